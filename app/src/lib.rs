@@ -1,0 +1,1 @@
+//! Onbeat's console.

@@ -1,0 +1,1 @@
+//! Runs Onbeat and XXL-JOB jobs inside a Rust service.

@@ -1,0 +1,1 @@
+//! The browser entry point of Onbeat's console.

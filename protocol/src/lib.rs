@@ -1,0 +1,1 @@
+//! The messages between Onbeat's server and its executors.

@@ -1,0 +1,1 @@
+//! A distributed job scheduler.
