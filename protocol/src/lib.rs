@@ -1,1 +1,5 @@
-//! The messages between Onbeat's server and its executors.
+//! The messages between Onbeat's server and its executors. This crate does no I/O.
+
+#![warn(missing_docs)]
+
+pub mod xxl;

@@ -1,0 +1,97 @@
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::lenient;
+
+/// The result of one attempt.
+///
+/// Reading fails only for an item that names no attempt or whose code is not a number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Callback {
+    /// The attempt's id.
+    pub log_id: i64,
+    /// Not to be relied on: pyxxl sends its own start time, and PHP may send zero.
+    pub log_time: i64,
+    /// [`SUCCESS`](super::SUCCESS), any other positive number for a failure, or zero if the item has no result.
+    pub code: i32,
+    /// The handler's message. One that came as another JSON value is that value's JSON.
+    pub message: String,
+}
+
+impl Serialize for Callback {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        json!({
+            "logId": self.log_id,
+            "logDateTim": self.log_time,
+            "logDateTime": self.log_time,
+            "handleCode": self.code,
+            "handleMsg": self.message,
+            "executeResult": { "code": self.code, "msg": self.message },
+        })
+        .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Callback {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_item(&Value::deserialize(deserializer)?)
+            .ok_or_else(|| D::Error::custom("a callback needs a logId, and its code must be a whole number"))
+    }
+}
+
+impl Callback {
+    fn from_item(item: &Value) -> Option<Self> {
+        let log_id = lenient::whole_number(&item["logId"]).filter(|&id| id != 0)?;
+        let log_time = ["logDateTime", "logDateTim"]
+            .into_iter()
+            .find_map(|key| lenient::whole_number(&item[key]).filter(|&time| time != 0))
+            .unwrap_or(0);
+        let (code, message) = result_of(item)?;
+        Some(Self { log_id, log_time, code, message })
+    }
+}
+
+/// An item's code and message, from the fields of dialects B to D or else from those of A.
+pub(super) fn result_of(item: &Value) -> Option<(i32, String)> {
+    let nested = &item["executeResult"];
+    let (code, message) = match lenient::whole_number(&item["handleCode"])? {
+        0 => (lenient::whole_number(&nested["code"])?, &nested["msg"]),
+        code => (code, &item["handleMsg"]),
+    };
+    Some((code, lenient::any_as_text(message.clone())))
+}
+
+/// The body of `/api/callback`.
+///
+/// Reading drops an unusable item and keeps the rest, since Java resends a refused batch for ever.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CallbackBatch {
+    /// The results.
+    pub items: Vec<Callback>,
+    /// Whether the items stand under `callbackList`, as in dialect D, and not in a bare array.
+    pub wrapped: bool,
+}
+
+const WRAPPER: &str = "callbackList";
+
+impl Serialize for CallbackBatch {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.wrapped {
+            serializer.collect_map([(WRAPPER, &self.items)])
+        } else {
+            self.items.serialize(serializer)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for CallbackBatch {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let body = Value::deserialize(deserializer)?;
+        let wrapped = body.is_object();
+        let items = if wrapped { &body[WRAPPER] } else { &body }.as_array().ok_or_else(|| {
+            D::Error::custom(format_args!("expected an array of callbacks, bare or under {WRAPPER}"))
+        })?;
+        Ok(Self { items: items.iter().filter_map(Callback::from_item).collect(), wrapped })
+    }
+}
