@@ -1,1 +1,95 @@
-//! Cron expressions.
+//! Cron expressions: Quartz's six or seven fields, Unix's five, and the `@` shortcuts.
+//!
+//! The `cron` crate expands names, ranges and steps. This module adds the syntax that it lacks, errors that
+//! name a field, daylight-saving rules and descriptions. It keeps the result as bit sets and searches those,
+//! because the crate's own search cannot be told about `L`, `W` or `#`.
+
+mod bits;
+mod days;
+mod describe;
+mod error;
+mod field;
+mod parse;
+mod pattern;
+mod suggest;
+#[cfg(test)]
+mod tests;
+mod zone;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+pub use self::error::{CronError, CronErrorKind, CronField};
+use self::pattern::Pattern;
+use crate::Language;
+
+/// A valid cron expression. Clones share one allocation.
+///
+/// Two values are equal when their text is, not whenever they fire at the same times.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Cron(Arc<Parsed>);
+
+#[derive(PartialEq, Eq)]
+struct Parsed {
+    text: Box<str>,
+    pattern: Pattern,
+}
+
+impl Cron {
+    /// The expression as typed, with spaces and full-width characters tidied.
+    pub fn as_str(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The first firing strictly later than `after`, on a whole second; `None` if there is never another.
+    ///
+    /// A time that the clocks of `zone` skip fires as the gap ends. A time that they repeat fires on the
+    /// first pass, and on the second too if the minute or hour field describes an interval.
+    pub fn next_after(&self, after: DateTime<Utc>, zone: Tz) -> Option<DateTime<Utc>> {
+        DateTime::from_timestamp(zone::next_firing(&self.0.pattern, after.timestamp(), zone)?, 0)
+    }
+
+    /// The expression in words, such as "At 02:00 on the last day of the month".
+    pub fn describe(&self, language: Language) -> String {
+        describe::describe(&self.0.pattern, language)
+    }
+}
+
+impl FromStr for Cron {
+    type Err = CronError;
+
+    fn from_str(typed: &str) -> Result<Self, CronError> {
+        let text = parse::tidy(typed)?;
+        let pattern = parse::parse(&text).map_err(|error| suggest::complete(&text, error))?;
+        Ok(Self(Arc::new(Parsed { text: text.into(), pattern })))
+    }
+}
+
+impl fmt::Display for Cron {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Debug for Cron {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cron").field(&self.as_str()).finish()
+    }
+}
+
+impl Serialize for Cron {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> Deserialize<'de> for Cron {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,174 @@
+use super::outline::{Outline, Times, Unit, Values};
+use crate::cron::bits;
+use crate::cron::pattern::{MonthDays, Weekdays};
+
+const WEEKDAYS: [&str; 7] = ["周日", "周一", "周二", "周三", "周四", "周五", "周六"];
+const NTH: [&str; 5] = ["第一个", "第二个", "第三个", "第四个", "第五个"];
+
+pub fn describe(outline: &Outline) -> String {
+    let names_hours = match &outline.times {
+        Times::At(_) => true,
+        Times::Every { windows, .. } => !windows.is_empty(),
+        Times::Fields(fields) => fields.iter().any(|(unit, hours)| *unit == Unit::Hour && hours.0.len() < 24),
+    };
+    let (dates, times) = (dates(outline), times(&outline.times));
+    let has_two_clauses = outline.month_days.is_some() && outline.weekdays.is_some();
+    space_numbers(&match dates.as_str() {
+        "每天" if !names_hours => times,
+        _ if !names_hours || (has_two_clauses && outline.either_day) => format!("{dates}，{times}"),
+        _ => dates + &times,
+    })
+}
+
+/// Every word used here is the same in both scripts, character for character.
+pub fn to_traditional(simplified: &str) -> String {
+    let traditional = |character| match character {
+        '个' => '個',
+        '仅' => '僅',
+        '内' => '內',
+        '后' => '後',
+        '周' => '週',
+        '数' => '數',
+        '时' => '時',
+        '点' => '點',
+        '离' => '離',
+        '钟' => '鐘',
+        '间' => '間',
+        _ => character,
+    };
+    simplified.chars().map(traditional).collect()
+}
+
+fn times(times: &Times) -> String {
+    match times {
+        Times::At(clocks) => clocks.iter().map(ToString::to_string).collect::<Vec<_>>().join("、"),
+        Times::Every { step, unit, windows } if windows.is_empty() => every(*step, *unit),
+        Times::Every { step, unit, windows } => {
+            let windows: Vec<_> = windows.iter().map(|(first, last)| format!("{first}至{last}")).collect();
+            format!("{}，{}", windows.join("、"), every(*step, *unit))
+        }
+        Times::Fields(fields) => fields_largest_first(fields),
+    }
+}
+
+/// "每小时的第 5、20 分钟的第 30 秒", "9 点的第 5 分钟内，每 10 秒".
+fn fields_largest_first(fields: &[(Unit, Values)]) -> String {
+    let mut text = String::new();
+    for (at, (unit, values)) in fields.iter().enumerate() {
+        let below = fields.get(at + 1);
+        let below_is_even = below.is_some_and(|(unit, values)| values.even_step(*unit).is_some());
+        // "每 5 分钟" can frame one moment of such a minute, but over several it would read as the whole five.
+        let may_step = *unit != Unit::Hour && below.is_none_or(|(_, values)| values.0.len() == 1);
+        let numbers = values.items("至", |value| value.to_string()).join("、");
+        let (link, phrase) = match (values.even_step(*unit), values.progression()) {
+            (Some(1), _) if below_is_even && (*unit != Unit::Hour || steps_on(&fields[1..])) => continue,
+            (Some(step), _) if step == 1 || may_step => ("内，", every(step, *unit)),
+            (_, Some((first, last, step))) if below.is_none() => {
+                ("的", format!("第{first}至{last}{}，{}", noun(*unit), every(step, *unit)))
+            }
+            _ if *unit == Unit::Hour => ("", format!("{numbers}点")),
+            _ => ("的", format!("第{numbers}{}", noun(*unit))),
+        };
+        if !text.is_empty() {
+            text += link;
+        }
+        text += &phrase;
+    }
+    text
+}
+
+/// Whether the minutes will be said as "每…", which needs no "每小时" before it.
+fn steps_on(fields: &[(Unit, Values)]) -> bool {
+    match fields {
+        [(_, minutes), (_, seconds)] => minutes.0.len() == 60 || seconds.0.len() == 1,
+        _ => true,
+    }
+}
+
+fn every(step: u32, unit: Unit) -> String {
+    if step == 1 { format!("每{}", noun(unit)) } else { format!("每{step}{}", noun(unit)) }
+}
+
+fn noun(unit: Unit) -> &'static str {
+    match unit {
+        Unit::Second => "秒",
+        Unit::Minute => "分钟",
+        Unit::Hour => "小时",
+    }
+}
+
+fn dates(outline: &Outline) -> String {
+    let years = outline.years.as_ref().map(|years| match years.progression() {
+        Some((first, last, step)) => format!("{first}年至{last}年间每{step}年的"),
+        None => years.items("至", |year| format!("{year}年")).join("、"),
+    });
+    let months = outline.months.as_ref().map(|months| months.items("至", |m| format!("{m}月")).join("、"));
+    let one_month = outline.months.as_ref().is_none_or(|months| months.0.len() == 1);
+    let each_month = match &months {
+        None => "每月",
+        Some(_) if one_month => "",
+        Some(_) => "的",
+    };
+    let period = match (years, &months) {
+        (years, None) => years.unwrap_or_default(),
+        (years, Some(months)) => years.unwrap_or_else(|| "每年".into()) + months,
+    };
+    let by_weekday = |days| match days {
+        Weekdays::Every(_) if months.is_some() => format!("的每{}", weekdays(days)),
+        Weekdays::Every(_) => format!("每{}", weekdays(days)),
+        _ => format!("{each_month}{}", weekdays(days)),
+    };
+    match (outline.month_days, outline.weekdays) {
+        (None, None) if months.is_some() => format!("{period}的每天"),
+        (None, None) => format!("{period}每天"),
+        (None, Some(days)) => period + &by_weekday(days),
+        (Some(dates), None) => format!("{period}{each_month}{}", month_days(dates)),
+        (Some(dates), Some(days)) if outline.either_day => {
+            format!("{period}{each_month}{}以及{period}{}", month_days(dates), by_weekday(days))
+        }
+        (Some(dates), Some(days)) => {
+            format!("{period}{each_month}{}（仅限{}）", month_days(dates), weekdays(days))
+        }
+    }
+}
+
+fn month_days(days: MonthDays) -> String {
+    let numbered = Values::of(days.numbered);
+    let mut items = match numbered.progression() {
+        Some((first, last, step)) => vec![format!("{first}日至{last}日间每{step}天")],
+        None => numbered.items("至", |day| format!("{day}日")),
+    };
+    let from_end = |before_last| match before_last {
+        0 => "最后一天".to_owned(),
+        _ => format!("倒数第{}天", before_last + 1),
+    };
+    items.extend(bits::values(days.near_numbered).map(|day| format!("离{day}日最近的工作日")));
+    items.extend(bits::values(days.before_last).map(from_end));
+    items.extend(bits::values(days.near_before_last).map(|before_last| match before_last {
+        0 => "最后一个工作日".to_owned(),
+        _ => format!("离{}最近的工作日", from_end(before_last)),
+    }));
+    items.join("、")
+}
+
+fn weekdays(days: Weekdays) -> String {
+    let name = |day: u32| WEEKDAYS[day as usize % 7].to_owned();
+    match days {
+        Weekdays::Every(set) => Values::of_weekdays(set).items("至", name).join("、"),
+        Weekdays::Nth { weekday, nth } => format!("{}{}", NTH[usize::from(nth) - 1], name(weekday.into())),
+        Weekdays::Last { weekday } => format!("最后一个{}", name(weekday.into())),
+    }
+}
+
+/// Puts a space between a Chinese character and a digit.
+fn space_numbers(text: &str) -> String {
+    let mut spaced = String::new();
+    for next in text.chars() {
+        let meet = |a: char, b: char| a.is_ascii_digit() && b.is_alphabetic();
+        if spaced.ends_with(|last| meet(last, next) || meet(next, last)) {
+            spaced.push(' ');
+        }
+        spaced.push(next);
+    }
+    spaced
+}

@@ -1,0 +1,198 @@
+//! Reading a whole expression: which dialect it is in, and how its fields combine.
+
+use super::field::{Flaw, Scale};
+use super::pattern::{MonthDays, Pattern, Weekdays};
+use super::{CronError, CronErrorKind, CronField, bits, days, suggest};
+
+const MAX_LENGTH: usize = 256;
+
+pub const SHORTCUTS: [(&str, &str); 7] = [
+    ("@hourly", "0 * * * *"),
+    ("@daily", "0 0 * * *"),
+    ("@midnight", "0 0 * * *"),
+    ("@weekly", "0 0 * * 0"),
+    ("@monthly", "0 0 1 * *"),
+    ("@yearly", "0 0 1 1 *"),
+    ("@annually", "0 0 1 1 *"),
+];
+
+/// Leaves single spaces between fields, and ASCII in place of what an input method or a paste brings.
+pub fn tidy(typed: &str) -> Result<String, CronError> {
+    if typed.chars().nth(MAX_LENGTH).is_some() {
+        return Err(whole(CronErrorKind::TooLong { limit: MAX_LENGTH }, suggest::EXAMPLE));
+    }
+    let plain: String = typed
+        .chars()
+        .filter_map(|character| match character {
+            '\u{feff}' | '\u{200b}' => None,
+            '！'..='～' => char::from_u32(u32::from(character) - u32::from('！') + u32::from('!')),
+            '、' => Some(','),
+            '–' | '—' | '−' => Some('-'),
+            _ => Some(character),
+        })
+        .collect();
+    Ok(plain.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Reads tidy text. An error's suggestion mends that one fault, and may hold others.
+pub fn parse(text: &str) -> Result<Pattern, CronError> {
+    if text.starts_with('@') {
+        return shortcut(text);
+    }
+    let parts: Vec<_> = text.split_whitespace().collect();
+    match parts.len() {
+        5..=7 => Fields { parts }.pattern(),
+        found => Err(whole(CronErrorKind::FieldCount { found }, &suggest::with_field_count(&parts))),
+    }
+}
+
+fn shortcut(text: &str) -> Result<Pattern, CronError> {
+    match SHORTCUTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
+        Some((_, expression)) => parse(expression),
+        None if text.eq_ignore_ascii_case("@reboot") => Err(whole(CronErrorKind::Reboot, "@daily")),
+        None => Err(whole(CronErrorKind::Unreadable { text: text.into() }, &suggest::for_shortcut(text))),
+    }
+}
+
+fn whole(kind: CronErrorKind, suggestion: &str) -> CronError {
+    CronError { field: None, kind, suggestion: suggestion.into() }
+}
+
+/// Five, six or seven fields.
+struct Fields<'a> {
+    parts: Vec<&'a str>,
+}
+
+impl Fields<'_> {
+    fn pattern(&self) -> Result<Pattern, CronError> {
+        self.check_question_marks()?;
+        let unix = self.is_unix();
+        let set = |scale: Scale| self.read(scale.field, |text| scale.list(text)).map(bits::from_values);
+        let seconds = set(Scale::SECOND)?;
+        let minutes = set(if unix { Scale::UNIX_MINUTE } else { Scale::MINUTE })?;
+        let hours = set(if unix { Scale::UNIX_HOUR } else { Scale::HOUR })?;
+        let month_days = match self.text(CronField::DayOfMonth) {
+            "*" | "?" => MonthDays::ALL,
+            _ => self.read(CronField::DayOfMonth, days::month_days)?,
+        };
+        let months = set(Scale::MONTH)? as u16;
+        let weekdays = self.weekdays()?;
+        // Vixie cron counts any field that starts with `*` as unrestricted, `*/2` included.
+        let is_given = |field| !self.text(field).starts_with('*');
+        Ok(Pattern {
+            seconds,
+            minutes,
+            hours: hours as u32,
+            month_days,
+            weekdays,
+            either_day: unix && is_given(CronField::DayOfMonth) && is_given(CronField::DayOfWeek),
+            months,
+            years: self.years()?,
+            is_interval: self.is_interval(Scale::MINUTE, minutes) || self.is_interval(Scale::HOUR, hours),
+        })
+    }
+
+    fn check_question_marks(&self) -> Result<(), CronError> {
+        use CronField::*;
+        for field in [Second, Minute, Hour, DayOfMonth, Month, DayOfWeek, Year] {
+            let text = self.text(field);
+            // Five fields with a `?` are Quartz's with one left out, and would fire at the wrong times.
+            let allowed = text == "?" && matches!(field, DayOfMonth | DayOfWeek) && !self.is_unix();
+            if text.contains('?') && !allowed {
+                let instead = text.replace('?', "*");
+                return Err(self.error(field, Flaw { kind: CronErrorKind::MisplacedQuestionMark, instead }));
+            }
+        }
+        Ok(())
+    }
+
+    fn weekdays(&self) -> Result<Weekdays, CronError> {
+        let field = CronField::DayOfWeek;
+        let text = self.text(field);
+        if matches!(text, "*" | "?") {
+            return Ok(Weekdays::ALL);
+        }
+        let read = |scale| self.read(field, |text| days::weekdays(text, scale));
+        if self.is_unix() {
+            return read(Scale::UNIX_WEEKDAY);
+        }
+        let day_of_month = self.text(CronField::DayOfMonth);
+        let as_quartz = read(Scale::WEEKDAY);
+        if day_of_month == "?" {
+            return as_quartz;
+        }
+
+        let as_spring = days::weekdays(text, Scale::UNIX_WEEKDAY).ok();
+        let weekdays = as_quartz.or_else(|error| as_spring.ok_or(error))?;
+        // Quartz insists on a `?`, so whoever left it out more likely counts from Monday.
+        let spelled_out = || suggest::weekday_names(as_spring.unwrap_or(weekdays));
+        let keep_weekday = |kind| CronError {
+            field: Some(field),
+            kind,
+            suggestion: self.with(&[(CronField::DayOfMonth, "?"), (field, &spelled_out())]),
+        };
+        if day_of_month != "*" {
+            if days::month_days(day_of_month).is_ok_and(MonthDays::is_all) {
+                return Err(keep_weekday(CronErrorKind::BothDayFields));
+            }
+            return Err(self.error(field, Flaw { kind: CronErrorKind::BothDayFields, instead: "?".into() }));
+        }
+        if !text.split(',').all(days::is_spelled_out) {
+            return Err(keep_weekday(CronErrorKind::AmbiguousWeekday { text: text.into() }));
+        }
+        Ok(weekdays)
+    }
+
+    fn years(&self) -> Result<Option<Box<[u32]>>, CronError> {
+        if self.text(CronField::Year) == "*" {
+            return Ok(None);
+        }
+        let listed = self.read(CronField::Year, |text| Scale::YEAR.list(text))?;
+        Ok(Some((Scale::YEAR.min..=Scale::YEAR.max).filter(|year| listed.contains(year)).collect()))
+    }
+
+    /// Whether a field says "every so often" rather than naming its times.
+    fn is_interval(&self, scale: Scale, set: u64) -> bool {
+        let count = set.count_ones();
+        count == scale.cycle() || (count > 1 && self.text(scale.field).contains('/'))
+    }
+
+    fn is_unix(&self) -> bool {
+        self.parts.len() == 5
+    }
+
+    fn position(&self, field: CronField) -> Option<usize> {
+        (field as usize).checked_sub(self.is_unix().into()).filter(|&at| at < self.parts.len())
+    }
+
+    fn text(&self, field: CronField) -> &str {
+        let absent = if field == CronField::Second { "0" } else { "*" };
+        self.position(field).map_or(absent, |at| self.parts[at])
+    }
+
+    fn read<T>(&self, field: CronField, read: impl Fn(&str) -> Result<T, Flaw>) -> Result<T, CronError> {
+        read(self.text(field)).map_err(|flaw| self.error(field, flaw))
+    }
+
+    fn error(&self, field: CronField, flaw: Flaw) -> CronError {
+        let suggestion = match suggest::carried_step(field, self.text(field)) {
+            Some(carry) if matches!(flaw.kind, CronErrorKind::BadStep { .. }) => {
+                let above = Some(self.text(carry.into)).filter(|&text| text != "*").unwrap_or(&carry.step);
+                self.with(&[(field, carry.start), (carry.into, above)])
+            }
+            _ => self.with(&[(field, &flaw.instead)]),
+        };
+        CronError { field: Some(field), kind: flaw.kind, suggestion }
+    }
+
+    /// The expression with some fields replaced.
+    fn with(&self, changes: &[(CronField, &str)]) -> String {
+        let mut parts = self.parts.clone();
+        for &(field, text) in changes {
+            if let Some(at) = self.position(field) {
+                parts[at] = text;
+            }
+        }
+        parts.join(" ")
+    }
+}
