@@ -1,0 +1,41 @@
+use std::collections::{HashSet, VecDeque};
+
+const CAPACITY: usize = 10_000;
+
+/// The ids of the attempts accepted last.
+#[derive(Default)]
+pub(super) struct Recent {
+    ids: HashSet<i64>,
+    oldest_first: VecDeque<i64>,
+}
+
+impl Recent {
+    pub fn contains(&self, id: i64) -> bool {
+        self.ids.contains(&id)
+    }
+
+    pub fn insert(&mut self, id: i64) {
+        if self.oldest_first.len() == CAPACITY
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.ids.remove(&oldest);
+        }
+        if self.ids.insert(id) {
+            self.oldest_first.push_back(id);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{CAPACITY, Recent};
+
+    #[test]
+    fn only_the_oldest_id_is_forgotten_when_it_is_full() {
+        let mut recent = Recent::default();
+        let last = CAPACITY as i64;
+        (0..=last).for_each(|id| recent.insert(id));
+        assert!(!recent.contains(0));
+        assert!((1..=last).all(|id| recent.contains(id)));
+    }
+}

@@ -1,0 +1,163 @@
+//! What a server can ask of the executor.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{FromRequest, Request, State};
+use axum::http::{StatusCode, Uri};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router, body};
+use onbeat_protocol::xxl::{BlockStrategy, JobRequest, LogPage, LogRequest, Reply, RunRequest};
+use serde::de::DeserializeOwned;
+
+use super::{Credentials, Servers};
+use crate::runner::{Attempt, Overlap, Refusal, Runner};
+
+/// The same as the Java executor's.
+const BODY_MIB: usize = 5;
+
+type Answer<T = ()> = Result<Json<Reply<T>>, Refused>;
+
+pub(super) fn router(runner: Arc<Runner>, credentials: Credentials, servers: Arc<Servers>) -> Router {
+    let trigger = move |runner, request| {
+        servers.expect_wrapper();
+        start_run(runner, request)
+    };
+    Router::new()
+        .route("/beat", post(check_alive))
+        .route("/idleBeat", post(check_idle))
+        .route("/run", post(start_run))
+        .route("/trigger", post(trigger))
+        .route("/kill", post(kill_job))
+        .route("/log", post(read_log))
+        .fallback(|uri: Uri| async move { Refused::because(format!("There is no call {}", uri.path())) })
+        .method_not_allowed_fallback(|| async { Refused::because("Every call is a POST") })
+        .layer(middleware::from_fn_with_state(Arc::new(credentials), admit))
+        .with_state(runner)
+}
+
+async fn admit(State(credentials): State<Arc<Credentials>>, request: Request, next: Next) -> Response {
+    match credentials.admit(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(reason) => Refused::because(reason).into_response(),
+    }
+}
+
+async fn check_alive(State(runner): State<Arc<Runner>>) -> Answer {
+    if runner.is_closed() { Err(Refusal::Draining.into()) } else { Ok(Json(Reply::ok())) }
+}
+
+async fn check_idle(State(runner): State<Arc<Runner>>, Body(job): Body<JobRequest>) -> Answer {
+    if runner.is_busy(job.job_id) {
+        return Err(Refused::because("The job is running or queued on this executor"));
+    }
+    Ok(Json(Reply::ok()))
+}
+
+async fn start_run(State(runner): State<Arc<Runner>>, Body(request): Body<RunRequest>) -> Answer {
+    runner.submit(attempt_of(request)?)?;
+    Ok(Json(Reply::ok()))
+}
+
+async fn kill_job(State(runner): State<Arc<Runner>>, Body(job): Body<JobRequest>) -> Answer {
+    runner.kill(job.job_id);
+    Ok(Json(Reply::ok()))
+}
+
+async fn read_log(State(runner): State<Arc<Runner>>, Body(request): Body<LogRequest>) -> Answer<LogPage> {
+    let LogRequest { log_id, log_time, from_line } = request;
+    let first = from_line.max(1);
+    // An unreadable log must not pass for a missing one, from which a server concludes that the run never came.
+    let page = runner.logs().read(log_id, log_time, first.unsigned_abs()).await;
+    let page =
+        page.map_err(|error| Refused::because(format!("The executor cannot read the log: {error}")))?;
+    Ok(Json(Reply::with(match page {
+        Some(page) => {
+            let to_line = (first - 1).saturating_add_unsigned(page.lines);
+            LogPage { from_line, to_line, text: page.text, is_end: false }
+        }
+        None => {
+            let text = format!("This executor has no log of attempt {log_id}");
+            LogPage { from_line, to_line: 0, text, is_end: true }
+        }
+    })))
+}
+
+fn attempt_of(request: RunRequest) -> Result<Attempt, Refused> {
+    if !["", RunRequest::BEAN].contains(&request.glue_type.as_str()) {
+        let reason = format!("This executor runs only its own handlers, not {} scripts", request.glue_type);
+        return Err(Refused::because(reason));
+    }
+    if request.log_id == 0 {
+        return Err(Refused::because("The request has no logId, so its result could not be reported"));
+    }
+    let (index, total) = (request.shard_index, request.shard_total.max(1));
+    if !(0..total).contains(&index) {
+        return Err(Refused::because(format!("There is no shard {index} among {total}")));
+    }
+    Ok(Attempt {
+        id: request.log_id,
+        job_id: request.job_id,
+        triggered_at: request.log_time,
+        handler: request.handler,
+        params: request.params,
+        shard: (index.unsigned_abs(), total.unsigned_abs()),
+        overlap: match request.block_strategy {
+            BlockStrategy::Serial => Overlap::Queue,
+            BlockStrategy::Discard => Overlap::Skip,
+            BlockStrategy::Cover => Overlap::Replace,
+        },
+        timeout: request
+            .timeout_seconds
+            .try_into()
+            .ok()
+            .filter(|&seconds| seconds > 0)
+            .map(Duration::from_secs),
+    })
+}
+
+/// A JSON body, whatever its content type.
+struct Body<T>(T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Refused;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
+        let bytes = body::to_bytes(request.into_body(), BODY_MIB << 20).await.map_err(|error| {
+            Refused::because(format!("Cannot read the request, which may hold up to {BODY_MIB} MiB: {error}"))
+        })?;
+        let body = serde_json::from_slice(&bytes);
+        body.map(Self).map_err(|error| Refused::because(format!("The request is malformed: {error}")))
+    }
+}
+
+struct Refused {
+    status: StatusCode,
+    reason: String,
+}
+
+impl Refused {
+    /// XXL-JOB's admin shows the reason only if the HTTP status is 200.
+    fn because(reason: impl Into<String>) -> Self {
+        Self { status: StatusCode::OK, reason: reason.into() }
+    }
+}
+
+impl From<Refusal> for Refused {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            // Onbeat reads this as "try another executor", and XXL-JOB as a failure like any other.
+            Refusal::Draining => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::OK,
+        };
+        Self { status, reason: refusal.to_string() }
+    }
+}
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        (self.status, Json(Reply::<()>::failure(self.reason))).into_response()
+    }
+}
