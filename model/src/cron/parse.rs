@@ -1,6 +1,6 @@
 //! Reading a whole expression: which dialect it is in, and how its fields combine.
 
-use super::field::{Flaw, Scale};
+use super::field::{Flaw, Scale, each_term};
 use super::pattern::{MonthDays, Pattern, Weekdays};
 use super::{CronError, CronErrorKind, CronField, bits, days, suggest};
 
@@ -65,7 +65,7 @@ struct Fields<'a> {
 
 impl Fields<'_> {
     fn pattern(&self) -> Result<Pattern, CronError> {
-        self.check_question_marks()?;
+        self.check_layout()?;
         let unix = self.is_unix();
         let set = |scale: Scale| self.read(scale.field, |text| scale.list(text)).map(bits::from_values);
         let seconds = set(Scale::SECOND)?;
@@ -92,14 +92,16 @@ impl Fields<'_> {
         })
     }
 
-    fn check_question_marks(&self) -> Result<(), CronError> {
+    /// Looks first for signs that the fields are out of place, since any other complaint would then mislead.
+    fn check_layout(&self) -> Result<(), CronError> {
         use CronField::*;
         for field in [Second, Minute, Hour, DayOfMonth, Month, DayOfWeek, Year] {
+            self.read(field, |text| each_term(text, |_| Ok(())))?;
             let text = self.text(field);
             // Five fields with a `?` are Quartz's with one left out, and would fire at the wrong times.
             let allowed = text == "?" && matches!(field, DayOfMonth | DayOfWeek) && !self.is_unix();
             if text.contains('?') && !allowed {
-                let instead = text.replace('?', "*");
+                let instead = text.replace('?', if matches!(field, Second | Minute) { "0" } else { "*" });
                 return Err(self.error(field, Flaw { kind: CronErrorKind::MisplacedQuestionMark, instead }));
             }
         }
@@ -118,19 +120,18 @@ impl Fields<'_> {
         }
         let day_of_month = self.text(CronField::DayOfMonth);
         let as_quartz = read(Scale::WEEKDAY);
-        if day_of_month == "?" {
-            return as_quartz;
-        }
-
-        let as_spring = days::weekdays(text, Scale::UNIX_WEEKDAY).ok();
-        let weekdays = as_quartz.or_else(|error| as_spring.ok_or(error))?;
-        // Quartz insists on a `?`, so whoever left it out more likely counts from Monday.
-        let spelled_out = || suggest::weekday_names(as_spring.unwrap_or(weekdays));
+        let as_spring = || days::weekdays(text, Scale::UNIX_WEEKDAY).ok();
+        let weekdays = as_quartz.clone().or_else(|error| as_spring().ok_or(error))?;
+        // Whoever writes a weekday 0, or leaves out the `?` that Quartz insists on, counts as Spring does.
+        let spelled_out = || suggest::weekday_names(as_spring().unwrap_or(weekdays));
         let keep_weekday = |kind| CronError {
             field: Some(field),
             kind,
             suggestion: self.with(&[(CronField::DayOfMonth, "?"), (field, &spelled_out())]),
         };
+        if day_of_month == "?" {
+            return as_quartz.map_err(|error| keep_weekday(error.kind));
+        }
         if day_of_month != "*" {
             if days::month_days(day_of_month).is_ok_and(MonthDays::is_all) {
                 return Err(keep_weekday(CronErrorKind::BothDayFields));

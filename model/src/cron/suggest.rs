@@ -37,17 +37,15 @@ fn regrouped(text: &str, error: &CronError) -> impl Iterator<Item = String> {
     let parts: Vec<_> = text.split(' ').collect();
     let lacks_seconds = error.kind == CronErrorKind::MisplacedQuestionMark;
     let lacks_weekday = parts.len() == 5 && parts[2] == "0";
-    let has_command = parts.get(5).is_some_and(|part| part.len() > 3 && part.contains(['/', '.']));
-    let is_command = has_command && error.field.is_none_or(|field| field == CronField::DayOfWeek);
+    let is_path = |part: &str| part.starts_with(['/', '.', '~']) && part.contains(char::is_alphabetic);
+    let is_crontab_line = parts.iter().skip(5).any(|part| is_path(part));
     [
         Some(text.trim_matches(['"', '\'', '“', '”']).to_owned()),
         Some(text.replace(", ", ",").replace(" ,", ",").replace(" - ", "-")),
         Some(text.replace("*?", "* ?").replace("?*", "? *").replace("**", "* *")),
         lacks_seconds.then(|| format!("0 {text}")),
         lacks_weekday.then(|| format!("{text} ?")),
-        (is_command
-            && matches!(error.kind, CronErrorKind::BadStep { .. } | CronErrorKind::FieldCount { .. }))
-        .then(|| parts[..5].join(" ")),
+        is_crontab_line.then(|| parts[..5].join(" ")),
     ]
     .into_iter()
     .flatten()

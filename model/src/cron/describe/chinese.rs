@@ -12,11 +12,13 @@ pub fn describe(outline: &Outline) -> String {
         Times::Fields(fields) => fields.iter().any(|(unit, hours)| *unit == Unit::Hour && hours.0.len() < 24),
     };
     let (dates, times) = (dates(outline), times(&outline.times));
-    let has_two_clauses = outline.month_days.is_some() && outline.weekdays.is_some();
+    let has_two_clauses = outline.either_day && outline.month_days.is_some();
+    let runs_on = names_hours && !has_two_clauses && !matches!(outline.times, Times::Fields(_));
     space_numbers(&match dates.as_str() {
         "每天" if !names_hours => times,
-        _ if !names_hours || (has_two_clauses && outline.either_day) => format!("{dates}，{times}"),
-        _ => dates + &times,
+        "每天" => dates + &times,
+        _ if runs_on => dates + &times,
+        _ => format!("{dates}，{times}"),
     })
 }
 
@@ -66,7 +68,7 @@ fn fields_largest_first(fields: &[(Unit, Values)]) -> String {
             (_, Some((first, last, step))) if below.is_none() => {
                 ("的", format!("第{first}至{last}{}，{}", noun(*unit), every(step, *unit)))
             }
-            _ if *unit == Unit::Hour => ("", format!("{numbers}点")),
+            _ if *unit == Unit::Hour => ("", hours(values)),
             _ => ("的", format!("第{numbers}{}", noun(*unit))),
         };
         if !text.is_empty() {
@@ -75,6 +77,12 @@ fn fields_largest_first(fields: &[(Unit, Values)]) -> String {
         text += &phrase;
     }
     text
+}
+
+fn hours(values: &Values) -> String {
+    // Unmarked, "9 点至 17 点" would end at 17:00 and not at 17:59.
+    let inclusive = |item: String| if item.contains('至') { item + "（含）" } else { item };
+    values.items("至", |hour| format!("{hour}点")).into_iter().map(inclusive).collect::<Vec<_>>().join("、")
 }
 
 /// Whether the minutes will be said as "每…", which needs no "每小时" before it.
@@ -103,12 +111,7 @@ fn dates(outline: &Outline) -> String {
         None => years.items("至", |year| format!("{year}年")).join("、"),
     });
     let months = outline.months.as_ref().map(|months| months.items("至", |m| format!("{m}月")).join("、"));
-    let one_month = outline.months.as_ref().is_none_or(|months| months.0.len() == 1);
-    let each_month = match &months {
-        None => "每月",
-        Some(_) if one_month => "",
-        Some(_) => "的",
-    };
+    let each_month = if months.is_none() { "每月" } else { "" };
     let period = match (years, &months) {
         (years, None) => years.unwrap_or_default(),
         (years, Some(months)) => years.unwrap_or_else(|| "每年".into()) + months,
