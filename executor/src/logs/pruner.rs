@@ -24,18 +24,24 @@ pub(super) fn prune(folder: &Path, now: SystemTime, keep: Duration) -> io::Resul
     result
 }
 
+/// A day that held no old log stays even if it is empty: a late run may have just made it for its own.
 fn prune_day(day: &Path, cutoff: SystemTime) -> io::Result<()> {
-    let mut emptied = true;
+    let mut pruned = false;
     for entry in fs::read_dir(day)? {
         let entry = entry?;
         let metadata = entry.metadata()?;
         if is_named_as_log(&entry) && metadata.is_file() && metadata.modified()? < cutoff {
             fs::remove_file(entry.path())?;
-        } else {
-            emptied = false;
+            pruned = true;
         }
     }
-    if emptied { fs::remove_dir(day) } else { Ok(()) }
+    if !pruned {
+        return Ok(());
+    }
+    match fs::remove_dir(day) {
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => Ok(()),
+        result => result,
+    }
 }
 
 fn day_of(entry: &DirEntry) -> Option<NaiveDate> {
@@ -92,6 +98,15 @@ mod tests {
         for name in kept.into_iter().chain(["2024-01-05/8.log"]) {
             assert!(folder.join(name).exists(), "{name} was deleted");
         }
+    }
+
+    #[test]
+    fn an_old_day_that_a_run_has_just_made_is_not_taken_from_under_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let day = folder.path().join("2024-01-01");
+        fs::create_dir(&day).unwrap();
+        prune(folder.path(), noon("2024-06-30"), MONTH).unwrap();
+        assert!(day.exists());
     }
 
     #[cfg(unix)]
