@@ -1,8 +1,37 @@
 //! Onbeat's jobs, schedules and runs: types, validation and fire times.
 //!
-//! Nothing here does I/O, so the server and the browser run the same code.
+//! Nothing here does I/O, so the server and the browser run the same code. What a user typed is a
+//! *draft*; validating a draft gives a *spec*, or every fault with its field.
 
+mod calendar;
 pub mod cron;
+mod group;
+mod id;
+mod input;
+mod job;
+mod keyword;
 mod language;
+mod page;
+pub mod placeholder;
+mod refusal;
+mod run;
+mod schedule;
+mod span;
 
+pub use calendar::{Calendar, CalendarDraft, Day, Window, WindowDraft};
+pub use group::{
+    Address, AddressDraft, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken,
+    ListedAddress,
+};
+pub use id::{AttemptId, GroupId, JobId, RunId};
+pub use input::{Edge, name_key, parse_date, parse_instant, parse_zone};
+pub use job::*;
 pub use language::Language;
+pub use page::Page;
+pub use refusal::{Conflict, FieldError, Flaw, Refusal, Subject};
+pub use run::*;
+pub use schedule::{Cadence, Preview, PreviewRequest, Schedule, ScheduleDraft, Timetable};
+pub use span::{Span, SpanDraft};
+
+/// An instant, kept to the millisecond.
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,0 +1,176 @@
+use std::collections::BTreeSet;
+
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta, TimeZone};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+use crate::input::{self, Faults, first_instant_from, parse_time_of_day, tidy};
+use crate::keyword::keyword;
+use crate::{FieldError, Flaw, Time, parse_date};
+
+const MAX_DATES: usize = 10_000;
+const MAX_WINDOWS: usize = 48;
+
+keyword! {
+    pub enum Day {
+        #[strum(to_string = "mon", serialize = "monday")] Mon,
+        #[strum(to_string = "tue", serialize = "tuesday")] Tue,
+        #[strum(to_string = "wed", serialize = "wednesday")] Wed,
+        #[strum(to_string = "thu", serialize = "thursday")] Thu,
+        #[strum(to_string = "fri", serialize = "friday")] Fri,
+        #[strum(to_string = "sat", serialize = "saturday")] Sat,
+        #[strum(to_string = "sun", serialize = "sunday")] Sun,
+    }
+}
+
+/// The days and hours on which the jobs that name it may fire, read in each job's own zone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Calendar {
+    pub name: String,
+    pub weekdays: BTreeSet<Day>,
+    /// Holidays.
+    pub excluded: BTreeSet<NaiveDate>,
+    /// Days that are open whatever their weekday, and even if excluded.
+    pub working: BTreeSet<NaiveDate>,
+    /// None means all day.
+    pub windows: Vec<Window>,
+}
+
+/// From `from` up to, but not including, `to`. If `to` is not later, it lies on the following day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Window {
+    pub from: NaiveTime,
+    pub to: NaiveTime,
+}
+
+impl Calendar {
+    fn is_open_on(&self, date: NaiveDate) -> bool {
+        let weekday = Day::ALL[date.weekday().num_days_from_monday() as usize];
+        self.working.contains(&date) || (self.weekdays.contains(&weekday) && !self.excluded.contains(&date))
+    }
+
+    fn next_open_day(&self, from: NaiveDate) -> Option<NaiveDate> {
+        if self.weekdays.is_empty() {
+            return self.working.range(from..).next().copied();
+        }
+        from.iter_days().find(|date| self.is_open_on(*date))
+    }
+
+    /// The first open stretch that ends after `from`, cut so that it does not begin before `from`.
+    pub(crate) fn next_opening(&self, from: Time, zone: Tz) -> Option<std::ops::Range<Time>> {
+        let all_day = [Window { from: NaiveTime::MIN, to: NaiveTime::MIN }];
+        let windows = if self.windows.is_empty() { &all_day[..] } else { &self.windows };
+        // A window that began yesterday may still be open.
+        let mut day = zone.from_utc_datetime(&from.naive_utc()).date_naive().pred_opt()?;
+        loop {
+            day = self.next_open_day(day)?;
+            let open = windows.iter().find_map(|window| {
+                let nights = TimeDelta::days((window.to <= window.from).into());
+                let start = first_instant_from(day.and_time(window.from), zone).max(from);
+                let end = first_instant_from(day.and_time(window.to) + nights, zone);
+                (start < end).then_some(start..end)
+            });
+            if open.is_some() {
+                return open;
+            }
+            day = day.succ_opt()?;
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct CalendarDraft {
+    pub name: String,
+    /// Absent means all seven.
+    pub weekdays: Option<BTreeSet<Day>>,
+    /// Dates, or ranges such as `2027-10-01..2027-10-07`.
+    pub excluded: Vec<String>,
+    pub working: Vec<String>,
+    pub windows: Vec<WindowDraft>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct WindowDraft {
+    pub from: String,
+    pub to: String,
+}
+
+impl CalendarDraft {
+    pub fn validate(&self) -> Result<Calendar, Vec<FieldError>> {
+        let mut faults = Faults::default();
+        if self.windows.len() > MAX_WINDOWS {
+            faults.add("windows", Flaw::TooMany { max: MAX_WINDOWS });
+        }
+        let mut windows = Vec::new();
+        for (index, window) in self.windows.iter().enumerate().take(MAX_WINDOWS) {
+            let to =
+                if tidy(&window.to) == "24:00" { Ok(NaiveTime::MIN) } else { parse_time_of_day(&window.to) };
+            windows.push(Window {
+                from: faults.take(&format!("windows[{index}].from"), parse_time_of_day(&window.from)),
+                to: faults.take(&format!("windows[{index}].to"), to),
+            });
+        }
+        windows.sort();
+        let calendar = Calendar {
+            name: faults.take("name", input::segment(&self.name)),
+            weekdays: self.weekdays.clone().unwrap_or_else(|| Day::ALL.iter().copied().collect()),
+            excluded: dates("excluded", &self.excluded, &mut faults),
+            working: dates("working", &self.working, &mut faults),
+            windows,
+        };
+        if calendar.weekdays.is_empty() && self.working.is_empty() {
+            faults.add("weekdays", Flaw::Required);
+        }
+        faults.finish(calendar)
+    }
+}
+
+impl From<&Calendar> for CalendarDraft {
+    fn from(calendar: &Calendar) -> Self {
+        let window =
+            |window: &Window| WindowDraft { from: window.from.to_string(), to: window.to.to_string() };
+        Self {
+            name: calendar.name.clone(),
+            weekdays: Some(calendar.weekdays.clone()),
+            excluded: calendar.excluded.iter().map(ToString::to_string).collect(),
+            working: calendar.working.iter().map(ToString::to_string).collect(),
+            windows: calendar.windows.iter().map(window).collect(),
+        }
+    }
+}
+
+fn dates(field: &str, entries: &[String], faults: &mut Faults) -> BTreeSet<NaiveDate> {
+    let mut dates = BTreeSet::new();
+    let mut room = MAX_DATES as i64;
+    for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !tidy(entry).is_empty()) {
+        match date_range(entry) {
+            Ok((first, last)) => {
+                room -= (last - first).num_days() + 1;
+                if room < 0 {
+                    faults.add(field, Flaw::TooMany { max: MAX_DATES });
+                    break;
+                }
+                dates.extend(first.iter_days().take_while(|date| *date <= last));
+            }
+            Err(flaw) => {
+                faults.add(&format!("{field}[{index}]"), flaw);
+                break;
+            }
+        }
+    }
+    dates
+}
+
+fn date_range(entry: &str) -> Result<(NaiveDate, NaiveDate), Flaw> {
+    let entry = tidy(entry).replace(['~', '至'], "..");
+    let (first, last) = entry.split_once("..").unwrap_or((&entry, &entry));
+    Some((parse_date(first)?, parse_date(last)?))
+        .filter(|(first, last)| first <= last)
+        .ok_or(Flaw::EndBeforeStart)
+}

@@ -1,0 +1,42 @@
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($number:ty)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        pub struct $name(pub $number);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = ParseIntError;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.trim().parse().map(Self)
+            }
+        }
+    };
+}
+
+id!(GroupId(i32));
+id! {
+    /// Below 2^31, which is all that Java executors take.
+    JobId(i32)
+}
+id! {
+    /// Below 2^53, and never below the Unix time in microseconds at which the run was recorded.
+    RunId(i64)
+}
+id! {
+    /// Drawn from the same sequence as run ids. A run's first attempt has the run's own id.
+    AttemptId(i64)
+}

@@ -1,0 +1,91 @@
+//! Reading what people type.
+
+mod time;
+
+pub use time::{Edge, parse_date, parse_instant, parse_zone};
+pub(crate) use time::{first_instant_from, parse_time_of_day};
+
+use crate::{FieldError, Flaw};
+
+fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
+/// Trims, and turns the full-width characters of Chinese input methods into ASCII.
+pub(crate) fn tidy(text: &str) -> String {
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from_u32(c as u32 - 0xFEE0).unwrap_or(c),
+        '\u{3000}' => ' ',
+        _ => c,
+    };
+    trim(text).chars().map(narrow).collect()
+}
+
+/// Forms send an empty text for a field that was left alone.
+pub(crate) fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(trim).filter(|text| !text.is_empty())
+}
+
+/// The form in which names are compared, so that letter case never tells two of them apart.
+pub fn name_key(name: &str) -> String {
+    trim(name).to_lowercase()
+}
+
+/// Free text of any number of lines, kept exactly as given.
+pub(crate) fn text(text: &str, max: usize) -> Result<String, Flaw> {
+    if text.chars().count() > max {
+        return Err(Flaw::TooLong { max });
+    }
+    Ok(text.to_owned())
+}
+
+/// One trimmed line, which may be empty.
+pub(crate) fn line(given: &str, max: usize) -> Result<String, Flaw> {
+    let line = text(trim(given), max)?;
+    match line.chars().find(|c| c.is_control()) {
+        Some(character) => Err(Flaw::BadCharacter { character }),
+        None => Ok(line),
+    }
+}
+
+pub(crate) fn name(given: &str, max: usize) -> Result<String, Flaw> {
+    Some(line(given, max)?).filter(|name| !name.is_empty()).ok_or(Flaw::Required)
+}
+
+/// A name that stands before a slash, in `group/job` or in a URL.
+pub(crate) fn segment(given: &str) -> Result<String, Flaw> {
+    Some(name(given, 64)?).filter(|name| !name.contains('/')).ok_or(Flaw::BadCharacter { character: '/' })
+}
+
+pub(crate) fn number(given: u32, min: u32, max: u32) -> Result<u32, Flaw> {
+    if (min..=max).contains(&given) { Ok(given) } else { Err(Flaw::out_of_range(min, max)) }
+}
+
+/// Gathers a draft's faults, so that all of them are reported at once.
+#[derive(Default)]
+pub(crate) struct Faults(Vec<FieldError>);
+
+impl Faults {
+    /// Gives the value, or notes the flaw and gives a stand-in that `finish` will never let out.
+    pub fn take<T: Default>(&mut self, field: &str, checked: Result<T, Flaw>) -> T {
+        checked.unwrap_or_else(|flaw| {
+            self.add(field, flaw);
+            T::default()
+        })
+    }
+
+    pub fn add(&mut self, field: &str, flaw: Flaw) {
+        self.0.push(flaw.at(field));
+    }
+
+    pub fn add_under(&mut self, parent: &str, errors: Vec<FieldError>) {
+        self.0.extend(errors.into_iter().map(|error| match error.field.as_str() {
+            "" => error.flaw.at(parent),
+            field => error.flaw.at(format!("{parent}.{field}")),
+        }));
+    }
+
+    pub fn finish<T>(self, value: T) -> Result<T, Vec<FieldError>> {
+        if self.0.is_empty() { Ok(value) } else { Err(self.0) }
+    }
+}

@@ -1,0 +1,95 @@
+use crate::RunState;
+use crate::keyword::keyword;
+
+keyword! {
+    /// How an executor is chosen.
+    #[derive(Default)]
+    pub enum Route {
+        #[default]
+        RoundRobin,
+        First,
+        Last,
+        Random,
+        ConsistentHash,
+        LeastFrequentlyUsed,
+        LeastRecentlyUsed,
+        Failover,
+        Busyover,
+        Broadcast,
+    }
+}
+
+keyword! {
+    /// What a run does when it falls due while another of the job is under way.
+    #[derive(Default)]
+    pub enum Overlap {
+        #[default]
+        Queue,
+        Skip,
+        Replace,
+        Allow,
+    }
+}
+
+keyword! {
+    /// Where runs count as overlapping.
+    #[derive(Default)]
+    pub enum OverlapScope {
+        #[default]
+        Cluster,
+        Executor,
+    }
+}
+
+keyword! {
+    /// What becomes of times that are found more than a minute late.
+    #[derive(Default)]
+    pub enum Misfire {
+        #[default]
+        Skip,
+        Once,
+        All,
+    }
+}
+
+keyword! {
+    /// How the delay grows from one retry to the next.
+    #[derive(Default)]
+    pub enum Backoff {
+        #[default]
+        Fixed,
+        Exponential,
+    }
+}
+
+keyword! {
+    /// How many of its parents a job waits for.
+    #[derive(Default)]
+    pub enum Join {
+        #[default]
+        Any,
+        All,
+    }
+}
+
+keyword! {
+    /// Which end of a parent's run counts.
+    #[derive(Default)]
+    pub enum Outcome {
+        #[default]
+        Success,
+        Failure,
+        Either,
+    }
+}
+
+impl Outcome {
+    /// A run that was cancelled, skipped or missed meets none.
+    pub fn is_met_by(self, state: RunState) -> bool {
+        match self {
+            Self::Success => state == RunState::Succeeded,
+            Self::Failure => state.is_failure(),
+            Self::Either => state == RunState::Succeeded || state.is_failure(),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+use serde::{Deserialize, Serialize};
+
+use super::draft::params;
+use crate::input::{self, Faults, filled};
+use crate::page::page_size;
+use crate::{Edge, FieldError, Flaw, Time, parse_instant};
+
+/// How many past times one backfill, or one misfire under `all`, may run.
+pub const MAX_CATCH_UP: usize = 500;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct JobFilter {
+    /// A group's name.
+    pub group: Option<String>,
+    /// Part of a job's name.
+    pub search: Option<String>,
+    /// Up to 1,000; 100 if absent.
+    pub limit: Option<u32>,
+    pub cursor: Option<i64>,
+}
+
+impl JobFilter {
+    pub fn page_size(&self) -> Result<u32, FieldError> {
+        page_size(self.limit)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct TriggerRequest {
+    /// The job's own if absent.
+    pub params: Option<String>,
+    /// Repeating a trigger with the same key gives the same run, for as long as that run is kept.
+    pub idempotency_key: Option<String>,
+}
+
+impl TriggerRequest {
+    pub fn validate(&self) -> Result<Self, Vec<FieldError>> {
+        let mut faults = Faults::default();
+        let key = filled(&self.idempotency_key).map(|key| input::line(key, 128));
+        let checked = Self {
+            params: faults.take("params", self.params.as_deref().map(params).transpose()),
+            idempotency_key: faults.take("idempotency_key", key.transpose()),
+        };
+        faults.finish(checked)
+    }
+}
+
+/// The past times of a job's schedule to run. Both ends are included, and a date stands for its whole day.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct BackfillRequest {
+    pub from: String,
+    pub to: String,
+}
+
+impl BackfillRequest {
+    pub fn range(&self, zone: chrono_tz::Tz) -> Result<(Time, Time), FieldError> {
+        let from = parse_instant(&self.from, zone, Edge::Start).map_err(|flaw| flaw.at("from"))?;
+        let to = parse_instant(&self.to, zone, Edge::End).map_err(|flaw| flaw.at("to"))?;
+        if to < from { Err(Flaw::EndBeforeStart.at("to")) } else { Ok((from, to)) }
+    }
+}

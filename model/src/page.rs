@@ -1,0 +1,22 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{FieldError, Flaw};
+
+const DEFAULT_LIMIT: u32 = 100;
+const MAX_LIMIT: u32 = 1000;
+
+/// Part of a list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the following page; null on the last one.
+    pub next: Option<i64>,
+}
+
+pub(crate) fn page_size(limit: Option<u32>) -> Result<u32, FieldError> {
+    match limit.unwrap_or(DEFAULT_LIMIT) {
+        size @ 1..=MAX_LIMIT => Ok(size),
+        _ => Err(Flaw::out_of_range(1, MAX_LIMIT).at("limit")),
+    }
+}

@@ -1,0 +1,143 @@
+//! `${…}` in a job's parameters. Only Onbeat's own names are replaced; all other text passes through.
+
+mod moment;
+
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+use crate::{AttemptId, Flaw, RunId, Time, name_key};
+use moment::Moment;
+
+/// Longer text between the braces is not looked at, which keeps the search linear.
+const MAX_LENGTH: usize = 1024;
+/// Parents' messages are no longer filled in once the text has grown to this many bytes.
+const MAX_EXPANDED: usize = 1 << 20;
+
+/// What placeholders stand for in one attempt.
+pub struct Values<'a> {
+    pub scheduled_at: Time,
+    pub zone: Tz,
+    pub run: RunId,
+    pub attempt: AttemptId,
+    pub attempt_number: u32,
+    pub shard: u32,
+    pub shard_total: u32,
+    pub shard_params: Option<&'a str>,
+    /// The parent that ended last comes first; earlier ancestors follow.
+    pub results: &'a [EarlierResult],
+}
+
+/// The result message of a run earlier in the chain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierResult {
+    /// `group/name`.
+    pub job: String,
+    pub message: String,
+}
+
+enum Piece<'a> {
+    Text(&'a str),
+    Scheduled(Moment),
+    Run,
+    Attempt,
+    AttemptNumber,
+    Shard,
+    ShardTotal,
+    ShardParams,
+    Result { job: Option<&'a str>, as_json: bool },
+    Malformed(&'a str),
+}
+
+/// Refuses a placeholder that has one of Onbeat's names but cannot be filled in.
+pub fn check(text: &str) -> Result<(), Flaw> {
+    pieces(text).into_iter().try_for_each(|piece| match piece {
+        Piece::Malformed(text) => Err(Flaw::BadPlaceholder { text: text.to_owned() }),
+        _ => Ok(()),
+    })
+}
+
+/// The parameters that a handler gets. A shard's own take the place of the job's, unless those say
+/// with `${shard.params}` where they go.
+pub fn expand(params: &str, values: &Values) -> String {
+    let placed = || pieces(params).iter().any(|piece| matches!(piece, Piece::ShardParams));
+    match values.shard_params {
+        Some(own) if !placed() => fill(own, "", values),
+        own => fill(params, &fill(own.unwrap_or_default(), "", values), values),
+    }
+}
+
+fn fill(text: &str, shard_params: &str, values: &Values) -> String {
+    let mut filled = String::with_capacity(text.len());
+    for piece in pieces(text) {
+        match piece {
+            Piece::Text(text) | Piece::Malformed(text) => filled += text,
+            Piece::Scheduled(moment) => filled += &moment.write(values.scheduled_at, values.zone),
+            Piece::Run => filled += &values.run.to_string(),
+            Piece::Attempt => filled += &values.attempt.to_string(),
+            Piece::AttemptNumber => filled += &values.attempt_number.to_string(),
+            Piece::Shard => filled += &values.shard.to_string(),
+            Piece::ShardTotal => filled += &values.shard_total.to_string(),
+            Piece::ShardParams | Piece::Result { .. } if filled.len() > MAX_EXPANDED => {}
+            Piece::ShardParams => filled += shard_params,
+            Piece::Result { job, as_json } => {
+                let result =
+                    values.results.iter().find(|result| job.is_none_or(|job| names(job, &result.job)));
+                let message = result.map_or("", |result| &result.message);
+                if as_json {
+                    filled += &serde_json::Value::from(message).to_string();
+                } else {
+                    filled += message;
+                }
+            }
+        }
+    }
+    filled
+}
+
+fn names(wanted: &str, path: &str) -> bool {
+    let (wanted, path) = (name_key(wanted), name_key(path));
+    path == wanted || path.split_once('/').is_some_and(|(_, name)| name == wanted)
+}
+
+fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some(start) = text.find("${") {
+        let rest = &text[start..];
+        let end = rest.bytes().take(MAX_LENGTH).position(|byte| byte == b'}');
+        let (piece, length) = end
+            .and_then(|end| Some((recognise(&rest[2..end], &rest[..=end])?, end + 1)))
+            .unwrap_or((Piece::Text("${"), 2));
+        pieces.extend([Piece::Text(&text[..start]), piece]);
+        text = &rest[length..];
+    }
+    pieces.push(Piece::Text(text));
+    pieces
+}
+
+fn recognise<'a>(inner: &'a str, whole: &'a str) -> Option<Piece<'a>> {
+    let inner = inner.trim();
+    let name_end =
+        inner.find(|c: char| !(c.is_alphanumeric() || c == '.' || c == '_')).unwrap_or(inner.len());
+    let (name, rest) = (inner[..name_end].to_ascii_lowercase(), inner[name_end..].trim_start());
+    let plain = |piece| Some(piece).filter(|_| rest.is_empty());
+    let result = |as_json| match rest.strip_prefix(':') {
+        Some(job) => Some(Piece::Result { job: Some(job), as_json }),
+        None => plain(Piece::Result { job: None, as_json }),
+    };
+    let piece = match name.as_str() {
+        "scheduled" => Moment::parse(rest).map(Piece::Scheduled),
+        "run.id" => plain(Piece::Run),
+        "attempt.id" => plain(Piece::Attempt),
+        "attempt.number" => plain(Piece::AttemptNumber),
+        "shard.index" => plain(Piece::Shard),
+        "shard.total" => plain(Piece::ShardTotal),
+        "shard.params" => plain(Piece::ShardParams),
+        "parent.message" => result(false),
+        "parent.json" => result(true),
+        _ => return None,
+    };
+    Some(piece.unwrap_or(Piece::Malformed(whole)))
+}
+
+#[cfg(test)]
+mod tests;

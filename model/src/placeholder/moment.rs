@@ -1,0 +1,126 @@
+use chrono::format::StrftimeItems;
+use chrono::{DateTime, Months, TimeDelta};
+use chrono_tz::Tz;
+
+use crate::input::first_instant_from;
+use crate::{Time, parse_zone};
+
+const RFC_3339: &str = "%Y-%m-%dT%H:%M:%S%:z";
+
+/// What follows `scheduled` in a placeholder: offsets, `@zone` and `:format`, each optional.
+pub(super) struct Moment {
+    months: i32,
+    days: i32,
+    seconds: i64,
+    zone: Option<Tz>,
+    strftime: String,
+}
+
+impl Moment {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (text, format) =
+            text.split_once(':').map_or((text, None), |(text, format)| (text, Some(format.trim())));
+        let (offsets, zone) = text.split_once('@').map_or((text, None), |(text, zone)| (text, Some(zone)));
+        let mut moment = Self {
+            months: 0,
+            days: 0,
+            seconds: 0,
+            zone: zone.map(parse_zone).transpose().ok()?,
+            strftime: format.map_or(Some(RFC_3339.to_owned()), strftime)?,
+        };
+        let offsets = offsets.replace(' ', "");
+        let mut rest = offsets.as_str();
+        while rest.starts_with(['+', '-']) {
+            let (offset, later) = rest.split_at(rest[1..].find(['+', '-']).map_or(rest.len(), |end| end + 1));
+            moment.shift(offset)?;
+            rest = later;
+        }
+        rest.is_empty().then_some(moment)
+    }
+
+    fn shift(&mut self, offset: &str) -> Option<()> {
+        let (count, unit) = offset.split_at(offset.find(char::is_alphabetic)?);
+        let count = i32::from(count.parse::<i16>().ok()?);
+        // A capital M is months in Java's patterns and minutes to anyone shouting, so neither is assumed.
+        match unit.to_lowercase().as_str() {
+            _ if unit == "M" => return None,
+            "y" => self.months += count * 12,
+            "mo" => self.months += count,
+            "w" => self.days += count * 7,
+            "d" => self.days += count,
+            "h" => self.seconds += i64::from(count) * 3600,
+            "m" | "min" => self.seconds += i64::from(count) * 60,
+            "s" => self.seconds += i64::from(count),
+            _ => return None,
+        }
+        (self.months.abs() <= 12_000).then_some(())
+    }
+
+    pub fn write(&self, at: Time, zone: Tz) -> String {
+        self.apply(at, self.zone.unwrap_or(zone))
+            .map(|at| at.format(&self.strftime).to_string())
+            .unwrap_or_default()
+    }
+
+    /// Days and months move along the calendar, so that yesterday is yesterday on a 23-hour day too.
+    fn apply(&self, mut at: Time, zone: Tz) -> Option<DateTime<Tz>> {
+        if (self.months, self.days) != (0, 0) {
+            let local = at.with_timezone(&zone).naive_local();
+            let months = Months::new(self.months.unsigned_abs());
+            let local = if self.months < 0 {
+                local.checked_sub_months(months)
+            } else {
+                local.checked_add_months(months)
+            };
+            at = first_instant_from(local?.checked_add_signed(TimeDelta::days(self.days.into()))?, zone);
+        }
+        Some(at.checked_add_signed(TimeDelta::seconds(self.seconds))?.with_timezone(&zone))
+    }
+}
+
+/// Takes `unix`, `unix_ms`, a strftime format, or a pattern as Java writes them.
+fn strftime(format: &str) -> Option<String> {
+    let format = match format.to_ascii_lowercase().as_str() {
+        "" => return None,
+        "unix" => "%s".to_owned(),
+        "unix_ms" => "%s%3f".to_owned(),
+        _ if format.contains('%') => format.to_owned(),
+        _ => from_java(format)?,
+    };
+    // Some specifiers parse but cannot be written, so the only sure check is to write one.
+    let sample = Time::UNIX_EPOCH.format_with_items(StrftimeItems::new(&format)).write_to(&mut String::new());
+    sample.is_ok().then_some(format)
+}
+
+fn from_java(pattern: &str) -> Option<String> {
+    let mut format = String::new();
+    for (index, part) in pattern.split('\'').enumerate() {
+        if index % 2 == 1 {
+            format += part;
+            continue;
+        }
+        for letters in part.chars().collect::<Vec<_>>().chunk_by(|a, b| a == b) {
+            let letters = String::from_iter(letters);
+            format += match letters.as_str() {
+                // Java's week-based YYYY and day-of-year DD are, in a date, always slips for these.
+                "yyyy" | "YYYY" => "%Y",
+                "yy" | "YY" => "%y",
+                "MM" => "%m",
+                "M" => "%-m",
+                "dd" | "DD" => "%d",
+                "d" => "%-d",
+                "HH" => "%H",
+                "H" => "%-H",
+                // Minutes with no hour before them are a slip for the month, as in `yyyy-mm-dd`.
+                "mm" if format.contains('H') || pattern == "mm" => "%M",
+                "ss" => "%S",
+                "SSS" => "%3f",
+                "XXX" => "%:z",
+                "T" => "T",
+                other if other.starts_with(|c: char| c.is_ascii_alphabetic()) => return None,
+                other => other,
+            };
+        }
+    }
+    Some(format)
+}

@@ -1,0 +1,153 @@
+//! Why a request was not carried out. `Display` gives English; the console translates from the variants.
+
+use serde::{Deserialize, Serialize};
+use thiserror::Error;
+
+use crate::cron::CronError;
+
+#[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
+pub enum Refusal {
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))]
+    Invalid(Vec<FieldError>),
+    #[error("There is no such {0}.")]
+    NotFound(Subject),
+    #[error(transparent)]
+    Conflict(#[from] Conflict),
+    #[error("Sign in, or send a valid token.")]
+    Unauthenticated,
+    #[error("The user name or the password is wrong.")]
+    WrongPassword,
+    #[error("Too many failed sign-ins. Try again in {seconds} s.")]
+    Throttled { seconds: u32 },
+    #[error("The log is kept by the executor, which did not provide it: {detail}")]
+    LogUnavailable { detail: String },
+    #[error("The server cannot use its database right now. Try again shortly.")]
+    Unavailable,
+}
+
+impl From<FieldError> for Refusal {
+    fn from(error: FieldError) -> Self {
+        Self::Invalid(vec![error])
+    }
+}
+
+impl From<Vec<FieldError>> for Refusal {
+    fn from(errors: Vec<FieldError>) -> Self {
+        Self::Invalid(errors)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+pub enum Subject {
+    Group,
+    Job,
+    Run,
+    Attempt,
+    Calendar,
+}
+
+/// A request that is well formed, but does not fit the present state of things.
+#[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
+pub enum Conflict {
+    #[error("These jobs still use it: {}. Change or delete them first.", .jobs.join(", "))]
+    InUse { jobs: Vec<String> },
+    #[error("These jobs wait for it: {}. Take it out of their `after` first.", .jobs.join(", "))]
+    Awaited { jobs: Vec<String> },
+    #[error("A run has not ended yet. Wait for it, or cancel it.")]
+    RunOpen,
+    #[error("Every shard of this run succeeded.")]
+    NothingFailed,
+    #[error("This idempotency key was used for a trigger with other parameters.")]
+    KeyReused,
+}
+
+#[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
+#[error("{field}: {flaw}")]
+pub struct FieldError {
+    /// A path into the request, such as `schedule.cron` or `after[1]`.
+    pub field: String,
+    pub flaw: Flaw,
+}
+
+/// What is wrong with one field.
+#[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
+pub enum Flaw {
+    #[error("This is required.")]
+    Required,
+    #[error("This may have at most {max} characters.")]
+    TooLong { max: usize },
+    #[error("This may hold at most {max}.")]
+    TooMany { max: usize },
+    #[error("This must be from {min} to {max}.")]
+    OutOfRange { min: String, max: String },
+    #[error("This may not contain {character:?}.")]
+    BadCharacter { character: char },
+    #[error("This name is already taken.")]
+    Taken,
+    #[error("This is given twice.")]
+    Repeated,
+    #[error("There is no {subject} named {name:?}.")]
+    Unknown { subject: Subject, name: String },
+    #[error(transparent)]
+    Cron(#[from] CronError),
+    #[error("This is not a time zone. Use a name such as {suggestion}.")]
+    UnknownZone { suggestion: String },
+    #[error(
+        "This is not a duration. Give seconds, or a text such as \"90s\" or \"1h 30m\"; weeks are the largest unit."
+    )]
+    BadDuration,
+    #[error("This is not a date. Write the year first, as in 2027-03-28.")]
+    BadDate,
+    #[error("This is not a time of day. Write it as in 09:30.")]
+    BadTimeOfDay,
+    #[error(
+        "This is not an instant. Write the year first, as in 2027-03-28 09:30 or 2027-03-28T09:30:00+08:00."
+    )]
+    BadInstant,
+    #[error(
+        "This is not an executor's address. Write it as in http://10.0.0.5:9999/, without a user or a query."
+    )]
+    BadAddress,
+    #[error("A link-local address is never called.")]
+    LinkLocal,
+    #[error("Give exactly one of cron, every, delay and at.")]
+    OneCadence,
+    #[error("This schedule has no time left to fire.")]
+    NeverFires,
+    #[error("The end is before the start.")]
+    EndBeforeStart,
+    #[error("This only applies together with {setting}.")]
+    Needs { setting: String },
+    #[error("This cannot be combined with {setting}.")]
+    Excludes { setting: String },
+    #[error("Write this as in 0=Beijing,1=Shanghai, with each shard once.")]
+    BadShardParams,
+    #[error("{text} is not a valid placeholder. One that is: ${{scheduled-1d:yyyy-MM-dd}}.")]
+    BadPlaceholder { text: String },
+    #[error("This would make a cycle: {}.", .path.join(" → "))]
+    Cycle { path: Vec<String> },
+    #[error("This release does not offer that.")]
+    NotOffered,
+    /// A document that could not be parsed; `detail` is the parser's message.
+    #[error("{detail}")]
+    Unreadable { detail: String },
+}
+
+impl Flaw {
+    pub fn at(self, field: impl Into<String>) -> FieldError {
+        FieldError { field: field.into(), flaw: self }
+    }
+
+    pub fn out_of_range(min: impl ToString, max: impl ToString) -> Self {
+        Self::OutOfRange { min: min.to_string(), max: max.to_string() }
+    }
+
+    pub fn needs(setting: &str) -> Self {
+        Self::Needs { setting: setting.to_owned() }
+    }
+
+    pub fn excludes(setting: &str) -> Self {
+        Self::Excludes { setting: setting.to_owned() }
+    }
+}

@@ -1,0 +1,114 @@
+//! One firing of a job, and what became of it.
+
+mod reason;
+mod request;
+
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+pub use reason::{Choice, Reason};
+pub use request::{DayTotal, LogPage, LogQuery, PurgeRequest, Purged, RerunRequest, RunFilter, TotalsQuery};
+
+use crate::keyword::keyword;
+use crate::{Address, AttemptId, JobId, RunId, Time};
+
+keyword! {
+    pub enum RunState {
+        Queued,
+        Running,
+        Succeeded,
+        Failed,
+        TimedOut,
+        /// The outcome cannot be known.
+        Lost,
+        Cancelled,
+        Skipped,
+        Missed,
+    }
+}
+
+impl RunState {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Queued | Self::Running)
+    }
+
+    /// Whether a job's retries apply.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::TimedOut | Self::Lost)
+    }
+}
+
+keyword! {
+    /// What brought a run about.
+    pub enum Trigger {
+        Schedule,
+        /// A scheduled time, run late under the job's `misfire`.
+        Misfire,
+        Manual,
+        Parent,
+        Backfill,
+        Rerun,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Run {
+    pub id: RunId,
+    pub job: JobId,
+    pub job_name: String,
+    pub group: String,
+    pub trigger: Trigger,
+    pub state: RunState,
+    /// It was cancelled or timed out, and its executor has not confirmed the stop yet.
+    pub stopping: bool,
+    /// The time that the run is for. Retries, reruns and children keep it.
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub scheduled_at: Time,
+    /// The zone in which placeholders read `scheduled_at`.
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
+    pub zone: Tz,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub started_at: Option<Time>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub ended_at: Option<Time>,
+    /// It started more than five seconds after it fell due.
+    pub late: bool,
+    /// How many scheduled times this record stands for; above 1 only for a missed stretch.
+    pub count: u64,
+    /// Before placeholders are filled in.
+    pub params: String,
+    /// The handler's result message or, if there is a `reason`, that in English.
+    pub message: String,
+    pub reason: Option<Reason>,
+    /// The id of the run that began this chain of parents and children.
+    pub chain: RunId,
+    pub parents: Vec<RunId>,
+    pub rerun_of: Option<RunId>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// One try of one shard.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub shard: u32,
+    pub shard_total: u32,
+    /// 1 for the first try.
+    pub number: u32,
+    pub state: RunState,
+    pub executor: Option<Address>,
+    pub choice: Option<Choice>,
+    /// As the handler gets them.
+    pub params: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub due_at: Time,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub started_at: Option<Time>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub ended_at: Option<Time>,
+    /// The executor's words, if it reported any.
+    pub message: String,
+    pub reason: Option<Reason>,
+}

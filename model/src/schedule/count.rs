@@ -1,0 +1,52 @@
+//! Counts a cron's firings in a long stretch without visiting each, so that a server which was down
+//! for a month starts at once.
+
+use chrono::{Offset, TimeDelta, Timelike};
+use chrono_tz::Tz;
+
+use crate::Time;
+use crate::cron::Cron;
+
+/// An hour and a minute, in seconds.
+const UNITS: [u32; 2] = [3600, 60];
+
+/// The firings after `after`, up to and including `until`.
+pub(super) fn firings(cron: &Cron, zone: Tz, after: Time, until: Time) -> u64 {
+    Counter { cron, zone, per_unit: [None; 2] }.count(after, until, 0)
+}
+
+/// Every hour in which a cron fires at all holds the same number of firings, and so does every minute,
+/// unless the clocks change nearby.
+struct Counter<'a> {
+    cron: &'a Cron,
+    zone: Tz,
+    per_unit: [Option<u64>; 2],
+}
+
+impl Counter<'_> {
+    fn count(&mut self, mut after: Time, until: Time, largest_unit: usize) -> u64 {
+        let mut count = 0;
+        while let Some(next) = self.cron.next_after(after, self.zone).filter(|next| *next <= until) {
+            let whole = (largest_unit..UNITS.len()).find_map(|unit| {
+                let into = next.with_timezone(&self.zone).num_seconds_from_midnight() % UNITS[unit];
+                let first = next - TimeDelta::seconds(into.into());
+                let last = first + TimeDelta::seconds((UNITS[unit] - 1).into());
+                (first > after && last <= until && self.is_steady(first, last)).then_some((unit, first, last))
+            });
+            let Some((unit, first, last)) = whole else {
+                (count, after) = (count + 1, next);
+                continue;
+            };
+            let each = self.per_unit[unit]
+                .unwrap_or_else(|| self.count(first - TimeDelta::seconds(1), last, unit + 1));
+            self.per_unit[unit] = Some(each);
+            (count, after) = (count + each, last);
+        }
+        count
+    }
+
+    fn is_steady(&self, first: Time, last: Time) -> bool {
+        let offset = |at: Time| at.with_timezone(&self.zone).offset().fix();
+        offset(first - TimeDelta::seconds(1)) == offset(last + TimeDelta::seconds(1))
+    }
+}

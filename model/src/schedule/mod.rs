@@ -1,0 +1,48 @@
+//! When a job fires.
+
+mod count;
+mod draft;
+mod preview;
+#[cfg(test)]
+mod tests;
+mod timetable;
+mod words;
+
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+pub use draft::ScheduleDraft;
+pub use preview::{Preview, PreviewRequest};
+pub use timetable::Timetable;
+
+use crate::cron::Cron;
+use crate::{Span, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schedule {
+    #[serde(flatten)]
+    pub cadence: Cadence,
+    pub zone: Tz,
+    /// The earliest time that may fire.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Time>,
+    /// The latest time that may fire.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end: Option<Time>,
+    /// Every time moves later by an offset below this, which is always the same for one job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Span>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calendar: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cadence {
+    Cron(Cron),
+    /// A fixed rate, counted from the schedule's start or else from when the job was started.
+    Every(Span),
+    /// A pause after each run's end.
+    Delay(Span),
+    At(Time),
+}

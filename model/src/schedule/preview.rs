@@ -1,0 +1,66 @@
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+use super::{Schedule, ScheduleDraft, Timetable};
+use crate::input::{self, filled};
+use crate::{Calendar, Edge, FieldError, JobId, Language, SpanDraft, Time, parse_instant};
+
+/// A schedule's fields, and which of its times to show.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct PreviewRequest {
+    // Spelled out, because serde can neither refuse unknown fields nor name faulty ones through `flatten`.
+    pub cron: Option<String>,
+    pub every: Option<SpanDraft>,
+    pub delay: Option<SpanDraft>,
+    pub at: Option<String>,
+    pub zone: Option<String>,
+    pub start: Option<String>,
+    pub end: Option<String>,
+    pub spread: Option<SpanDraft>,
+    pub calendar: Option<String>,
+    /// The job whose offset within `spread` applies.
+    pub job: Option<JobId>,
+    /// Now, if absent.
+    pub after: Option<String>,
+    /// Up to 1,000; 5 if absent.
+    pub count: Option<u32>,
+    pub language: Language,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Preview {
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub next: Vec<Time>,
+    pub description: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
+    pub zone: Tz,
+}
+
+impl PreviewRequest {
+    pub fn schedule(&self) -> Result<Schedule, Vec<FieldError>> {
+        let Self { cron, every, delay, at, zone, start, end, spread, calendar, .. } = self.clone();
+        ScheduleDraft { cron, every, delay, at, zone, start, end, spread, calendar }.validate()
+    }
+
+    /// `since` is when the job was given this schedule, if it has it already.
+    pub fn answer(
+        &self,
+        schedule: &Schedule,
+        calendar: Option<&Calendar>,
+        since: Option<Time>,
+        now: Time,
+    ) -> Result<Preview, FieldError> {
+        let count = input::number(self.count.unwrap_or(5), 1, 1000).map_err(|flaw| flaw.at("count"))?;
+        let after = filled(&self.after).map(|text| parse_instant(text, schedule.zone, Edge::Start));
+        let after = after.transpose().map_err(|flaw| flaw.at("after"))?.unwrap_or(now);
+        let timetable = Timetable::new(schedule, calendar, self.job, since.unwrap_or(after));
+        Ok(Preview {
+            next: timetable.upcoming(after).take(count as usize).collect(),
+            description: schedule.describe(self.language),
+            zone: schedule.zone,
+        })
+    }
+}

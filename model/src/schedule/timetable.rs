@@ -1,0 +1,122 @@
+use chrono::{SubsecRound, TimeDelta};
+
+use super::{Cadence, Schedule, count};
+use crate::{Calendar, JobId, Time};
+
+const TICK: TimeDelta = TimeDelta::milliseconds(1);
+
+/// A schedule and a calendar that have not met after this many tries are taken never to meet. One try
+/// passes at least one closed stretch, so a daily job gets more than ten years.
+const MAX_CLOSED_STRETCHES: usize = 4000;
+
+/// A schedule with all that is needed to turn it into instants.
+#[derive(Clone, Copy, Debug)]
+pub struct Timetable<'a> {
+    schedule: &'a Schedule,
+    calendar: Option<&'a Calendar>,
+    anchor: Time,
+    offset: TimeDelta,
+}
+
+impl<'a> Timetable<'a> {
+    /// `since` is when the job was started or given this schedule. Without a `job` there is no spread.
+    pub fn new(
+        schedule: &'a Schedule,
+        calendar: Option<&'a Calendar>,
+        job: Option<JobId>,
+        since: Time,
+    ) -> Self {
+        let offset = schedule.spread.zip(job).map_or(0, |(window, job)| {
+            // Multiples of the golden ratio, modulo one, put consecutive ids as far apart as can be.
+            let fraction = job.0.cast_unsigned().wrapping_mul(0x9E37_79B9);
+            (i64::from(fraction) * window.millis()) >> 32
+        });
+        let anchor = schedule.start.unwrap_or(since.trunc_subsecs(0));
+        Self { schedule, calendar, anchor, offset: TimeDelta::milliseconds(offset) }
+    }
+
+    /// The first time strictly after `after`. A `delay` schedule may fire at any instant that its
+    /// bounds and calendar allow; the pause is the caller's to add.
+    pub fn next_after(&self, after: Time) -> Option<Time> {
+        let mut after = self.schedule.start.map_or(after, |start| after.max(start - TICK));
+        for _ in 0..MAX_CLOSED_STRETCHES {
+            let next =
+                self.next_beat(after).filter(|next| self.schedule.end.is_none_or(|end| *next <= end))?;
+            let Some(calendar) = self.calendar else { return Some(next) };
+            let opens = calendar.next_opening(next, self.schedule.zone)?.start;
+            if opens == next {
+                return Some(next);
+            }
+            after = opens - TICK;
+        }
+        None
+    }
+
+    fn next_beat(&self, after: Time) -> Option<Time> {
+        let after = after - self.offset;
+        let next = match &self.schedule.cadence {
+            Cadence::Cron(cron) => cron.next_after(after, self.schedule.zone)?,
+            Cadence::Every(period) => {
+                let beats = (after - self.anchor).num_milliseconds().div_euclid(period.millis()) + 1;
+                self.anchor + TimeDelta::milliseconds(beats * period.millis())
+            }
+            Cadence::Delay(_) => after + TICK,
+            Cadence::At(at) => Some(*at).filter(|at| *at > after)?,
+        };
+        Some(next + self.offset)
+    }
+
+    /// The times after `after`. For a `delay` schedule, those it would have if runs took no time.
+    pub fn upcoming(self, after: Time) -> impl Iterator<Item = Time> + 'a {
+        std::iter::successors(self.next_after(after), move |last| match self.schedule.cadence {
+            Cadence::Delay(pause) => self.next_after(*last + pause.delta() - TICK),
+            _ => self.next_after(*last),
+        })
+    }
+
+    /// How many times lie after `after`, up to and including `until`, without visiting each.
+    pub fn count(&self, after: Time, until: Time) -> u64 {
+        let mut after = self.schedule.start.map_or(after, |start| after.max(start - TICK));
+        let until = self.schedule.end.map_or(until, |end| until.min(end));
+        let Some(calendar) = self.calendar else { return self.count_beats(after, until) };
+        let mut count = 0;
+        while let Some(open) =
+            calendar.next_opening(after + TICK, self.schedule.zone).filter(|open| open.start <= until)
+        {
+            after = until.min(open.end - TICK);
+            count += self.count_beats(open.start - TICK, after);
+        }
+        count
+    }
+
+    fn count_beats(&self, after: Time, until: Time) -> u64 {
+        let Some(first) = self.next_beat(after).filter(|first| *first <= until) else { return 0 };
+        match &self.schedule.cadence {
+            Cadence::Cron(cron) => {
+                count::firings(cron, self.schedule.zone, after - self.offset, until - self.offset)
+            }
+            Cadence::Every(period) => {
+                ((until - first).num_milliseconds() / period.millis()).unsigned_abs() + 1
+            }
+            Cadence::Delay(_) | Cadence::At(_) => 1,
+        }
+    }
+
+    /// The `n`th time counting back from `until`, where 1 is the latest. There must be that many after `after`.
+    pub fn nth_last(&self, n: u64, after: Time, until: Time) -> Time {
+        // Reaching back in doubling steps keeps the usual search short, however far back `after` lies.
+        let mut reach = TimeDelta::seconds(1);
+        while until - reach > after && self.count(until - reach, until) < n {
+            reach = reach * 2;
+        }
+        let (mut early, mut late, mut wanted) = (after.max(until - reach), until, n);
+        while late - early > TICK {
+            let middle = early + TimeDelta::milliseconds((late - early).num_milliseconds() / 2);
+            match self.count(middle, late) {
+                count if count >= wanted => early = middle,
+                count => (late, wanted) = (middle, wanted - count),
+            }
+        }
+        late
+    }
+}

@@ -1,0 +1,170 @@
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Flaw;
+use crate::input::tidy;
+
+/// Longer units come first, so that `分钟` is not read as `分` and a stray character.
+const CHINESE_UNITS: [(&str, &str); 12] = [
+    ("毫秒", "ms"),
+    ("秒钟", "s"),
+    ("秒鐘", "s"),
+    ("分钟", "m"),
+    ("分鐘", "m"),
+    ("小时", "h"),
+    ("小時", "h"),
+    ("秒", "s"),
+    ("分", "m"),
+    ("天", "d"),
+    ("周", "w"),
+    ("週", "w"),
+];
+
+/// A length of time, in JSON a number of seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = f64))]
+pub struct Span(i64);
+
+impl Span {
+    pub const ZERO: Self = Self(0);
+    /// A hundred years: far above real use, and far below where adding one to a date overflows.
+    pub const MAX: Self = Self::days(36_500);
+
+    pub const fn seconds(seconds: i64) -> Self {
+        Self(seconds * 1000)
+    }
+
+    pub const fn days(days: i64) -> Self {
+        Self::seconds(days * 86_400)
+    }
+
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub const fn delta(self) -> TimeDelta {
+        TimeDelta::milliseconds(self.0)
+    }
+
+    fn from_seconds(seconds: f64) -> Result<Self, Flaw> {
+        let millis = (seconds * 1000.0).round();
+        if (0.0..=Self::MAX.0 as f64).contains(&millis) {
+            Ok(Self(millis as i64))
+        } else {
+            Err(Flaw::out_of_range(Self::ZERO, Self::MAX))
+        }
+    }
+}
+
+impl FromStr for Span {
+    type Err = Flaw;
+
+    fn from_str(text: &str) -> Result<Self, Flaw> {
+        let text = tidy(text).to_lowercase();
+        if let Ok(seconds) = text.parse() {
+            return Self::from_seconds(seconds);
+        }
+        let text = CHINESE_UNITS.iter().fold(text, |text, (chinese, unit)| text.replace(chinese, unit));
+        // Months and years have no fixed length, and humantime would silently take an average.
+        if text
+            .split(|c: char| !c.is_alphabetic())
+            .any(|unit| unit.starts_with("mo") || unit.starts_with('y'))
+        {
+            return Err(Flaw::BadDuration);
+        }
+        Self::from_seconds(humantime::parse_duration(&text).map_err(|_| Flaw::BadDuration)?.as_secs_f64())
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let day = Self::days(1).0;
+        let rest = humantime::format_duration(Duration::from_millis((self.0 % day).unsigned_abs()));
+        match (self.0 / day, self.0 % day) {
+            (0, _) => write!(f, "{rest}"),
+            (days, 0) => write!(f, "{days}d"),
+            (days, _) => write!(f, "{days}d {rest}"),
+        }
+    }
+}
+
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 % 1000 {
+            0 => serializer.serialize_i64(self.0 / 1000),
+            _ => serializer.serialize_f64(self.0 as f64 / 1000.0),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_seconds(f64::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// A duration as it was given: a number of seconds, or a text such as `"90s"`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(untagged, expecting = "expected a number of seconds, or a text such as \"90s\"")]
+pub enum SpanDraft {
+    Seconds(f64),
+    Text(String),
+}
+
+impl SpanDraft {
+    /// A blank text is no duration at all.
+    pub fn within(&self, range: RangeInclusive<Span>) -> Result<Option<Span>, Flaw> {
+        let span = match self {
+            Self::Text(text) if tidy(text).is_empty() => return Ok(None),
+            Self::Text(text) => text.parse(),
+            Self::Seconds(seconds) => Span::from_seconds(*seconds),
+        };
+        match span {
+            Ok(span) if range.contains(&span) => Ok(Some(span)),
+            Ok(_) | Err(Flaw::OutOfRange { .. }) => Err(Flaw::out_of_range(range.start(), range.end())),
+            Err(flaw) => Err(flaw),
+        }
+    }
+}
+
+impl From<Span> for SpanDraft {
+    fn from(span: Span) -> Self {
+        Self::Text(span.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_ninety_seconds_is_ninety_seconds() {
+        for text in
+            ["90", " 90s ", "90 S", "1m30s", "1M 30S", "1.5m", "９０ｓ", "\u{feff}90 seconds", "1分钟30秒"]
+        {
+            assert_eq!(text.parse(), Ok(Span::seconds(90)), "{text}");
+        }
+    }
+
+    #[test]
+    fn lengths_that_are_not_fixed_or_not_lengths_are_refused() {
+        for text in ["1 month", "2y", "soon", "5 x", "-5s", "-1", "NaN", "1e300", "99999999d"] {
+            assert!(text.parse::<Span>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_span_reads_back_from_its_text_and_its_json() {
+        for span in [Span::ZERO, Span(1500), Span::seconds(3661), Span::days(45), Span(86_400_001), Span::MAX]
+        {
+            assert_eq!(span.to_string().parse(), Ok(span));
+            assert_eq!(serde_json::from_value::<Span>(serde_json::json!(span)).unwrap(), span);
+        }
+    }
+}
