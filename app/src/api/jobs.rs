@@ -1,0 +1,68 @@
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use onbeat_model::{Job, JobDraft, JobFilter, JobId, Page, Preview, PreviewRequest, Run, TriggerRequest};
+
+use super::Fault;
+#[cfg(feature = "ssr")]
+use super::{answer, signed_in};
+
+#[server(prefix = "/console", endpoint = "list_jobs", input = Json)]
+pub async fn list_jobs(filter: JobFilter) -> Result<Page<Job>, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.list_jobs(&caller, &filter).await)
+}
+
+#[server(prefix = "/console", endpoint = "get_job", input = Json)]
+pub async fn get_job(id: JobId) -> Result<Job, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.get_job(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "create_job", input = Json)]
+pub async fn create_job(draft: JobDraft) -> Result<Job, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.create_job(&caller, &draft).await)
+}
+
+#[server(prefix = "/console", endpoint = "update_job", input = Json)]
+pub async fn update_job(id: JobId, draft: JobDraft) -> Result<Job, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.update_job(&caller, id, &draft).await)
+}
+
+#[server(prefix = "/console", endpoint = "delete_job", input = Json)]
+pub async fn delete_job(id: JobId) -> Result<(), Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.delete_job(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "start_job", input = Json)]
+pub async fn start_job(id: JobId) -> Result<Job, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.start_job(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "stop_job", input = Json)]
+pub async fn stop_job(id: JobId) -> Result<Job, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.stop_job(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "trigger_job", input = Json)]
+pub async fn trigger_job(id: JobId, request: TriggerRequest) -> Result<Run, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.trigger_job(&caller, id, &request).await)
+}
+
+#[server(prefix = "/console", endpoint = "preview_schedule", input = Json)]
+pub async fn preview_schedule(request: PreviewRequest) -> Result<Preview, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.preview(&caller, &request).await)
+}
+
+/// The first thousand jobs, each as its id and `group/name`.
+#[server(prefix = "/console", endpoint = "job_paths")]
+pub async fn job_paths() -> Result<Vec<(JobId, String)>, Fault> {
+    let jobs = list_jobs(JobFilter { limit: Some(1000), ..JobFilter::default() }).await?;
+    Ok(jobs.items.iter().map(|job| (job.id, job.spec.path())).collect())
+}

@@ -1,0 +1,98 @@
+//! What a server function knows of the request behind it.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use leptos::prelude::*;
+use leptos_axum::ResponseOptions;
+use onbeat_model::{Flaw, Refusal};
+use onbeat_scheduler::{Caller, Scheduler, SignIn};
+use tower_sessions::Session;
+
+use super::Fault;
+
+const SIGN_IN_KEY: &str = "sign_in";
+
+/// The server puts one into the extensions of each request for a page or a server function.
+#[derive(Clone)]
+pub struct Visit {
+    scheduler: Scheduler,
+    session: Session,
+    from: IpAddr,
+    caller: Option<Arc<Caller>>,
+}
+
+impl Visit {
+    pub async fn begin(scheduler: Scheduler, session: Session, from: IpAddr) -> Result<Self, Refusal> {
+        let caller = match session.get::<SignIn>(SIGN_IN_KEY).await.map_err(unavailable)? {
+            Some(sign_in) => match scheduler.resume(&sign_in, from).await {
+                Err(Refusal::Unauthenticated) => None,
+                caller => Some(Arc::new(caller?)),
+            },
+            None => None,
+        };
+        Ok(Self { scheduler, session, from, caller })
+    }
+
+    pub fn is_signed_in(&self) -> bool {
+        self.caller.is_some()
+    }
+
+    pub(super) fn current() -> Result<Self, Refusal> {
+        with_context(|request: &Parts| request.extensions.get().cloned())
+            .flatten()
+            .ok_or(Refusal::Unauthenticated)
+    }
+
+    pub(super) async fn sign_in(&self, name: &str, password: &str) -> Result<(), Refusal> {
+        let sign_in = self.scheduler.sign_in(name, password, self.from).await?;
+        // An id that was known before the sign-in must not open the account.
+        self.session.cycle_id().await.map_err(unavailable)?;
+        self.session.insert(SIGN_IN_KEY, sign_in).await.map_err(unavailable)
+    }
+
+    pub(super) async fn sign_out(&self) -> Result<(), Refusal> {
+        self.session.flush().await.map_err(unavailable)
+    }
+}
+
+fn unavailable(error: tower_sessions::session::Error) -> Refusal {
+    tracing::error!(%error, "cannot use the session store");
+    Refusal::Unavailable
+}
+
+pub fn signed_in() -> Result<(Scheduler, Arc<Caller>), Fault> {
+    answer(
+        Visit::current()
+            .and_then(|visit| Ok((visit.scheduler, visit.caller.ok_or(Refusal::Unauthenticated)?))),
+    )
+}
+
+/// Gives a refusal its HTTP status, be it in the reply to a server function or in a page being rendered.
+pub fn answer<T>(outcome: Result<T, Refusal>) -> Result<T, Fault> {
+    outcome.map_err(|refusal| {
+        set_status(status_of(&refusal));
+        refusal.into()
+    })
+}
+
+pub fn status_of(refusal: &Refusal) -> StatusCode {
+    match refusal {
+        Refusal::Invalid(errors) if errors.iter().all(|error| error.flaw == Flaw::Taken) => {
+            StatusCode::CONFLICT
+        }
+        Refusal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        Refusal::NotFound(_) => StatusCode::NOT_FOUND,
+        Refusal::Conflict(_) => StatusCode::CONFLICT,
+        Refusal::Unauthenticated | Refusal::WrongPassword => StatusCode::UNAUTHORIZED,
+        Refusal::Throttled { .. } => StatusCode::TOO_MANY_REQUESTS,
+        Refusal::LogUnavailable { .. } => StatusCode::FAILED_DEPENDENCY,
+        Refusal::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+pub fn set_status(status: StatusCode) {
+    with_context(|response: &ResponseOptions| response.set_status(status));
+}

@@ -1,0 +1,62 @@
+//! Text in the viewer's language. All of it comes from `app/locales/`.
+
+mod cron;
+mod keywords;
+mod reasons;
+mod refusals;
+
+use leptos::prelude::*;
+use leptos_i18n::context::CookieOptions;
+use onbeat_model::Language;
+
+pub use self::reasons::outcome;
+use crate::i18n::{Locale, use_i18n};
+
+/// Follows the language switch.
+pub type Text = Signal<String>;
+
+/// A key's text in one locale, with its values filled in.
+macro_rules! say {
+    ($($arguments:tt)*) => {
+        leptos_i18n::td_string!($($arguments)*).to_string()
+    };
+}
+
+/// The [`Text`] of a key that takes no values.
+macro_rules! text {
+    ($($key:ident).+) => {
+        $crate::language::fixed(|locale| leptos_i18n::td_string!(locale, $($key).+))
+    };
+}
+
+pub(crate) use {say, text};
+
+/// One of the model's values, as the console words it.
+pub trait Words {
+    fn words(&self, locale: Locale) -> String;
+}
+
+pub fn translated(compose: impl Fn(Locale) -> String + Send + Sync + 'static) -> Text {
+    let i18n = use_i18n();
+    Signal::derive(move || compose(i18n.get_locale()))
+}
+
+/// Not generic, so that all uses of [`text!`] share one copy in the wasm.
+pub fn fixed(pick: fn(Locale) -> &'static str) -> Text {
+    translated(move |locale| pick(locale).to_owned())
+}
+
+impl From<Locale> for Language {
+    fn from(locale: Locale) -> Self {
+        match locale {
+            Locale::en => Self::English,
+            Locale::zh_CN => Self::SimplifiedChinese,
+            Locale::zh_TW => Self::TraditionalChinese,
+        }
+    }
+}
+
+pub fn cookie_options() -> CookieOptions<Locale> {
+    const YEAR_IN_MILLISECONDS: i64 = 365 * 86_400_000;
+    CookieOptions::default().path("/").max_age(YEAR_IN_MILLISECONDS)
+}

@@ -1,0 +1,114 @@
+//! A schedule in words, and its next times.
+
+use std::time::Duration;
+
+use chrono::{Datelike, Weekday};
+use chrono_tz::Tz;
+use leptos::prelude::*;
+use onbeat_model::{Cadence, JobId, PreviewRequest, Schedule, ScheduleDraft, Time, Timetable};
+
+use super::entries::Entries;
+use crate::api::jobs::preview_schedule;
+use crate::clock::Clock;
+use crate::components::{RelativeTime, poll};
+use crate::i18n::Locale;
+use crate::language::{say, text, translated};
+
+const COUNT: usize = 5;
+
+#[component]
+pub fn SchedulePreview(entries: Entries, job: Option<JobId>) -> impl IntoView {
+    let schedule = Memo::new(move |_| entries.schedule()?.validate().ok());
+    let times = upcoming(schedule, job);
+    let summary = translated(move |locale| match &*schedule.read() {
+        Some(schedule) => schedule.describe(locale.into()),
+        None => say!(locale, job.preview_waiting),
+    });
+    let list = move || {
+        let zone = schedule.read().as_ref()?.zone;
+        Some(times.get()?.into_iter().map(|at| fire_time(at, zone)).collect_view())
+    };
+    let never = move || times.read().as_ref().is_some_and(Vec::is_empty);
+
+    view! {
+        <div class="preview">
+            <p class="summary" class:muted=move || schedule.read().is_none() aria-live="polite">{summary}</p>
+            <ol aria-label=text!(job.next_times)>{list}</ol>
+            <p class="note flaw" hidden=move || !never()>{text!(flaw.never_fires)}</p>
+        </div>
+    }
+}
+
+/// Worked out in the browser, unless it takes what only the server knows: a calendar's days, or the instant
+/// from which a stored job counts its interval.
+fn upcoming(schedule: Memo<Option<Schedule>>, job: Option<JobId>) -> Memo<Option<Vec<Time>>> {
+    let now = Clock::get().now;
+    let needs_server = move |schedule: &Schedule| {
+        schedule.calendar.is_some() || (job.is_some() && matches!(schedule.cadence, Cadence::Every(_)))
+    };
+    let answered = RwSignal::new(None);
+    poll(
+        move || {
+            let asked = schedule.get().filter(needs_server);
+            async move {
+                let asked = asked?;
+                let times = preview_schedule(request(&asked, job)).await.ok().map(|preview| preview.next);
+                Some((asked, times))
+            }
+        },
+        move |answer| {
+            let again = answer.is_some().then_some(Duration::from_secs(2));
+            answered.set(answer);
+            again
+        },
+    );
+    Memo::new(move |_| {
+        let schedule = schedule.get()?;
+        if needs_server(&schedule) {
+            return answered.get().filter(|(asked, _)| *asked == schedule)?.1;
+        }
+        Some(Timetable::new(&schedule, None, job, now.get()).upcoming(now.get()).take(COUNT).collect())
+    })
+}
+
+fn request(schedule: &Schedule, job: Option<JobId>) -> PreviewRequest {
+    let ScheduleDraft { cron, every, delay, at, zone, start, end, spread, calendar } = schedule.into();
+    let count = Some(COUNT as u32);
+    PreviewRequest {
+        cron,
+        every,
+        delay,
+        at,
+        zone,
+        start,
+        end,
+        spread,
+        calendar,
+        job,
+        count,
+        ..Default::default()
+    }
+}
+
+fn fire_time(at: Time, zone: Tz) -> impl IntoView {
+    let local = at.with_timezone(&zone);
+    view! {
+        <li>
+            <span>{local.format("%F %T").to_string()}</span>
+            <span class="muted">{translated(move |locale| weekday(local.weekday(), locale))}</span>
+            <RelativeTime at upcoming=true />
+        </li>
+    }
+}
+
+fn weekday(day: Weekday, locale: Locale) -> String {
+    match day {
+        Weekday::Mon => say!(locale, weekday.monday),
+        Weekday::Tue => say!(locale, weekday.tuesday),
+        Weekday::Wed => say!(locale, weekday.wednesday),
+        Weekday::Thu => say!(locale, weekday.thursday),
+        Weekday::Fri => say!(locale, weekday.friday),
+        Weekday::Sat => say!(locale, weekday.saturday),
+        Weekday::Sun => say!(locale, weekday.sunday),
+    }
+}

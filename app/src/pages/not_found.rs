@@ -1,0 +1,21 @@
+use leptos::prelude::*;
+
+use crate::FIRST_PAGE;
+use crate::components::{Empty, PageHeader};
+use crate::language::text;
+
+#[component]
+pub fn NotFoundPage() -> impl IntoView {
+    #[cfg(feature = "ssr")]
+    crate::api::set_status(axum::http::StatusCode::NOT_FOUND);
+
+    view! {
+        <PageHeader title=text!(not_found.title) />
+        <Empty
+            title=text!(not_found.heading)
+            advice=text!(not_found.advice)
+            step=text!(jobs.show)
+            href=FIRST_PAGE
+        />
+    }
+}

@@ -1,0 +1,52 @@
+use leptos::prelude::*;
+use leptos_meta::Title;
+
+use crate::api::SignIn;
+use crate::components::{Brand, FaultNotice, LanguageSwitch, Query, UntilHydrated};
+use crate::language::text;
+
+#[component]
+pub fn SignInPage() -> impl IntoView {
+    let sign_in = ServerAction::<SignIn>::new();
+    let query = Query::of_page();
+    let next = move || query.get::<String>("next");
+    let title = text!(sign_in.title);
+
+    view! {
+        <Title text=move || title.try_get().unwrap_or_default() />
+        <main class="sign-in">
+            <Brand />
+            <ActionForm action=sign_in attr:class="card form">
+                <h1>{title}</h1>
+                <input type="hidden" name="next" value=next />
+                <div class="field">
+                    <label for="name">{text!(sign_in.name)}</label>
+                    <input
+                        id="name"
+                        name="name"
+                        autocomplete="username"
+                        autocapitalize="off"
+                        required
+                        autofocus
+                    />
+                </div>
+                <div class="field">
+                    <label for="password">{text!(sign_in.password)}</label>
+                    <input
+                        id="password"
+                        name="password"
+                        type="password"
+                        autocomplete="current-password"
+                        required
+                    />
+                </div>
+                <FaultNotice fault=Signal::derive(move || sign_in.value().get().and_then(Result::err)) />
+                <button class="primary" aria-busy=move || sign_in.pending().get().to_string()>
+                    {title}
+                </button>
+                <p class="note">{text!(sign_in.hint)}</p>
+            </ActionForm>
+            <UntilHydrated><LanguageSwitch /></UntilHydrated>
+        </main>
+    }
+}

@@ -1,0 +1,63 @@
+//! The static files that the build script has put into the binary.
+
+use std::io::Read;
+
+use axum::Router;
+use axum::extract::Path;
+use axum::http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, VARY};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use flate2::read::GzDecoder;
+
+include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+pub fn router() -> Router {
+    Router::new()
+        .route("/assets/{hash}/{name}", get(serve))
+        .route("/favicon.ico", get(StatusCode::NO_CONTENT))
+}
+
+/// It changes with the content of any of the files, so browsers may keep them for good.
+pub fn url(name: &str) -> Option<String> {
+    gzipped(name).map(|_| format!("/assets/{HASH}/{name}"))
+}
+
+pub fn content_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        Some("wasm") => "application/wasm",
+        _ => "application/octet-stream",
+    }
+}
+
+fn gzipped(name: &str) -> Option<&'static [u8]> {
+    FILES.iter().find(|(own, _)| *own == name).map(|(_, bytes)| *bytes)
+}
+
+async fn serve(
+    Path((hash, name)): Path<(String, String)>,
+    request: HeaderMap,
+) -> Result<Response, StatusCode> {
+    let gzipped = gzipped(&name).filter(|_| hash == HASH).ok_or(StatusCode::NOT_FOUND)?;
+    let headers = [
+        (CONTENT_TYPE, content_type(&name)),
+        (CACHE_CONTROL, "public, max-age=31536000, immutable"),
+        (VARY, "accept-encoding"),
+    ];
+    if request
+        .get(ACCEPT_ENCODING)
+        .and_then(|codings| codings.to_str().ok())
+        .is_some_and(|codings| codings.contains("gzip"))
+    {
+        return Ok((headers, [(CONTENT_ENCODING, "gzip")], gzipped).into_response());
+    }
+    let unpack = move || {
+        let mut plain = Vec::new();
+        GzDecoder::new(gzipped).read_to_end(&mut plain).map(|_| plain)
+    };
+    let plain = tokio::task::spawn_blocking(unpack).await.ok().and_then(Result::ok);
+    Ok((headers, plain.ok_or(StatusCode::INTERNAL_SERVER_ERROR)?).into_response())
+}

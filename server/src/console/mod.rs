@@ -1,0 +1,48 @@
+//! Serves the console: its pages, its server functions and its static files.
+
+mod assets;
+mod document;
+mod headers;
+mod session;
+mod watch;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::middleware::{from_fn, from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use onbeat_app::{FIRST_PAGE, api};
+use onbeat_scheduler::Scheduler;
+use tower_http::csrf::CsrfLayer;
+use tower_http::limit::RequestBodyLimitLayer;
+
+const MAX_BODY: usize = 1 << 20;
+
+/// Must be served with `ConnectInfo<SocketAddr>`. It has the fallback, since pages route themselves.
+pub fn router(scheduler: Scheduler) -> Router {
+    // Fails only if another router in this process has done it.
+    _ = any_spawner::Executor::init_tokio();
+
+    Router::new()
+        .route("/", get(Redirect::to(FIRST_PAGE)))
+        .route(&format!("{}/{{name}}", api::PREFIX), post(call_server_function))
+        .fallback(get(document::render))
+        .layer(from_fn_with_state(scheduler.clone(), session::admit))
+        .layer(session::layer(&scheduler))
+        .layer(from_fn(session::secure_over_https))
+        .layer(RequestBodyLimitLayer::new(MAX_BODY))
+        .layer(CsrfLayer::new())
+        .merge(assets::router())
+        .merge(watch::router())
+        .layer(map_response(headers::protect))
+}
+
+async fn call_server_function(request: Request) -> Response {
+    let mut response = leptos_axum::handle_server_fns(request).await.into_response();
+    // A function gives each refusal its status, so Leptos's default is left only on unreadable arguments.
+    if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
+        *response.status_mut() = StatusCode::BAD_REQUEST;
+    }
+    response
+}

@@ -1,0 +1,93 @@
+//! The session cookie, and what is shown to whom.
+
+use std::net::SocketAddr;
+
+use axum::Json;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::header::{Entry, ORIGIN, SET_COOKIE};
+use axum::http::{HeaderMap, HeaderValue, Uri};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use leptos::server_fn::ServerFn;
+use onbeat_app::api::{self, Fault, SignIn, SignOut, Visit, status_of};
+use onbeat_app::{FIRST_PAGE, SIGN_IN_PAGE};
+use onbeat_model::Refusal;
+use onbeat_scheduler::Scheduler;
+use tower_sessions::cookie::SameSite;
+use tower_sessions::cookie::time::Duration;
+use tower_sessions::{Expiry, Session, SessionManagerLayer, SessionStore};
+
+/// A session is written only at sign-in, so this counts from then.
+const LIFETIME: Duration = Duration::days(7);
+
+pub fn layer(scheduler: &Scheduler) -> SessionManagerLayer<impl SessionStore + Clone + use<>> {
+    SessionManagerLayer::new(scheduler.session_store())
+        .with_name("onbeat_session")
+        .with_http_only(true)
+        // Under `Strict`, a link to a run from a mail or a chat would open the sign-in page.
+        .with_same_site(SameSite::Lax)
+        .with_secure(false)
+        .with_expiry(Expiry::OnInactivity(LIFETIME))
+}
+
+/// Browsers drop a `Secure` cookie that comes over plain http, which is how a LAN often reaches the server.
+pub async fn secure_over_https(request: Request, next: Next) -> Response {
+    let https = came_over_https(request.headers());
+    let mut response = next.run(request).await;
+    if https && let Entry::Occupied(mut cookies) = response.headers_mut().entry(SET_COOKIE) {
+        for cookie in cookies.iter_mut() {
+            if let Ok(secure) = HeaderValue::from_bytes(&[cookie.as_bytes(), b"; Secure"].concat()) {
+                *cookie = secure;
+            }
+        }
+    }
+    response
+}
+
+/// Neither header needs to be trusted: whoever forges one only restricts their own cookie.
+fn came_over_https(headers: &HeaderMap) -> bool {
+    let scheme = headers.get(ORIGIN).or_else(|| headers.get("x-forwarded-proto"));
+    scheme
+        .and_then(|scheme| scheme.as_bytes().get(..5))
+        .is_some_and(|start| start.eq_ignore_ascii_case(b"https"))
+}
+
+/// Lets nobody who has not signed in reach anything but signing in and out.
+pub async fn admit(
+    State(scheduler): State<Scheduler>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    session: Session,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let path = request.uri().path();
+    let is_call = path.starts_with(api::PREFIX);
+    let visit = match Visit::begin(scheduler, session, peer.ip()).await {
+        Ok(visit) => visit,
+        Err(refusal) if is_call => return refuse(refusal),
+        Err(refusal) => return (status_of(&refusal), refusal.to_string()).into_response(),
+    };
+    match (visit.is_signed_in(), path) {
+        (true, SIGN_IN_PAGE) => Redirect::to(FIRST_PAGE).into_response(),
+        (true, _) | (false, SIGN_IN_PAGE | SignIn::PATH | SignOut::PATH) => {
+            request.extensions_mut().insert(visit);
+            next.run(request).await
+        }
+        (false, _) if is_call => refuse(Refusal::Unauthenticated),
+        (false, _) => to_sign_in(request.uri()).into_response(),
+    }
+}
+
+fn refuse(refusal: Refusal) -> Response {
+    (status_of(&refusal), Json(Fault::from(refusal))).into_response()
+}
+
+fn to_sign_in(wanted: &Uri) -> Redirect {
+    match wanted.path_and_query().map(|target| target.as_str()) {
+        None | Some("/" | FIRST_PAGE) => Redirect::to(SIGN_IN_PAGE),
+        Some(target) => {
+            let next: String = url::form_urlencoded::byte_serialize(target.as_bytes()).collect();
+            Redirect::to(&format!("{SIGN_IN_PAGE}?next={next}"))
+        }
+    }
+}
