@@ -14,6 +14,15 @@ pub struct Page<T> {
     pub next: Option<i64>,
 }
 
+impl<T> Page<T> {
+    /// Makes a page from up to `size + 1` items, of which the last only shows that more follow.
+    pub fn cut(mut items: Vec<T>, size: u32, cursor: impl Fn(&T) -> i64) -> Self {
+        let has_more = items.len() > size as usize;
+        items.truncate(size as usize);
+        Self { next: items.last().filter(|_| has_more).map(cursor), items }
+    }
+}
+
 pub(crate) fn page_size(limit: Option<u32>) -> Result<u32, FieldError> {
     match limit.unwrap_or(DEFAULT_LIMIT) {
         size @ 1..=MAX_LIMIT => Ok(size),

@@ -115,6 +115,10 @@ pub enum Flaw {
     OneCadence,
     #[error("This schedule has no time left to fire.")]
     NeverFires,
+    #[error("The schedule has no past time in this range.")]
+    NoPastTimes,
+    #[error("This range holds more than {max} scheduled times. Take it in parts.")]
+    TooManyTimes { max: usize },
     #[error("The end is before the start.")]
     EndBeforeStart,
     #[error("This only applies together with {setting}.")]

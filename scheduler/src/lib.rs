@@ -1,1 +1,25 @@
 //! Onbeat's store, engine and operations.
+//!
+//! [`Scheduler`] is the only way in. The console, REST and the executor endpoints are thin doors to its
+//! methods, and have no rules or SQL of their own. `docs/architecture.md` shows how the parts fit.
+
+mod clock;
+mod decide;
+mod driver;
+mod engine;
+mod holidays;
+mod lifecycle;
+mod operations;
+mod pruner;
+mod record;
+mod secret;
+mod store;
+mod throttle;
+mod xxl;
+
+use clock::Clock;
+pub use engine::Report;
+pub use lifecycle::{Service, Settings, StartError};
+pub use operations::{Caller, ExecutorPass, Hello, Scheduler, SignIn};
+pub use pruner::Retention;
+pub use store::{OpenError, SignInStore, StoreError};

@@ -1,10 +1,12 @@
 use std::collections::BTreeMap;
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, TimeDelta};
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+use crate::input::{filled, first_instant_from};
 use crate::page::page_size;
-use crate::{AttemptId, FieldError, JobId, RunId, RunState};
+use crate::{AttemptId, Edge, FieldError, Flaw, JobId, RunId, RunState, Time, parse_instant, parse_zone};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
@@ -27,6 +29,11 @@ pub struct RunFilter {
 impl RunFilter {
     pub fn page_size(&self) -> Result<u32, FieldError> {
         page_size(self.limit)
+    }
+
+    pub fn range(&self, default_zone: Tz) -> Result<(Option<Time>, Option<Time>), FieldError> {
+        let zone = zone_or(&self.zone, default_zone)?;
+        Ok((bound(&self.from, "from", zone, Edge::Start)?, bound(&self.to, "to", zone, Edge::End)?))
     }
 }
 
@@ -90,10 +97,29 @@ pub struct TotalsQuery {
     pub group: Option<String>,
 }
 
+impl TotalsQuery {
+    pub fn range(&self, now: Time) -> Result<(Tz, Time, Time), FieldError> {
+        let zone = zone_or(&self.zone, Tz::UTC)?;
+        let to = bound(&self.to, "to", zone, Edge::End)?.unwrap_or(now);
+        let month_before = to.with_timezone(&zone).date_naive() - TimeDelta::days(30);
+        let from = bound(&self.from, "from", zone, Edge::Start)?;
+        let from = from.unwrap_or_else(|| first_instant_from(month_before.into(), zone));
+        if to < from { Err(Flaw::EndBeforeStart.at("to")) } else { Ok((zone, from, to)) }
+    }
+}
+
 /// How many runs ended on one day, by state. These outlast the runs themselves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DayTotal {
     pub day: NaiveDate,
     pub runs: BTreeMap<RunState, u64>,
+}
+
+fn zone_or(text: &Option<String>, default: Tz) -> Result<Tz, FieldError> {
+    filled(text).map_or(Ok(default), parse_zone).map_err(|flaw| flaw.at("zone"))
+}
+
+fn bound(text: &Option<String>, field: &str, zone: Tz, edge: Edge) -> Result<Option<Time>, FieldError> {
+    filled(text).map(|text| parse_instant(text, zone, edge)).transpose().map_err(|flaw| flaw.at(field))
 }

@@ -1,0 +1,173 @@
+//! Instants are integer UTC milliseconds. A `name_key` is the name in lower case, so that uniqueness does
+//! not depend on a database's collation. What no query looks at is kept as JSON.
+//!
+//! The engine's tables have no foreign keys: a batch holds many jobs' work, and must not fail over one.
+
+use sea_orm_migration::prelude::*;
+use sea_orm_migration::schema::*;
+
+#[derive(DeriveMigrationName)]
+pub struct Migration;
+
+#[async_trait::async_trait]
+impl MigrationTrait for Migration {
+    fn use_transaction(&self) -> Option<bool> {
+        Some(true)
+    }
+
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        for table in [definitions(), engine(), accounts()].concat() {
+            manager.create_table(table).await?;
+        }
+        for index in indexes() {
+            manager.create_index(index).await?;
+        }
+        Ok(())
+    }
+}
+
+/// What users define. Only operations write these.
+fn definitions() -> Vec<TableCreateStatement> {
+    vec![
+        table(
+            "executor_group",
+            [
+                pk_auto("id"),
+                string("name"),
+                string_uniq("name_key"),
+                string("title"),
+                string("token"),
+                string_len_uniq("token_hash", 64),
+                text("addresses"),
+                boolean("scripts"),
+                boolean("tokenless"),
+                integer_null("max_concurrent"),
+            ],
+        ),
+        table(
+            "job",
+            [
+                pk_auto("id"),
+                integer("group_id"),
+                string("name"),
+                // Null once the job is deleted, which frees its name while its runs stay.
+                string_null("name_key"),
+                text("spec"),
+                string_null("calendar_key"),
+                big_integer_null("retention"),
+                big_integer_null("failure_retention"),
+                big_integer("revision"),
+                big_integer("since"),
+                big_integer("created_at"),
+                big_integer("updated_at"),
+            ],
+        ),
+        table(
+            "dependency",
+            [integer("child_id"), integer("parent_id"), integer("position"), string("outcome")],
+        )
+        .primary_key(Index::create().col("child_id").col("parent_id"))
+        .take(),
+        table("calendar", [string("name_key").primary_key().take(), text("rules")]),
+    ]
+}
+
+/// What happens. Only the engine writes these, and the pruner deletes from them.
+fn engine() -> Vec<TableCreateStatement> {
+    vec![
+        table("id_sequence", [integer("id").primary_key().take(), big_integer("last")]),
+        table(
+            "job_cursor",
+            [
+                integer("job_id").primary_key().take(),
+                big_integer("revision"),
+                big_integer_null("last_at"),
+                big_integer_null("next_at"),
+            ],
+        ),
+        table(
+            "run",
+            [
+                big_integer("id").primary_key().take(),
+                integer("job_id"),
+                integer("group_id"),
+                string_len("state", 16),
+                big_integer("scheduled_at"),
+                // The scheduled time again, set only by the schedule's own firings.
+                big_integer_null("slot"),
+                big_integer_null("ended_at"),
+                big_integer_null("chain_id"),
+                string_null("idempotency_key"),
+                text("facts"),
+                // Most runs have one attempt, so the first is kept here and a run is one row.
+                text("first_attempt"),
+            ],
+        ),
+        table("attempt", [big_integer("id").primary_key().take(), big_integer("run_id"), text("facts")]),
+        table("arrival", [integer("child_id"), big_integer("run_id"), text("facts")])
+            .primary_key(Index::create().col("child_id").col("run_id"))
+            .take(),
+        table("executor", [integer("group_id"), string("address"), text("facts")])
+            .primary_key(Index::create().col("group_id").col("address"))
+            .take(),
+        table(
+            "run_total",
+            [big_integer("since"), integer("group_id"), string_len("state", 16), big_integer("runs")],
+        )
+        .primary_key(Index::create().col("since").col("group_id").col("state"))
+        .take(),
+    ]
+}
+
+fn accounts() -> Vec<TableCreateStatement> {
+    vec![
+        table("account", [pk_auto("id"), string("name"), string_uniq("name_key"), string("password_hash")]),
+        table(
+            "sign_in",
+            [string_len("id_hash", 64).primary_key().take(), text("record"), big_integer("expires_at")],
+        ),
+        table(
+            "audit",
+            [
+                big_pk_auto("id"),
+                big_integer("at"),
+                string("actor"),
+                string("origin"),
+                string("action"),
+                string("subject"),
+                text_null("before"),
+                text_null("after"),
+            ],
+        ),
+    ]
+}
+
+fn indexes() -> Vec<IndexCreateStatement> {
+    let is_set = |column: &'static str| Expr::col(column).is_not_null();
+    vec![
+        index("job", &["group_id", "name_key"]).unique().take(),
+        index("dependency", &["parent_id"]),
+        index("run", &["job_id", "id"]),
+        index("run", &["job_id", "slot"]).unique().take(),
+        index("run", &["state", "id"]),
+        index("run", &["chain_id"]).and_where(is_set("chain_id")).take(),
+        index("run", &["job_id", "idempotency_key"]).and_where(is_set("idempotency_key")).take(),
+        index("attempt", &["run_id"]),
+    ]
+}
+
+fn table(name: &'static str, columns: impl IntoIterator<Item = ColumnDef>) -> TableCreateStatement {
+    let mut table = Table::create().table(name).take();
+    for column in columns {
+        table.col(column);
+    }
+    table
+}
+
+fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
+    let mut index = Index::create().name(format!("{table}_by_{}", columns.join("_and_"))).table(table).take();
+    for column in columns {
+        index.col(*column);
+    }
+    index
+}

@@ -1,0 +1,218 @@
+//! Gives the engine its clock, its database and its network.
+//!
+//! One batch commits at a time. Whatever happens meanwhile gathers into the next, so the busier the
+//! server, the larger and cheaper its commits.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use onbeat_model::Refusal;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::Clock;
+use crate::engine::{Answer, Call, Engine};
+use crate::store::{Batch, Store, StoreError};
+use crate::xxl::Client;
+
+/// Past this many waiting requests, senders wait too.
+const INBOX: usize = 4096;
+/// How long a request waits for its commit before it is told that the database is away.
+const PATIENCE: Duration = Duration::from_secs(10);
+const COMMIT_RETRY: Duration = Duration::from_millis(500);
+/// Timers run on the monotonic clock. Waking this often notices a wall clock that was set.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+
+/// Something to do to the engine. It gives back what to do once its effects are committed.
+pub(crate) type Request = Box<dyn FnOnce(&mut Engine) -> Acknowledgement + Send>;
+pub(crate) type Acknowledgement = Box<dyn FnOnce() + Send>;
+
+#[derive(Clone)]
+pub(crate) struct EngineHandle {
+    inbox: mpsc::Sender<Request>,
+    is_committing: Arc<AtomicBool>,
+}
+
+impl EngineHandle {
+    pub fn new() -> (Self, mpsc::Receiver<Request>) {
+        let (inbox, requests) = mpsc::channel(INBOX);
+        (Self { inbox, is_committing: Arc::new(AtomicBool::new(true)) }, requests)
+    }
+
+    /// Resolves when `act` has run and all that it changed is stored.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        act: impl FnOnce(&mut Engine) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.tell(act).await.await
+    }
+
+    /// Resolves when `act` has its place in the engine's order, with the rest of what `ask` does.
+    pub async fn tell<T: Send + 'static, F: FnOnce(&mut Engine) -> T + Send + 'static>(
+        &self,
+        act: F,
+    ) -> impl Future<Output = Result<T, Refusal>> + use<T, F> {
+        let (reply, replied) = oneshot::channel();
+        let request: Request = Box::new(move |engine| {
+            let result = act(engine);
+            Box::new(move || _ = reply.send(result))
+        });
+        // If the engine has ended, the request is dropped, and with it `reply`.
+        _ = self.inbox.send(request).await;
+        async {
+            tokio::time::timeout(PATIENCE, replied)
+                .await
+                .ok()
+                .and_then(Result::ok)
+                .ok_or(Refusal::Unavailable)
+        }
+    }
+
+    pub fn is_working(&self) -> bool {
+        !self.inbox.is_closed() && self.is_committing.load(Ordering::Relaxed)
+    }
+
+    pub async fn ended(&self) {
+        self.inbox.closed().await;
+    }
+}
+
+pub(crate) struct Driver {
+    engine: Engine,
+    store: Store,
+    client: Client,
+    clock: Clock,
+    is_committing: Arc<AtomicBool>,
+    calls: JoinSet<(Call, Answer)>,
+    /// At most one.
+    commit: JoinSet<(Batch, Result<(), StoreError>)>,
+    /// Owed when the commit under way succeeds, and when the one after it does.
+    owed_now: Vec<Acknowledgement>,
+    owed_next: Vec<Acknowledgement>,
+}
+
+impl Driver {
+    pub fn new(engine: Engine, handle: &EngineHandle, store: Store, client: Client, clock: Clock) -> Self {
+        Self {
+            engine,
+            store,
+            client,
+            clock,
+            is_committing: handle.is_committing.clone(),
+            calls: JoinSet::new(),
+            commit: JoinSet::new(),
+            owed_now: Vec::new(),
+            owed_next: Vec::new(),
+        }
+    }
+
+    pub async fn run(mut self, mut requests: mpsc::Receiver<Request>, shutdown: CancellationToken) {
+        let mut is_stopping = false;
+        let mut taken = Vec::new();
+        loop {
+            self.engine.set_time(self.clock.now());
+            while let Some(answered) = self.calls.try_join_next() {
+                let (call, answer) = unwind(answered);
+                self.engine.answered(call, answer);
+            }
+            self.engine.step();
+            for call in self.engine.take_calls() {
+                let client = self.client.clone();
+                self.calls.spawn(async move {
+                    let answer = client.perform(&call).await;
+                    (call, answer)
+                });
+            }
+            self.start_commit(is_stopping);
+            if is_stopping && self.commit.is_empty() && !self.engine.has_sends_in_flight() {
+                return;
+            }
+
+            let pause = self.pause();
+            tokio::select! {
+                Some(committed) = self.commit.join_next() => self.finish_commit(unwind(committed)),
+                Some(answered) = self.calls.join_next() => {
+                    let (call, answer) = unwind(answered);
+                    self.engine.set_time(self.clock.now());
+                    self.engine.answered(call, answer);
+                }
+                1.. = requests.recv_many(&mut taken, 256) => {
+                    self.engine.set_time(self.clock.now());
+                    self.owed_next.extend(taken.drain(..).map(|request| request(&mut self.engine)));
+                }
+                () = shutdown.cancelled(), if !is_stopping => {
+                    is_stopping = true;
+                    self.engine.set_time(self.clock.now());
+                    self.engine.begin_shutdown();
+                }
+                // Even a zero sleep would wait for the timer's next millisecond.
+                () = async { if pause.is_zero() { tokio::task::yield_now().await } else { tokio::time::sleep(pause).await } } => {}
+            }
+        }
+    }
+
+    fn pause(&self) -> Duration {
+        let batch = self.engine.batch_deadline().filter(|_| self.commit.is_empty());
+        let wake = self.engine.next_wake().into_iter().chain(batch).min();
+        wake.map_or(LONGEST_SLEEP, |at| self.clock.until(at).min(LONGEST_SLEEP))
+    }
+
+    fn start_commit(&mut self, is_stopping: bool) {
+        if !self.commit.is_empty() {
+            return;
+        }
+        match self.engine.batch_deadline() {
+            None => self.owed_next.drain(..).for_each(|acknowledge| acknowledge()),
+            Some(deadline) if deadline <= self.clock.now() || !self.owed_next.is_empty() || is_stopping => {
+                self.owed_now = std::mem::take(&mut self.owed_next);
+                let batch = self.engine.take_batch();
+                self.spawn_commit(batch, None);
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn spawn_commit(&mut self, batch: Batch, delay: Option<Duration>) {
+        let store = self.store.clone();
+        self.commit.spawn(async move {
+            if let Some(delay) = delay {
+                tokio::time::sleep(delay).await;
+            }
+            let result = store.commit_batch(&batch).await;
+            (batch, result)
+        });
+    }
+
+    fn finish_commit(&mut self, (batch, result): (Batch, Result<(), StoreError>)) {
+        self.engine.set_time(self.clock.now());
+        let was_committing = self.is_committing.swap(result.is_ok(), Ordering::Relaxed);
+        match result {
+            Ok(()) => {
+                if !was_committing {
+                    tracing::info!("the database takes writes again, and scheduling resumes");
+                }
+                self.engine.batch_committed();
+                self.owed_now.drain(..).for_each(|acknowledge| acknowledge());
+            }
+            Err(error) => {
+                if was_committing {
+                    tracing::error!(%error, "the database refuses writes; nothing more is sent until it takes them");
+                }
+                // Dropping an acknowledgement tells its caller that the database is away.
+                self.owed_now.clear();
+                self.owed_next.clear();
+                self.engine.batch_failed();
+                self.spawn_commit(batch, Some(COMMIT_RETRY));
+            }
+        }
+    }
+}
+
+/// The engine cannot go on without an answer, so a panic in one of its tasks is its own.
+fn unwind<T>(joined: Result<T, tokio::task::JoinError>) -> T {
+    joined.unwrap_or_else(|error| {
+        std::panic::resume_unwind(error.try_into_panic().unwrap_or_else(|error| Box::new(error)))
+    })
+}

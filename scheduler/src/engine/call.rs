@@ -1,0 +1,85 @@
+//! What the engine asks of executors, and what can come back. Every call gets exactly one answer.
+
+use std::sync::Arc;
+
+use onbeat_model::{AttemptId, GroupId, JobId, Span};
+
+use crate::record::{LogKey, Target, Trace};
+use crate::xxl::Dialect;
+
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub group: GroupId,
+    pub target: Arc<Target>,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Ask {
+    /// Answered with a [`Delivery`].
+    Run(Order),
+    /// Stops all of a job's work on the executor. Answered with a [`Presence`].
+    Kill(JobId),
+    /// Answered with a [`Presence`]. It also leaves a connection open.
+    Beat,
+    /// Is it there and, if `idle`, free of this job? Answered with a [`Presence`].
+    Probe { job: JobId, attempt: AttemptId, idle: bool },
+    /// Is it still working on the job and, given a `log`, did the attempt ever arrive? Answered with a [`Finding`].
+    Inquire { job: JobId, attempt: AttemptId, log: Option<LogKey>, witness: Option<LogKey> },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Order {
+    pub job: JobId,
+    pub log: LogKey,
+    pub handler: String,
+    pub params: String,
+    pub timeout: Option<Span>,
+    pub shard: u32,
+    pub shard_total: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Answer {
+    /// With the dialect to try first next time.
+    Delivery(Delivery, Dialect),
+    Presence(Presence),
+    /// None if the executor did not answer.
+    Finding(Option<Finding>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Delivery {
+    Accepted,
+    /// It will not run there, and the fault is the job's or the set-up's.
+    Refused(String),
+    /// It certainly did not arrive, or the executor is draining. Another may take it.
+    NotTaken,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Yes,
+    No,
+    Silent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Finding {
+    pub idle: bool,
+    /// Looked for after `idle` was established.
+    pub trace: Trace,
+}
+
+impl Ask {
+    pub fn job(&self) -> Option<JobId> {
+        match self {
+            Self::Run(Order { job, .. })
+            | Self::Kill(job)
+            | Self::Probe { job, .. }
+            | Self::Inquire { job, .. } => Some(*job),
+            Self::Beat => None,
+        }
+    }
+}

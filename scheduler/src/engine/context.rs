@@ -1,0 +1,91 @@
+//! What the stages of `advance` share, and the two ways in which they wait: for a time, or for a commit.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use onbeat_model::{AttemptId, Calendar, GroupId, JobId, Time, name_key};
+use rand::rngs::SmallRng;
+
+use super::Call;
+use super::children::Ending;
+use super::fleet::Fleet;
+use super::journal::Journal;
+use crate::record::{AttemptRecord, JobRecord};
+
+/// A change that no promise depends on waits this long for company. A quick run's result usually
+/// overtakes its "running", which saves a write.
+pub(super) const UNHURRIED: TimeDelta = TimeDelta::milliseconds(100);
+
+pub(super) struct Context {
+    pub now: Time,
+    /// When the server last started, or last failed to reach its database.
+    pub resumed_at: Time,
+    /// How long before its time a run is written.
+    pub lead: TimeDelta,
+    pub shutting_down: bool,
+    pub fleet: Fleet,
+    pub calendars: HashMap<String, Arc<Calendar>>,
+    pub journal: Journal,
+    pub calls: Vec<Call>,
+    pub endings: Vec<Ending>,
+    /// Jobs to advance as soon as can be.
+    pub ready: BTreeSet<JobId>,
+    /// The job of every attempt of an open run.
+    pub owners: HashMap<AttemptId, JobId>,
+    pub random: SmallRng,
+
+    /// The job being advanced.
+    pub job: JobId,
+    /// When it next has something to do.
+    pub wake: Option<Time>,
+    /// Whether something happened that an earlier stage has to see.
+    pub again: bool,
+    /// The groups in whose line it has just been told to wait.
+    pub waits_in: Vec<GroupId>,
+}
+
+impl Context {
+    pub fn enter(&mut self, job: JobId) {
+        (self.job, self.wake, self.again) = (job, None, false);
+        self.waits_in.clear();
+    }
+
+    /// If `at` has not come, the job is advanced again when it has.
+    pub fn has_come(&mut self, at: Time) -> bool {
+        if at > self.now {
+            self.wake = Some(self.wake.map_or(at, |wake| wake.min(at)));
+        }
+        at <= self.now
+    }
+
+    /// If `batch` is not committed, the job is advanced again when it is.
+    pub fn is_committed(&mut self, batch: u64) -> bool {
+        self.journal.is_committed(batch, self.job, self.now)
+    }
+
+    pub fn save(&mut self, attempt: &mut AttemptRecord) {
+        self.save_by(attempt, self.now);
+    }
+
+    pub fn save_unhurried(&mut self, attempt: &mut AttemptRecord) {
+        self.save_by(attempt, self.now + UNHURRIED);
+    }
+
+    fn save_by(&mut self, attempt: &mut AttemptRecord, deadline: Time) {
+        attempt.memory.unsaved = true;
+        attempt.memory.batch = self.journal.touch(self.job, deadline);
+    }
+
+    pub fn new_attempt(&mut self, shard: u32, number: u32, due_at: Time) -> AttemptRecord {
+        let mut attempt = AttemptRecord::new(self.journal.next_id(self.now), shard, number, due_at);
+        self.owners.insert(attempt.id, self.job);
+        self.save(&mut attempt);
+        attempt
+    }
+
+    pub fn calendar_of(&self, job: &JobRecord) -> Option<Arc<Calendar>> {
+        let name = job.spec.schedule.as_ref()?.calendar.as_ref()?;
+        self.calendars.get(&name_key(name)).cloned()
+    }
+}

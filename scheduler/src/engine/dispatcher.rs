@@ -1,0 +1,75 @@
+//! Sends attempts whose assignment is committed, and takes the executors' replies.
+
+use chrono::TimeDelta;
+use onbeat_model::{AttemptId, Reason, RunState, Task};
+
+use super::completer::{self, End};
+use super::{Ask, Context, Delivery, JobState, Order};
+use crate::decide::outcome::shorten;
+use crate::record::{JobRecord, Phase, RunRecord};
+
+/// Most attempts report long before anyone needs to ask about them.
+pub(super) const INQUIRY_INTERVAL: TimeDelta = TimeDelta::seconds(15);
+
+pub(super) fn send(job: &JobRecord, run: &mut RunRecord, cx: &mut Context) {
+    for position in 0..run.attempts.len() {
+        let attempt = &mut run.attempts[position];
+        let (Phase::Assigned, Some(executor), Some(log)) =
+            (attempt.phase, attempt.executor.clone(), attempt.log_key())
+        else {
+            continue;
+        };
+        if !cx.fleet.is_live(run.group, &executor) {
+            attempt.take_back();
+            cx.save(attempt);
+            cx.again = true;
+        } else if cx.is_committed(attempt.memory.batch) && cx.fleet.reserve_send(run.group, &executor, job.id)
+        {
+            // Nothing is written here. The stored `Assigned` already says that it may have been sent.
+            (attempt.phase, attempt.started_at) = (Phase::Sending, Some(cx.now));
+            let attempt = &run.attempts[position];
+            let Task::Handler(handler) = &job.spec.task;
+            let order = Order {
+                job: job.id,
+                log,
+                handler: handler.clone(),
+                params: run.params_of(attempt),
+                timeout: attempt.timeout,
+                shard: attempt.shard,
+                shard_total: run.facts.shards.total(),
+            };
+            cx.call(run.group, &executor, Ask::Run(order));
+        }
+    }
+}
+
+pub(super) fn delivered(job: &mut JobState, cx: &mut Context, attempt: AttemptId, delivery: Delivery) {
+    let Some((index, position)) = job.find(attempt) else { return };
+    let run = &mut job.runs[index];
+    let attempt = &mut run.attempts[position];
+    // The result can overtake the reply.
+    if attempt.phase != Phase::Sending {
+        return;
+    }
+    match delivery {
+        Delivery::Accepted => {
+            attempt.phase = Phase::Running;
+            attempt.memory.next_inquiry = Some(cx.now + INQUIRY_INTERVAL);
+            attempt.memory.answered_at = Some(cx.now);
+            cx.save_unhurried(attempt);
+        }
+        Delivery::Unknown => {
+            attempt.phase = Phase::InDoubt;
+            cx.save_unhurried(attempt);
+        }
+        Delivery::NotTaken => {
+            attempt.memory.starved_since.get_or_insert(cx.now);
+            completer::not_received(&job.record, run, position, cx);
+        }
+        Delivery::Refused(detail) => {
+            let refused = End::because(RunState::Failed, Reason::Refused { detail: shorten(detail) });
+            let end = attempt.stop.clone().map_or(refused, End::from);
+            completer::end(&job.record, run, position, cx, end);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Learns from every answer whether an executor is there, and checks on those that may not be.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use onbeat_model::{Address, ExecutorState, GroupId, Time};
+
+use super::roster::Chore;
+use crate::engine::context::UNHURRIED;
+use crate::engine::{Answer, Ask, Call, Context, Delivery, Presence};
+use crate::record::{LogKey, Target};
+
+/// Signs of life and witnesses are stored no more often than this, however busy the executor.
+const FRESH: TimeDelta = TimeDelta::seconds(10);
+
+impl Context {
+    pub fn note_answer(&mut self, call: &Call, answer: &Answer) {
+        let (now, address) = (self.now, &call.target.address);
+        let Some(member) = self.fleet.member_mut(call.group, address) else { return };
+        let before = (member.state, member.seen_at, member.target.dialect);
+        // A refusal shows that it can be reached. It is no sign of life, as anything at that address may refuse.
+        let (is_reachable, is_alive) = match answer {
+            Answer::Delivery(Delivery::Accepted, _)
+            | Answer::Presence(Presence::Yes)
+            | Answer::Finding(Some(_)) => (Some(true), true),
+            Answer::Delivery(Delivery::Refused(_), _) | Answer::Presence(Presence::No) => (Some(true), false),
+            Answer::Delivery(Delivery::NotTaken | Delivery::Unknown, _)
+            | Answer::Presence(Presence::Silent) => (Some(false), false),
+            Answer::Finding(None) => (None, false),
+        };
+        match (is_reachable, member.state) {
+            // A draining executor still answers for its attempts, so only a beat brings one back.
+            (Some(true), ExecutorState::Unreachable) if matches!(call.ask, Ask::Beat) => {
+                member.state = ExecutorState::Live
+            }
+            (Some(false), ExecutorState::Live | ExecutorState::Unreachable) => {
+                (member.state, member.failures) =
+                    (ExecutorState::Unreachable, member.failures.saturating_add(1));
+                member.checked_at = member.checked_at.and(Some(now));
+                member.pool.open = 0;
+            }
+            _ => {}
+        }
+        if is_alive && member.seen_at < Some(now - FRESH) {
+            member.seen_at = Some(now);
+        }
+        if let Answer::Delivery(delivery, dialect) = answer {
+            member.failures *= u32::from(*delivery != Delivery::Accepted);
+            if *dialect != member.target.dialect {
+                member.target = Arc::new(Target { dialect: *dialect, ..Target::clone(&member.target) });
+            }
+        }
+        if matches!(call.ask, Ask::Beat) {
+            member.checked_at = Some(now);
+        }
+
+        if before != (member.state, member.seen_at, member.target.dialect) {
+            self.member_changed(call.group, address, now + UNHURRIED);
+        }
+        if matches!(call.ask, Ask::Run(_)) {
+            self.release_send(call.group, address);
+        }
+        self.plan_chore(call.group, address);
+    }
+
+    pub fn note_result(&mut self, group: GroupId, address: &Address, log: LogKey) {
+        let Some(member) = self.fleet.member_mut(group, address) else { return };
+        if member.witness.is_none_or(|witness| log.time - witness.time >= FRESH) {
+            member.witness = Some(log);
+            self.member_changed(group, address, self.now);
+        }
+    }
+
+    pub fn sweep_fleet(&mut self) {
+        let now = self.now;
+        if self.fleet.next_sweep.take_if(|at| *at <= now).is_none() {
+            return;
+        }
+        let members = self.fleet.rosters.iter().flat_map(|(group, roster)| {
+            roster
+                .members
+                .iter()
+                .map(|(address, member)| (*group, address.clone(), member.next_chore(roster.is_by_hand())))
+        });
+        for (group, address, chore) in members.collect::<Vec<_>>() {
+            match chore {
+                Some((at, chore)) if at <= now => self.do_chore(group, &address, &chore),
+                Some((at, _)) => self.sweep_by(at),
+                None => {}
+            }
+        }
+    }
+
+    fn do_chore(&mut self, group: GroupId, address: &Address, chore: &Chore) {
+        let Some(roster) = self.fleet.rosters.get_mut(&group) else { return };
+        let Some(member) = roster.members.get_mut(address) else { return };
+        match chore {
+            Chore::Check => {
+                member.checked_at = None;
+                self.call(group, address, Ask::Beat);
+                return self.plan_chore(group, address);
+            }
+            Chore::Expire => member.state = ExecutorState::Gone,
+            Chore::Forget => _ = roster.members.remove(address),
+        }
+        self.member_changed(group, address, self.now);
+    }
+
+    pub(super) fn plan_chore(&mut self, group: GroupId, address: &Address) {
+        let roster = self.fleet.roster(group);
+        if let Some((at, _)) =
+            roster.and_then(|roster| roster.members.get(address)?.next_chore(roster.is_by_hand()))
+        {
+            self.sweep_by(at);
+        }
+    }
+
+    fn sweep_by(&mut self, at: Time) {
+        self.fleet.next_sweep = Some(self.fleet.next_sweep.map_or(at, |earlier| earlier.min(at)));
+    }
+}

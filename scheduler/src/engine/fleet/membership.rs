@@ -1,0 +1,142 @@
+//! Groups that change, and executors that come and go.
+
+use std::sync::Arc;
+
+use onbeat_model::{Address, ExecutorState, GroupId};
+
+use super::roster::{Member, REMEMBERED, Roster};
+use crate::engine::Engine;
+use crate::record::{ExecutorRecord, GroupRecord, Target};
+use crate::xxl::Dialect;
+
+impl Engine {
+    pub(in crate::engine) fn recover_fleet(
+        &mut self,
+        groups: Vec<GroupRecord>,
+        executors: Vec<(GroupId, ExecutorRecord)>,
+    ) {
+        let (now, rosters) = (self.cx.now, &mut self.cx.fleet.rosters);
+        rosters.extend(groups.iter().map(|group| (group.id, Roster::new(group.clone()))));
+        for (group, mut record) in executors {
+            let Some(roster) = rosters.get_mut(&group) else { continue };
+            // Executors could not send heartbeats to a server that was down. But after long enough,
+            // their addresses may belong to something else.
+            if !roster.is_by_hand() && record.last_seen < Some(now - REMEMBERED) {
+                record.state = ExecutorState::Gone;
+            }
+            roster.members.insert(record.target.address.clone(), Member::new(record, now));
+        }
+        groups.into_iter().for_each(|group| self.group_changed(group));
+    }
+
+    pub fn group_changed(&mut self, group: GroupRecord) {
+        let (id, now) = (group.id, self.cx.now);
+        let roster = self.cx.fleet.rosters.entry(id).or_insert_with(|| Roster::new(group.clone()));
+        let old = std::mem::replace(&mut roster.group, group);
+        let group = &roster.group;
+
+        let is_revoked = |token: &str| {
+            (token == old.token && token != group.token) || (token.is_empty() && !group.tokenless)
+        };
+        for (address, member) in &mut roster.members {
+            member.registered &= !is_revoked(&member.target.token);
+            let is_listed = group.listed.iter().any(|listing| listing.address == *address);
+            if !is_listed && (!member.registered || !group.listed.is_empty()) {
+                member.state = ExecutorState::Gone;
+            }
+        }
+        for listing in &group.listed {
+            let address = listing.address.clone();
+            let (token, group_name) = (listing.token.clone(), group.name.clone());
+            let target = Target { address: address.clone(), token, group_name, dialect: Dialect::default() };
+            let member = roster.members.entry(address).or_insert_with(|| newcomer(target.clone(), now));
+            if !member.registered || !old.listed.contains(listing) {
+                member.target = Arc::new(Target { dialect: member.target.dialect, ..target });
+                member.registered = false;
+            }
+            if member.state == ExecutorState::Gone {
+                member.state = ExecutorState::Live;
+            }
+        }
+
+        roster.update_live();
+        self.cx
+            .ready
+            .extend(std::mem::take(&mut roster.starving).into_iter().chain(roster.line.iter().copied()));
+        for address in roster.members.keys().cloned().collect::<Vec<_>>() {
+            self.cx.member_changed(id, &address, now);
+        }
+    }
+
+    pub fn group_deleted(&mut self, id: GroupId) {
+        for address in self.cx.fleet.rosters.remove(&id).iter().flat_map(|roster| roster.members.keys()) {
+            self.cx.journal.write_by(self.cx.now).save_executor(id, address, None);
+        }
+    }
+
+    /// Takes a registration, which is also the heartbeat. A hand-entered group admits only those on its list.
+    pub fn register(&mut self, group: GroupRecord, target: Target) {
+        let (id, now) = (group.id, self.cx.now);
+        // The registration can overtake the news of a group that was created a moment ago.
+        if self.cx.fleet.roster(id).is_none() {
+            self.group_changed(group);
+        }
+        let Some(roster) = self.cx.fleet.rosters.get_mut(&id) else { return };
+        let Some(address) = identity(roster, &target.address) else { return };
+        let target = Target { address: address.clone(), ..target };
+        let member = roster.members.entry(address.clone()).or_insert_with(|| newcomer(target.clone(), now));
+        // What sending has shown about the dialect is surer than what a registration suggests.
+        let is_known = member.registered && member.state != ExecutorState::Gone;
+        member.target = Arc::new(Target {
+            dialect: if is_known { member.target.dialect } else { target.dialect },
+            ..target
+        });
+        (member.registered, member.heartbeat_at, member.seen_at) = (true, now, Some(now));
+        match member.state {
+            ExecutorState::Gone => member.state = ExecutorState::Live,
+            // That it can call the server does not show that the server can call it.
+            ExecutorState::Unreachable => member.failures = 0,
+            ExecutorState::Live => {}
+        }
+        self.cx.member_changed(id, &address, now);
+    }
+
+    /// Takes an executor's leave. Its attempts stay open, since it may still finish them.
+    pub fn deregister(&mut self, group: GroupId, address: &Address) {
+        let Some(roster) = self.cx.fleet.rosters.get_mut(&group) else { return };
+        let Some(address) = identity(roster, address) else { return };
+        let state = if roster.is_by_hand() { ExecutorState::Unreachable } else { ExecutorState::Gone };
+        if let Some(member) = roster.members.get_mut(&address) {
+            (member.state, member.failures) = (state, u32::MAX);
+            member.checked_at = member.checked_at.and(Some(self.cx.now));
+            self.cx.member_changed(group, &address, self.cx.now);
+        }
+    }
+}
+
+/// The address under which a group knows an executor, if it admits it at all.
+fn identity(roster: &Roster, address: &Address) -> Option<Address> {
+    if !roster.is_by_hand() {
+        return Some(address.clone());
+    }
+    roster
+        .group
+        .listed
+        .iter()
+        .map(|listing| &listing.address)
+        .find(|listed| listed.is_same_place(address))
+        .cloned()
+}
+
+fn newcomer(target: Target, now: onbeat_model::Time) -> Member {
+    Member::new(
+        ExecutorRecord {
+            target,
+            state: ExecutorState::Live,
+            registered: false,
+            last_seen: None,
+            witness: None,
+        },
+        now,
+    )
+}

@@ -1,0 +1,79 @@
+//! All groups and their executors: who is live, how much is in flight to each, and the groups' caps.
+
+mod capacity;
+mod liveness;
+mod membership;
+mod roster;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use onbeat_model::{Address, ExecutorState, GroupId, JobId, Time};
+
+use self::roster::{Member, Roster};
+use super::{Ask, Call, Context};
+
+#[derive(Default)]
+pub(super) struct Fleet {
+    rosters: BTreeMap<GroupId, Roster>,
+    pub next_sweep: Option<Time>,
+}
+
+impl Fleet {
+    pub fn roster(&self, group: GroupId) -> Option<&Roster> {
+        self.rosters.get(&group)
+    }
+
+    pub fn member(&self, group: GroupId, address: &Address) -> Option<&Member> {
+        self.roster(group)?.members.get(address)
+    }
+
+    fn member_mut(&mut self, group: GroupId, address: &Address) -> Option<&mut Member> {
+        self.rosters.get_mut(&group)?.members.get_mut(address)
+    }
+
+    pub fn live(&self, group: GroupId) -> Arc<[Address]> {
+        self.roster(group).map(|roster| roster.live.clone()).unwrap_or_default()
+    }
+
+    pub fn is_live(&self, group: GroupId, address: &Address) -> bool {
+        self.member(group, address).is_some_and(|member| member.state == ExecutorState::Live)
+    }
+
+    pub fn version(&self, group: GroupId) -> Option<u64> {
+        self.roster(group).map(|roster| roster.version)
+    }
+
+    /// Has the job advanced when the group's executors next change.
+    pub fn await_executor(&mut self, group: GroupId, job: JobId) {
+        self.rosters.entry(group).and_modify(|roster| _ = roster.starving.insert(job));
+    }
+}
+
+impl Context {
+    /// False if the executor is no longer known, and so no answer will come.
+    pub fn call(&mut self, group: GroupId, address: &Address, ask: Ask) -> bool {
+        let target = self.fleet.member(group, address).map(|member| member.target.clone());
+        target.map(|target| self.calls.push(Call { group, target, ask })).is_some()
+    }
+
+    /// Stores a member, and lets what depends on it know.
+    fn member_changed(&mut self, group: GroupId, address: &Address, deadline: Time) {
+        let Some(roster) = self.fleet.rosters.get_mut(&group) else { return };
+        let member = roster.members.get_mut(address);
+        self.journal.write_by(deadline).save_executor(
+            group,
+            address,
+            member.as_ref().map(|member| member.record()),
+        );
+        let is_live = member.as_ref().is_some_and(|member| member.state == ExecutorState::Live);
+        if let Some(member) = member.filter(|_| !is_live) {
+            self.ready.extend(std::mem::take(&mut member.senders));
+        }
+        if is_live != roster.live.contains(address) {
+            roster.update_live();
+            self.ready.extend(std::mem::take(&mut roster.starving));
+        }
+        self.plan_chore(group, address);
+    }
+}

@@ -1,0 +1,150 @@
+//! The one gate that every run passes, however it came about. Overlap is judged here, when the run is due.
+
+use std::collections::BTreeMap;
+
+use onbeat_model::{Address, JobSpec, Overlap, Reason, RunId, RunState, Time};
+
+use super::{Context, JobState, completer, dispatcher, placer, planner};
+use crate::decide::overlap::{self, Verdict};
+use crate::record::{AttemptRecord, Phase, RunRecord};
+
+/// Bounds a job's open runs of every kind, those that wait for a retry included.
+pub(super) const MAX_OPEN: usize = 5000;
+
+/// What a job's runs hold at one moment.
+#[derive(Default)]
+pub(super) struct Occupancy {
+    /// The runs that are under way or have their turn, and whether each is paced.
+    turns: Vec<(RunId, bool)>,
+    /// A listening executor gets one attempt of a job at a time, because a kill there hits all of them.
+    /// No run is named where only a kill is outstanding.
+    pub executors: BTreeMap<Address, Option<RunId>>,
+}
+
+impl Occupancy {
+    fn of(job: &JobState) -> Self {
+        let mut occupancy = Self::default();
+        occupancy.executors.extend(job.killing.iter().map(|address| (address.clone(), None)));
+        for run in job.runs.iter().filter(|run| run.is_under_way()) {
+            occupancy.turns.push((run.id, run.facts.paced));
+            let busy = run.attempts.iter().filter(|attempt| run.occupies_executor(attempt));
+            occupancy
+                .executors
+                .extend(busy.filter_map(|attempt| Some((attempt.executor.clone()?, Some(run.id)))));
+        }
+        occupancy
+    }
+
+    fn lets_through(&self, job: &JobSpec, run: &RunRecord) -> bool {
+        let one_at_a_time = job.overlap != Overlap::Allow && !job.overlaps_by_executor();
+        let in_the_way =
+            |(id, paced): &(RunId, bool)| *id != run.id && (one_at_a_time || (*paced && run.facts.paced));
+        !self.turns.iter().any(in_the_way) || (run.has_started() && run.is_under_way())
+    }
+}
+
+pub(super) fn pass(job: &mut JobState, cx: &mut Context) {
+    for run in job.runs.iter_mut().filter(|run| run.memory.seated && !run.is_under_way()) {
+        cx.unseat(run);
+    }
+    if cx.shutting_down {
+        return;
+    }
+    let mut occupancy = Occupancy::of(job);
+    let mut someone_is_ahead = false;
+    for index in 0..job.runs.len() {
+        let run = &job.runs[index];
+        if !run.facts.judged && run.attempts.iter().all(AttemptRecord::is_unsent) {
+            // Judging only what is stored lets a stalled database show as lateness, to which misfire applies.
+            if cx.has_come(run.facts.due_at) && cx.is_committed(run.memory.batch) {
+                judge(job, index, cx, &mut occupancy);
+            } else if !someone_is_ahead {
+                placer::place_ahead(job, index, cx);
+            }
+        }
+        if job.runs[index].facts.judged {
+            admit(job, index, cx, &mut occupancy);
+            dispatcher::send(&job.record, &mut job.runs[index], cx);
+        }
+        let run = &job.runs[index];
+        someone_is_ahead |= !run.facts.judged || is_in_line(run, cx.now);
+    }
+}
+
+fn judge(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occupancy) {
+    planner::judge_lateness(&job.record, &mut job.runs[index], cx);
+    if !job.runs[index].facts.paced && job.runs[index].state().is_open() {
+        apply_overlap(job, index, cx, occupancy);
+    }
+    let run = &mut job.runs[index];
+    run.facts.judged = true;
+    if !run.state().is_open() {
+        return;
+    }
+    let assigned = || run.attempts.iter().filter(|attempt| attempt.phase == Phase::Assigned);
+    let executors: Vec<_> = assigned().filter_map(|attempt| attempt.executor.clone()).collect();
+    let stands = run.memory.placed_for == cx.fleet.version(run.group)
+        && occupancy.lets_through(&job.record.spec, run)
+        && executors.iter().all(|executor| !occupancy.executors.contains_key(executor))
+        && (executors.is_empty() || cx.seat(run));
+    if !stands {
+        placer::undo(run, cx);
+    } else if !executors.is_empty() {
+        occupancy.turns.push((run.id, run.facts.paced));
+        occupancy.executors.extend(executors.into_iter().map(|executor| (executor, Some(run.id))));
+        placer::count_turn(job, index, cx);
+    } else {
+        cx.save_unhurried(&mut run.attempts[0]);
+    }
+}
+
+fn apply_overlap(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occupancy) {
+    let (spec, id) = (&job.record.spec, job.runs[index].id);
+    let in_line = || job.runs.iter().filter(|run| is_in_line(run, cx.now) && !run.is_under_way());
+    // Judged for each executor, overlap has to wait until the executor is known. Only the line's limit applies here.
+    let policy = if spec.overlaps_by_executor() { Overlap::Queue } else { spec.overlap };
+    let in_the_way =
+        occupancy.turns.first().map(|(id, _)| *id).or_else(|| in_line().next().map(|run| run.id));
+    let waiting =
+        if index >= MAX_OPEN { usize::MAX } else { in_line().filter(|run| !run.facts.paced).count() };
+    match overlap::judge(policy, in_the_way, waiting, spec.queue_limit) {
+        Verdict::Proceed => {}
+        Verdict::Skip(reason) => {
+            completer::halt(&job.record, &mut job.runs[index], cx, RunState::Skipped, &reason)
+        }
+        Verdict::Replace => {
+            let replaced = job.runs.iter_mut().enumerate().filter(|(position, run)| {
+                let is_past = if run.facts.judged { *position != index && !run.facts.paced } else { false };
+                is_past || (*position != index && run.is_under_way())
+            });
+            for (_, run) in replaced {
+                completer::halt(&job.record, run, cx, RunState::Cancelled, &Reason::Replaced { by: id });
+            }
+            *occupancy = Occupancy::of(job);
+        }
+    }
+}
+
+fn admit(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occupancy) {
+    let run = &mut job.runs[index];
+    let waiting = run.attempts.iter().filter(|attempt| attempt.phase == Phase::Waiting);
+    if waiting.filter(|attempt| cx.has_come(attempt.due_at)).count() == 0 {
+        return;
+    }
+    let has_turn = occupancy.lets_through(&job.record.spec, run);
+    if has_turn && !occupancy.turns.iter().any(|(id, _)| *id == run.id) {
+        occupancy.turns.push((run.id, run.facts.paced));
+    }
+    // Without executors the whole line runs out of time together, except for paced runs, which go one by one.
+    if cx.fleet.live(run.group).is_empty() && (has_turn || !run.facts.paced) {
+        placer::starve(&job.record, run, cx);
+    } else if has_turn {
+        placer::place(job, index, cx, occupancy);
+    } else {
+        run.attempts.iter_mut().for_each(|attempt| attempt.memory.starved_since = None);
+    }
+}
+
+fn is_in_line(run: &RunRecord, now: Time) -> bool {
+    run.facts.judged && run.has(|attempt| attempt.phase == Phase::Waiting && attempt.due_at <= now)
+}

@@ -1,0 +1,107 @@
+//! What has changed since the last batch. Batches are numbered, and commit one at a time and in order.
+
+use std::collections::BTreeSet;
+
+use onbeat_model::{AttemptId, JobId, Time};
+
+use super::Engine;
+use crate::store::Batch;
+
+pub(super) struct Journal {
+    /// The number of the batch being gathered.
+    gathering: u64,
+    committed: u64,
+    /// Changes to what is no longer in memory. The rest is collected from `touched` when the batch is taken.
+    batch: Batch,
+    touched: BTreeSet<JobId>,
+    deadline: Option<Time>,
+    waiting: BTreeSet<JobId>,
+    last_id: i64,
+    saved_id: i64,
+}
+
+impl Journal {
+    pub fn new(last_id: i64) -> Self {
+        Self {
+            gathering: 1,
+            committed: 0,
+            batch: Batch::default(),
+            touched: BTreeSet::new(),
+            deadline: None,
+            waiting: BTreeSet::new(),
+            last_id,
+            saved_id: last_id,
+        }
+    }
+
+    /// Executors remember ids. The clock keeps a fresh or restored database from repeating one, and the
+    /// stored sequence does the same for a clock that was set back.
+    pub fn next_id(&mut self, now: Time) -> AttemptId {
+        self.last_id = now.timestamp_micros().max(self.last_id + 1);
+        AttemptId(self.last_id)
+    }
+
+    /// Notes that something of the job's is unsaved, and gives the number of the batch that will hold it.
+    pub fn touch(&mut self, job: JobId, deadline: Time) -> u64 {
+        self.touched.insert(job);
+        self.write_by(deadline);
+        self.gathering
+    }
+
+    pub fn write_by(&mut self, deadline: Time) -> &mut Batch {
+        self.deadline = Some(self.deadline.map_or(deadline, |earlier| earlier.min(deadline)));
+        &mut self.batch
+    }
+
+    pub fn is_committed(&mut self, batch: u64, waiter: JobId, now: Time) -> bool {
+        if batch == self.gathering {
+            self.write_by(now);
+        }
+        if batch > self.committed {
+            self.waiting.insert(waiter);
+        }
+        batch <= self.committed
+    }
+}
+
+impl Engine {
+    /// When the next batch should be taken; None while nothing is unsaved.
+    pub fn batch_deadline(&self) -> Option<Time> {
+        self.cx.journal.deadline
+    }
+
+    /// Everything unsaved. The batch before it must have been committed.
+    pub fn take_batch(&mut self) -> Batch {
+        let journal = &mut self.cx.journal;
+        let mut batch = std::mem::take(&mut journal.batch);
+        for id in std::mem::take(&mut journal.touched) {
+            let Some(job) = self.jobs.get_mut(&id) else { continue };
+            if std::mem::take(&mut job.cursor_unsaved) {
+                batch.save_cursor(id, job.cursor);
+            }
+            for run in job.runs.iter_mut().filter(|run| run.has(|attempt| attempt.memory.unsaved)) {
+                batch.save_run(run);
+            }
+            if job.record.deleted && job.runs.is_empty() && job.timer.is_none() {
+                self.jobs.remove(&id);
+            }
+        }
+        if std::mem::replace(&mut journal.saved_id, journal.last_id) != journal.last_id {
+            batch.save_last_id(journal.last_id);
+        }
+        journal.gathering += 1;
+        journal.deadline = None;
+        batch
+    }
+
+    pub fn batch_committed(&mut self) {
+        self.cx.journal.committed += 1;
+        let waiting = std::mem::take(&mut self.cx.journal.waiting);
+        self.cx.ready.extend(waiting);
+    }
+
+    /// The batch will be tried again. Executors could not report meanwhile, so they are given time.
+    pub fn batch_failed(&mut self) {
+        self.cx.resumed_at = self.cx.now;
+    }
+}

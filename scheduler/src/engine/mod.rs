@@ -1,0 +1,161 @@
+//! The engine: a state machine with no I/O and no clock of its own.
+//!
+//! It holds every job and every open run. Its driver tells it the time and what happened, and takes from it
+//! a batch to commit and calls to make. Whatever happens to a job, the response is the same: `advance`
+//! looks at where the job stands, does what is due, and notes when to look again.
+
+mod call;
+mod children;
+mod completer;
+mod context;
+mod dispatcher;
+mod edits;
+mod fleet;
+mod gate;
+mod journal;
+mod placer;
+mod planner;
+mod reaper;
+mod recovery;
+mod requests;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use onbeat_model::{Address, AttemptId, GroupId, JobId, Time};
+
+pub(crate) use call::{Answer, Ask, Call, Delivery, Finding, Order, Presence};
+pub use completer::Report;
+pub(crate) use recovery::Snapshot;
+
+use crate::decide::route::Usage;
+use crate::record::{Arrival, Cursor, JobRecord, RunRecord};
+use context::Context;
+
+/// Jobs advanced in one `step`, so that the first sends of a burst leave before the last are prepared.
+const STEP: usize = 128;
+
+pub(crate) struct Engine {
+    jobs: BTreeMap<JobId, JobState>,
+    children: HashMap<JobId, BTreeSet<JobId>>,
+    timers: BTreeSet<(Time, JobId)>,
+    cx: Context,
+}
+
+struct JobState {
+    record: JobRecord,
+    cursor: Cursor,
+    cursor_unsaved: bool,
+    /// The open ones, oldest first.
+    runs: Vec<RunRecord>,
+    arrivals: Vec<Arrival>,
+    routing: Routing,
+    /// Executors with an unanswered kill, which would also hit anything sent after it.
+    killing: Vec<Address>,
+    /// The groups at whose cap it waits.
+    lines: Vec<GroupId>,
+    timer: Option<Time>,
+}
+
+#[derive(Default)]
+struct Routing {
+    usage: Usage,
+    /// Whether an executor is being asked for failover or busyover.
+    probing: bool,
+    /// Those that have said no in this round of asking, and when a new round may begin.
+    declined: Vec<Address>,
+    next_round: Option<Time>,
+}
+
+impl Engine {
+    /// Must precede every other call.
+    pub fn set_time(&mut self, now: Time) {
+        self.cx.now = now;
+    }
+
+    /// Does some of what is due. `next_wake` says whether more is.
+    pub fn step(&mut self) {
+        self.cx.sweep_fleet();
+        for _ in 0..STEP {
+            let timer = || self.timers.first().filter(|(at, _)| *at <= self.cx.now).map(|(_, job)| *job);
+            let Some(job) = timer().or_else(|| self.cx.ready.first().copied()) else { break };
+            self.advance(job);
+        }
+    }
+
+    pub fn next_wake(&self) -> Option<Time> {
+        let ready = self.cx.ready.first().map(|_| self.cx.now);
+        [ready, self.timers.first().map(|(at, _)| *at), self.cx.fleet.next_sweep].into_iter().flatten().min()
+    }
+
+    pub fn take_calls(&mut self) -> Vec<Call> {
+        std::mem::take(&mut self.cx.calls)
+    }
+
+    pub fn answered(&mut self, call: Call, answer: Answer) {
+        self.cx.note_answer(&call, &answer);
+        let Some(job) = call.ask.job().and_then(|job| self.jobs.get_mut(&job)) else { return };
+        let id = job.record.id;
+        self.cx.enter(id);
+        let address = &call.target.address;
+        match (call.ask, answer) {
+            (Ask::Run(order), Answer::Delivery(delivery, _)) => {
+                dispatcher::delivered(job, &mut self.cx, order.log.attempt, delivery)
+            }
+            (Ask::Inquire { attempt, .. }, Answer::Finding(finding)) => {
+                reaper::found(job, &mut self.cx, attempt, finding)
+            }
+            (Ask::Probe { attempt, .. }, Answer::Presence(presence)) => {
+                placer::probed(job, attempt, address, presence)
+            }
+            (Ask::Kill(_), _) => reaper::killed(job, address),
+            _ => {}
+        }
+        self.advance(id);
+    }
+
+    fn advance(&mut self, id: JobId) {
+        self.cx.ready.remove(&id);
+        let Some(job) = self.jobs.get_mut(&id) else { return };
+        let cx = &mut self.cx;
+        loop {
+            cx.enter(id);
+            planner::plan(job, cx);
+            reaper::watch(job, cx);
+            completer::conclude(job, cx);
+            gate::pass(job, cx);
+            cx.leave_lines(&mut job.lines);
+            if !cx.again {
+                break;
+            }
+        }
+
+        let wake = cx.wake;
+        if let Some(old) = std::mem::replace(&mut job.timer, wake) {
+            self.timers.remove(&(old, id));
+        }
+        self.timers.extend(wake.map(|at| (at, id)));
+        self.start_children();
+    }
+}
+
+impl JobState {
+    fn new(record: JobRecord) -> Self {
+        Self {
+            record,
+            cursor: Cursor::default(),
+            cursor_unsaved: false,
+            runs: Vec::new(),
+            arrivals: Vec::new(),
+            routing: Routing::default(),
+            killing: Vec::new(),
+            lines: Vec::new(),
+            timer: None,
+        }
+    }
+
+    /// The positions of an attempt's run in `runs`, and of the attempt in that run.
+    fn find(&self, attempt: AttemptId) -> Option<(usize, usize)> {
+        let position = |run: &RunRecord| run.attempts.iter().position(|other| other.id == attempt);
+        self.runs.iter().enumerate().find_map(|(index, run)| Some((index, position(run)?)))
+    }
+}

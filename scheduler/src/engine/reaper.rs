@@ -1,0 +1,144 @@
+//! Watches attempts that have left: enforces timeouts and stops, settles doubt, and declares losses.
+
+use chrono::TimeDelta;
+use onbeat_model::{Address, AttemptId, Reason, RunState, Time};
+
+use super::completer::{self, End};
+use super::dispatcher::INQUIRY_INTERVAL;
+use super::{Ask, Context, Finding, JobState};
+use crate::record::{AttemptRecord, JobRecord, Phase, RunRecord, Stop, Trace};
+
+/// An idle executor is believed at the second asking. A request may still be in its socket at the first.
+const SECOND_LOOK: TimeDelta = TimeDelta::seconds(1);
+/// How long an idle executor has to report. Java executors retry their results every 30 s.
+const RESULT_WAIT: TimeDelta = TimeDelta::seconds(45);
+/// Three of the slowest heartbeats.
+const SILENCE: TimeDelta = TimeDelta::seconds(90);
+/// Heartbeats alone do not keep an attempt open for ever: the executor may have restarted out of reach.
+const UNANSWERED: TimeDelta = TimeDelta::minutes(10);
+/// How long executors have to report after a restart or an outage of the database.
+const AFTER_OUTAGE: TimeDelta = TimeDelta::seconds(90);
+/// How long a stopped attempt stays open for its executor to confirm.
+const STOP_WAIT: TimeDelta = TimeDelta::seconds(5);
+
+pub(super) fn watch(job: &mut JobState, cx: &mut Context) {
+    for run in &mut job.runs {
+        for position in 0..run.attempts.len() {
+            if !matches!(run.attempts[position].phase, Phase::Running | Phase::InDoubt) {
+                continue;
+            }
+            enforce_timeout(&job.record, run, position, cx);
+            match presumed_end(run, position, cx) {
+                Some(end) => completer::end(&job.record, run, position, cx, end),
+                None => pursue(run, position, cx, &mut job.killing),
+            }
+        }
+    }
+}
+
+/// Nothing is presumed about an attempt before this.
+fn grace_ends(attempt: &AttemptRecord, cx: &Context) -> Time {
+    if attempt.cleared_at <= Some(cx.resumed_at) { cx.resumed_at + AFTER_OUTAGE } else { Time::MIN_UTC }
+}
+
+fn enforce_timeout(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mut Context) {
+    let attempt = &run.attempts[position];
+    let Some((timeout, start)) = attempt.timeout.zip(attempt.started_at.or(attempt.cleared_at)) else {
+        return;
+    };
+    // An executor that has been seen at work since the outage is not just slow to report.
+    let is_known = attempt.phase == Phase::Running && attempt.memory.busy_at >= Some(cx.resumed_at);
+    if attempt.stop.is_none()
+        && attempt.vacated_at.is_none()
+        && cx.has_come(start + timeout.delta())
+        && (is_known || cx.has_come(grace_ends(attempt, cx)))
+    {
+        let stop = Stop { state: RunState::TimedOut, reason: Reason::TimedOut { after: timeout } };
+        completer::stop(job, run, position, cx, &stop);
+    }
+}
+
+fn presumed_end(run: &RunRecord, position: usize, cx: &mut Context) -> Option<End> {
+    let attempt = &run.attempts[position];
+    if let Some(stop) = &attempt.stop {
+        let is_over = attempt.vacated_at.is_some()
+            || attempt.memory.killed_at.is_some_and(|at| cx.has_come(at + STOP_WAIT));
+        return is_over.then(|| stop.clone().into());
+    }
+    let (deadline, reason) = match attempt.vacated_at {
+        Some(at) if attempt.phase == Phase::InDoubt => (at + RESULT_WAIT, Reason::InDoubt),
+        Some(at) => (at + RESULT_WAIT, Reason::NoResult),
+        None => {
+            let answered = attempt.memory.answered_at.max(attempt.cleared_at).unwrap_or(cx.resumed_at);
+            let member = attempt.executor.as_ref().and_then(|executor| cx.fleet.member(run.group, executor));
+            let seen = member.and_then(|member| member.seen_at).map_or(answered, |seen| seen.max(answered));
+            ((seen + SILENCE).min(answered + UNANSWERED), Reason::ExecutorSilent)
+        }
+    };
+    cx.has_come(deadline.max(grace_ends(attempt, cx))).then(|| End::because(RunState::Lost, reason))
+}
+
+fn pursue(run: &mut RunRecord, position: usize, cx: &mut Context, killing: &mut Vec<Address>) {
+    let attempt = &mut run.attempts[position];
+    let Some(executor) = attempt.executor.clone().filter(|_| attempt.vacated_at.is_none()) else { return };
+    // The stop is stored first, because some executors report a killed attempt as a success.
+    if attempt.stop.is_some() && attempt.memory.killed_at.is_none() && cx.is_committed(attempt.memory.batch) {
+        if cx.call(run.group, &executor, Ask::Kill(run.job)) {
+            killing.push(executor.clone());
+        }
+        attempt.memory.killed_at = Some(cx.now);
+        attempt.memory.next_inquiry = Some(cx.now + SECOND_LOOK);
+        cx.has_come(cx.now + STOP_WAIT);
+    }
+    if !attempt.memory.inquiring && attempt.memory.next_inquiry.is_none_or(|at| cx.has_come(at)) {
+        let log = attempt.log_key().filter(|_| attempt.phase == Phase::InDoubt);
+        let ask = Ask::Inquire { job: run.job, attempt: attempt.id, log, witness: attempt.witness };
+        attempt.memory.inquiring = cx.call(run.group, &executor, ask);
+    }
+}
+
+pub(super) fn found(job: &mut JobState, cx: &mut Context, attempt: AttemptId, finding: Option<Finding>) {
+    let Some((index, position)) = job.find(attempt) else { return };
+    let run = &mut job.runs[index];
+    let attempt = &mut run.attempts[position];
+    attempt.memory.inquiring = false;
+    if !matches!(attempt.phase, Phase::Running | Phase::InDoubt) {
+        return;
+    }
+    if finding.is_some_and(|finding| finding.trace == Trace::Arrived) {
+        attempt.phase = Phase::Running;
+        attempt.started_at = attempt.started_at.or(attempt.cleared_at);
+        run.facts.judged = true;
+        cx.save_unhurried(attempt);
+    }
+    let idle_with = finding.filter(|finding| finding.idle).map(|finding| match attempt.phase {
+        Phase::InDoubt => finding.trace,
+        _ => Trace::Arrived,
+    });
+    let confirmed = idle_with.filter(|_| attempt.memory.idle_with == idle_with);
+    let is_pressing = idle_with.is_some() || attempt.phase == Phase::InDoubt || attempt.stop.is_some();
+    attempt.memory.idle_with = idle_with;
+    attempt.memory.next_inquiry = Some(cx.now + if is_pressing { SECOND_LOOK } else { INQUIRY_INTERVAL });
+    if let Some(finding) = finding {
+        attempt.memory.answered_at = Some(cx.now);
+        attempt.memory.busy_at = Some(cx.now).filter(|_| !finding.idle);
+    }
+    match confirmed {
+        None => {}
+        Some(Trace::NeverArrived) => {
+            attempt.memory.returned = true;
+            completer::not_received(&job.record, run, position, cx);
+        }
+        Some(Trace::Arrived | Trace::Unknown) => {
+            attempt.vacated_at = Some(cx.now);
+            run.facts.judged = true;
+            cx.save(attempt);
+        }
+    }
+}
+
+pub(super) fn killed(job: &mut JobState, executor: &Address) {
+    if let Some(position) = job.killing.iter().position(|other| other == executor) {
+        job.killing.swap_remove(position);
+    }
+}

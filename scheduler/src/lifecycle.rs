@@ -1,0 +1,108 @@
+//! Starting and stopping the scheduler's background work.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::driver::{Driver, EngineHandle};
+use crate::engine::Engine;
+use crate::store::{self, OpenError, Store, StoreError, accounts};
+use crate::xxl::Client;
+use crate::{Clock, Retention, Scheduler, pruner, secret};
+
+/// Longer than a run request may take, so that only a database that is away cuts a shutdown short.
+const SHUTDOWN: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub data_dir: PathBuf,
+    /// Used only when the database has no account yet. One is generated if this is absent.
+    pub admin_password: Option<String>,
+    pub api_token: Option<String>,
+    /// Accepted for every group.
+    pub executor_token: Option<String>,
+    pub retention: Retention,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Open(#[from] OpenError),
+    #[error("The database cannot be used ({0}).")]
+    Store(#[from] StoreError),
+    #[error(
+        "The HTTP client cannot be set up ({0:?}); check that the system's CA certificates are installed."
+    )]
+    Client(reqwest::Error),
+    #[error("The first password cannot be hashed ({0}).")]
+    Password(String),
+}
+
+/// The running scheduler. Dropping it ends the work as abruptly as a crash; `stop` ends it cleanly.
+pub struct Service {
+    pub scheduler: Scheduler,
+    /// The password of `admin`, if this start generated it. It cannot be had again.
+    pub first_password: Option<String>,
+    store: Store,
+    shutdown: CancellationToken,
+    driver: AbortOnDropHandle<()>,
+    pruner: AbortOnDropHandle<()>,
+}
+
+impl Service {
+    pub async fn start(settings: Settings) -> Result<Self, StartError> {
+        let clock = Clock::system();
+        let client = Client::new().map_err(StartError::Client)?;
+        let store = Store::open(&settings.data_dir).await?;
+        let snapshot = store.snapshot().await?;
+        // The last step that can fail, so that a generated password is never stored unseen.
+        let first_password = create_first_account(&store, settings.admin_password.clone()).await?;
+
+        let engine = Engine::recover(snapshot, clock.now(), rand::random());
+        let (handle, requests) = EngineHandle::new();
+        let shutdown = CancellationToken::new();
+        let driver = Driver::new(engine, &handle, store.clone(), client.clone(), clock.clone());
+        Ok(Self {
+            driver: AbortOnDropHandle::new(tokio::spawn(driver.run(requests, shutdown.clone()))),
+            pruner: AbortOnDropHandle::new(tokio::spawn(pruner::run(
+                store.clone(),
+                clock.clone(),
+                settings.retention,
+            ))),
+            scheduler: Scheduler::new(&settings, store.clone(), handle, client, clock),
+            first_password,
+            store,
+            shutdown,
+        })
+    }
+
+    /// Resolves only if the engine dies. The process should then end, and recover on its next start.
+    pub async fn failed(&self) {
+        self.scheduler.engine().ended().await;
+    }
+
+    pub async fn stop(self) {
+        drop(self.pruner);
+        self.shutdown.cancel();
+        if tokio::time::timeout(SHUTDOWN, self.driver).await.is_err() {
+            tracing::warn!("the last changes could not be stored; the next start will settle them");
+        } else if let Err(error) = self.store.close().await {
+            tracing::warn!(%error, "the database did not close cleanly");
+        }
+    }
+}
+
+async fn create_first_account(store: &Store, given: Option<String>) -> Result<Option<String>, StartError> {
+    if accounts::any(store.readers()).await? {
+        return Ok(None);
+    }
+    let password = given.clone().unwrap_or_else(|| secret::generate(20));
+    // Nothing else runs yet, so the hash blocks nobody.
+    let hash = secret::hash_password(&password).map_err(|error| StartError::Password(error.to_string()))?;
+    let db = store.write().await?;
+    accounts::insert(&db, "admin", hash).await?;
+    store::commit(db).await?;
+    Ok(given.is_none().then_some(password))
+}

@@ -1,0 +1,108 @@
+//! What executors ask for. A group's token acts for that group alone.
+
+use std::net::IpAddr;
+
+use onbeat_model::{Address, GroupDraft, GroupId, Refusal, RunState, name_key};
+
+use super::{Caller, Scheduler};
+use crate::engine::Report;
+use crate::record::{GroupRecord, Target};
+use crate::secret;
+use crate::store::{groups, jobs, runs};
+use crate::xxl::Dialect;
+
+/// Proof that an executor's token is good, and for which groups.
+pub struct ExecutorPass {
+    token: String,
+    /// None for the shared token, which is good for all.
+    groups: Option<Vec<GroupRecord>>,
+    origin: IpAddr,
+}
+
+/// What an executor says when it registers or leaves.
+pub struct Hello {
+    pub group: String,
+    pub address: String,
+    /// It also named its group in a header, as XXL-JOB's newest executors do.
+    pub names_group_in_header: bool,
+}
+
+impl ExecutorPass {
+    fn admits(&self) -> impl Fn(GroupId) -> bool + use<> {
+        let ids = self.groups.as_ref().map(|groups| groups.iter().map(|group| group.id).collect::<Vec<_>>());
+        move |group| ids.as_ref().is_none_or(|ids| ids.contains(&group))
+    }
+}
+
+impl Scheduler {
+    /// An empty token is good only for the groups that have been opened to executors without one.
+    pub async fn accept_executor(&self, token: &str, from: IpAddr) -> Result<ExecutorPass, Refusal> {
+        let groups = match secret::matches(self.0.executor_token.as_deref(), token) {
+            true => None,
+            false => Some(groups::by_token(self.0.store.readers(), token).await?),
+        };
+        if groups.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Refusal::Unauthenticated);
+        }
+        Ok(ExecutorPass { token: token.to_owned(), groups, origin: from })
+    }
+
+    /// Registers an executor, or takes its heartbeat. The shared token creates a group that does not exist yet.
+    pub async fn register_executor(&self, pass: &ExecutorPass, hello: Hello) -> Result<(), Refusal> {
+        let address = Address::parse(&hello.address).map_err(|flaw| flaw.at("address"))?;
+        let group = match self.group_of(pass, &hello.group).await? {
+            Some(group) => group,
+            None => {
+                let draft = GroupDraft { name: hello.group.clone(), ..GroupDraft::default() };
+                let created = self.create_group(&Caller::executor(pass.origin), &draft).await;
+                // Another executor of the same service may have got there first.
+                self.group_of(pass, &hello.group)
+                    .await?
+                    .ok_or_else(|| created.err().unwrap_or(Refusal::Unavailable))?
+            }
+        };
+        let dialect = if hello.names_group_in_header { Dialect::Trigger } else { Dialect::Run };
+        let target =
+            Target { address, token: pass.token.clone(), group_name: hello.group.trim().to_owned(), dialect };
+        self.0.engine.ask(|engine| engine.register(group, target)).await
+    }
+
+    pub async fn deregister_executor(&self, pass: &ExecutorPass, hello: Hello) -> Result<(), Refusal> {
+        let address = Address::parse(&hello.address).map_err(|flaw| flaw.at("address"))?;
+        let Some(group) = self.group_of(pass, &hello.group).await? else { return Ok(()) };
+        self.0.engine.ask(move |engine| engine.deregister(group.id, &address)).await
+    }
+
+    /// Resolves once the results are stored. Unknown, repeated and foreign ones are passed over.
+    pub async fn report_results(&self, pass: &ExecutorPass, reports: Vec<Report>) -> Result<(), Refusal> {
+        let admits = pass.admits();
+        for late in self.0.engine.ask(|engine| engine.report(reports, admits)).await? {
+            self.report_late(pass, late).await?;
+        }
+        Ok(())
+    }
+
+    async fn report_late(&self, pass: &ExecutorPass, report: Report) -> Result<(), Refusal> {
+        let _turn = self.0.look_backs.lock().await;
+        let db = self.0.store.read().await?;
+        let Some(run) = runs::of_attempt(&db, report.attempt).await? else { return Ok(()) };
+        if !pass.admits()(run.group)
+            || !run.has(|attempt| attempt.id == report.attempt && attempt.state() == RunState::Lost)
+        {
+            return Ok(());
+        }
+        let Some(job) = jobs::get(&db, run.job).await? else { return Ok(()) };
+        drop(db);
+        self.0.engine.ask(|engine| engine.amend(job, run, report)).await
+    }
+
+    /// None if the pass is good for any group, and there is none of this name.
+    async fn group_of(&self, pass: &ExecutorPass, name: &str) -> Result<Option<GroupRecord>, Refusal> {
+        let Some(own) = &pass.groups else { return Ok(groups::by_name(self.0.store.readers(), name).await?) };
+        own.iter()
+            .find(|group| name_key(&group.name) == name_key(name))
+            .cloned()
+            .map(Some)
+            .ok_or(Refusal::Unauthenticated)
+    }
+}

@@ -1,0 +1,148 @@
+//! Everything that a user or an executor can ask for.
+//!
+//! Each operation takes proof of who is asking, validates, writes and audits. A [`Caller`] can only be had
+//! by signing in or presenting a token, and every caller is an administrator.
+
+mod access;
+mod calendars;
+mod executors;
+mod groups;
+mod history;
+mod job_rules;
+mod jobs;
+mod logs;
+mod runs;
+
+use std::sync::{Arc, Mutex};
+
+use onbeat_model::Refusal;
+use sea_orm::DatabaseTransaction;
+use tokio::sync::{OwnedMutexGuard, Semaphore};
+
+pub use access::{Caller, SignIn};
+pub use executors::{ExecutorPass, Hello};
+
+use crate::driver::EngineHandle;
+use crate::engine::Engine;
+use crate::record::AuditEntry;
+use crate::store::{self, SignInStore, Store, accounts};
+use crate::throttle::Throttle;
+use crate::xxl::Client;
+use crate::{Clock, Settings};
+
+#[derive(Clone)]
+pub struct Scheduler(Arc<Parts>);
+
+struct Parts {
+    store: Store,
+    engine: EngineHandle,
+    client: Client,
+    clock: Clock,
+    api_token: Option<String>,
+    executor_token: Option<String>,
+    throttle: Mutex<Throttle>,
+    /// Each check of a password takes 46 MB.
+    password_checks: Arc<Semaphore>,
+    /// Held from an edit's first read until the engine has been told, so that it hears of edits in their order.
+    edits: Arc<tokio::sync::Mutex<()>>,
+    /// Held by whatever reads an ended run and then acts on it through the engine.
+    look_backs: tokio::sync::Mutex<()>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(
+        settings: &Settings,
+        store: Store,
+        engine: EngineHandle,
+        client: Client,
+        clock: Clock,
+    ) -> Self {
+        // An empty token would match a request that has none.
+        let token = |token: &Option<String>| {
+            token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned)
+        };
+        Self(Arc::new(Parts {
+            store,
+            engine,
+            client,
+            clock,
+            api_token: token(&settings.api_token),
+            executor_token: token(&settings.executor_token),
+            throttle: Mutex::default(),
+            password_checks: Arc::new(Semaphore::new(2)),
+            edits: Arc::default(),
+            look_backs: tokio::sync::Mutex::default(),
+        }))
+    }
+
+    /// Whether the engine runs and its last commit succeeded.
+    pub fn is_ready(&self) -> bool {
+        self.0.engine.is_working()
+    }
+
+    pub fn session_store(&self) -> SignInStore {
+        SignInStore(self.0.store.clone())
+    }
+
+    pub(crate) fn engine(&self) -> &EngineHandle {
+        &self.0.engine
+    }
+
+    fn audit(&self, caller: &Caller, action: &'static str, subject: impl ToString) -> AuditEntry {
+        let (actor, origin, subject) = (caller.name().to_owned(), caller.origin(), subject.to_string());
+        AuditEntry { at: self.0.clock.now(), actor, origin, action, subject, before: None, after: None }
+    }
+
+    /// For an audit entry that goes with no other write.
+    async fn record(&self, entry: AuditEntry) -> Result<(), Refusal> {
+        let db = self.0.store.write().await?;
+        accounts::audit(&db, entry).await?;
+        Ok(store::commit(db).await?)
+    }
+
+    /// Has the engine carry out a request, and audits it in the same commit.
+    async fn request<T: Send + 'static>(
+        &self,
+        entry: AuditEntry,
+        act: impl FnOnce(&mut Engine) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        if !self.is_ready() {
+            return Err(Refusal::Unavailable);
+        }
+        self.0.engine.ask(|engine| act(engine).inspect(|_| engine.audit(entry))).await?
+    }
+
+    async fn begin_edit(&self) -> Result<Edit, Refusal> {
+        if !self.is_ready() {
+            return Err(Refusal::Unavailable);
+        }
+        let turn = self.0.edits.clone().lock_owned().await;
+        Ok(Edit { db: self.0.store.write().await?, engine: self.0.engine.clone(), turn })
+    }
+}
+
+/// A change to what users define. Dropping it changes nothing.
+struct Edit {
+    db: DatabaseTransaction,
+    engine: EngineHandle,
+    turn: OwnedMutexGuard<()>,
+}
+
+impl Edit {
+    /// Commits, tells the engine, and resolves once the engine has stored the consequences.
+    async fn finish(
+        self,
+        entry: AuditEntry,
+        tell: impl FnOnce(&mut Engine) + Send + 'static,
+    ) -> Result<(), Refusal> {
+        accounts::audit(&self.db, entry).await?;
+        // A task of its own, so that a caller who hangs up cannot leave the engine untold.
+        let finishing = tokio::spawn(async move {
+            store::commit(self.db).await?;
+            let acknowledged = self.engine.tell(tell).await;
+            drop(self.turn);
+            acknowledged.await
+        });
+        finishing.await.unwrap_or(Err(Refusal::Unavailable))
+    }
+}

@@ -1,0 +1,150 @@
+use chrono::TimeDelta;
+use chrono_tz::Tz;
+use onbeat_model::{
+    BackfillRequest, Cadence, Conflict, Flaw, JobId, MAX_CATCH_UP, Page, Refusal, RerunRequest, Run,
+    RunFilter, RunId, RunState, Subject, Timetable, TriggerRequest,
+};
+
+use super::{Caller, Scheduler, job_rules, jobs};
+use crate::record::RunRecord;
+use crate::store::{self, Db, runs};
+
+impl Scheduler {
+    /// Newest first.
+    pub async fn list_runs(&self, _: &Caller, filter: &RunFilter) -> Result<Page<Run>, Refusal> {
+        let size = filter.page_size()?;
+        let db = self.0.store.read().await?;
+        let job = match filter.job {
+            Some(job) => store::jobs::get(&db, job).await?,
+            None => None,
+        };
+        let (from, to) =
+            filter.range(job.and_then(|job| job.spec.schedule).map_or(Tz::UTC, |schedule| schedule.zone))?;
+        let RunFilter { job, state, chain, cursor, .. } = *filter;
+        let filter = runs::Filter { job, state, chain, from, to, before: cursor.map(RunId) };
+        let Page { items, next } =
+            Page::cut(runs::list(&db, &filter, u64::from(size) + 1).await?, size, |run| run.id.0);
+        Ok(Page { items: view(&db, &items).await?, next })
+    }
+
+    pub async fn get_run(&self, _: &Caller, id: RunId) -> Result<Run, Refusal> {
+        let db = self.0.store.read().await?;
+        view(&db, &[existing(&db, id).await?]).await?.pop().ok_or(Refusal::NotFound(Subject::Run))
+    }
+
+    /// Runs a job now, even a stopped one. The run passes the job's overlap like any other.
+    pub async fn trigger_job(
+        &self,
+        caller: &Caller,
+        id: JobId,
+        request: &TriggerRequest,
+    ) -> Result<Run, Refusal> {
+        let request = request.validate()?;
+        let params = request.params.clone();
+        let (mut earlier, mut turn) = (None, None);
+        if let Some(key) = &request.idempotency_key {
+            turn = Some(self.0.look_backs.lock().await);
+            earlier = runs::with_key(&self.0.store.read().await?, id, key).await?;
+        }
+        let entry = self.audit(caller, "job.trigger", id).after(&request);
+        let run = match earlier {
+            Some(run) => run.id,
+            None => self.request(entry, move |engine| engine.trigger(id, request)).await?,
+        };
+        drop(turn);
+        let run = self.get_run(caller, run).await?;
+        if params.is_some_and(|params| params != run.params) {
+            Err(Conflict::KeyReused.into())
+        } else {
+            Ok(run)
+        }
+    }
+
+    /// Runs the times that the job's schedule gives in a past range, one after another. Oldest first.
+    pub async fn backfill_job(
+        &self,
+        caller: &Caller,
+        id: JobId,
+        request: &BackfillRequest,
+    ) -> Result<Vec<Run>, Refusal> {
+        let db = self.0.store.read().await?;
+        let job = jobs::existing(&db, id).await?;
+        let schedule =
+            job.spec.schedule.clone().filter(|schedule| !matches!(schedule.cadence, Cadence::Delay(_)));
+        let schedule =
+            schedule.ok_or_else(|| Flaw::needs("schedule.cron, schedule.every, schedule.at").at("from"))?;
+        let calendar = job_rules::calendar_of(&db, &schedule).await?;
+        drop(db);
+
+        let (from, to) = request.range(schedule.zone)?;
+        // Times still to come would run again when they do.
+        let to = to.min(self.0.clock.now());
+        let timetable = Timetable::new(&schedule, calendar.as_ref(), Some(id), job.since);
+        let times: Vec<_> = timetable
+            .upcoming(from - TimeDelta::milliseconds(1))
+            .take_while(|time| *time <= to)
+            .take(MAX_CATCH_UP + 1)
+            .collect();
+        match times.len() {
+            0 => return Err(Flaw::NoPastTimes.at("from").into()),
+            1..=MAX_CATCH_UP => {}
+            _ => return Err(Flaw::TooManyTimes { max: MAX_CATCH_UP }.at("to").into()),
+        }
+        let entry = self.audit(caller, "job.backfill", id).after(request);
+        let ids = self.request(entry, move |engine| engine.backfill(id, &times)).await?;
+        let db = self.0.store.read().await?;
+        view(&db, &runs::get_many(&db, &ids).await?).await
+    }
+
+    /// Makes a new run for an ended one's scheduled time and parameters.
+    pub async fn rerun(&self, caller: &Caller, id: RunId, request: RerunRequest) -> Result<Run, Refusal> {
+        let earlier = existing(&self.0.store.read().await?, id).await?;
+        match earlier.state() {
+            state if state.is_open() => return Err(Conflict::RunOpen.into()),
+            RunState::Succeeded if request.failed_only => return Err(Conflict::NothingFailed.into()),
+            _ => {}
+        }
+        let entry = self.audit(caller, "run.rerun", id).after(&request);
+        let run = self.request(entry, move |engine| engine.rerun(&earlier, request.failed_only)).await?;
+        self.get_run(caller, run).await
+    }
+
+    /// A queued run ends at once, and a running one when its executor has stopped. An ended one stays as it is.
+    pub async fn cancel_run(&self, caller: &Caller, id: RunId) -> Result<Run, Refusal> {
+        let run = self.get_run(caller, id).await?;
+        if !run.state.is_open() {
+            return Ok(run);
+        }
+        let (job, by) = (run.job, caller.name().to_owned());
+        let cancel = move |engine: &mut crate::engine::Engine| {
+            engine.cancel(job, id, &by);
+            Ok(())
+        };
+        self.request(self.audit(caller, "run.cancel", id), cancel).await?;
+        self.get_run(caller, id).await
+    }
+
+    /// Cancels all that is open in the chain to which a run belongs, and gives the chain's runs.
+    pub async fn cancel_chain(&self, caller: &Caller, id: RunId) -> Result<Page<Run>, Refusal> {
+        let (chain, by) = (self.get_run(caller, id).await?.chain, caller.name().to_owned());
+        let cancel = move |engine: &mut crate::engine::Engine| {
+            engine.cancel_chain(chain, &by);
+            Ok(())
+        };
+        self.request(self.audit(caller, "chain.cancel", chain), cancel).await?;
+        self.list_runs(caller, &RunFilter { chain: Some(chain), ..RunFilter::default() }).await
+    }
+}
+
+pub(super) async fn existing(db: &impl Db, id: RunId) -> Result<RunRecord, Refusal> {
+    runs::get(db, id).await?.ok_or(Refusal::NotFound(Subject::Run))
+}
+
+async fn view(db: &impl Db, records: &[RunRecord]) -> Result<Vec<Run>, Refusal> {
+    let names = store::jobs::names(db, records.iter().map(|run| run.job).collect::<Vec<_>>()).await?;
+    let view_one = |run: &RunRecord| {
+        let (group, name) = names.get(&run.job).cloned().unwrap_or_default();
+        run.view(group, name)
+    };
+    Ok(records.iter().map(view_one).collect())
+}

@@ -1,0 +1,110 @@
+//! Removes old runs, a few at a time, so that the engine's commits never wait long.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use onbeat_model::{JobId, RunId, RunState, Span, Time};
+
+use crate::Clock;
+use crate::store::history::{self, Candidate};
+use crate::store::{self, Store};
+
+const BATCH: u64 = 500;
+/// A sweep reads past the old runs that are being kept for longer, so it is not repeated needlessly.
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// How long ended runs are kept.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    pub runs: Span,
+    /// For those that failed, timed out, were lost or were missed. It never shortens `runs`.
+    pub failures: Option<Span>,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { runs: Span::days(30), failures: None }
+    }
+}
+
+/// Runs that ended before these times go.
+#[derive(Clone, Copy)]
+pub(crate) struct Cutoff {
+    pub runs: Time,
+    pub failures: Time,
+}
+
+impl Cutoff {
+    fn new(now: Time, runs: TimeDelta, failures: Option<TimeDelta>) -> Self {
+        Self { runs: now - runs, failures: now - failures.map_or(runs, |failures| failures.max(runs)) }
+    }
+
+    fn takes(self, run: &Candidate) -> bool {
+        let cutoff =
+            if run.state.is_failure() || run.state == RunState::Missed { self.failures } else { self.runs };
+        run.ended_at.is_some_and(|ended_at| ended_at < cutoff)
+    }
+}
+
+pub(crate) async fn run(store: Store, clock: Clock, retention: Retention) {
+    let mut swept_at: Option<tokio::time::Instant> = None;
+    loop {
+        tokio::time::sleep(SHORTEST_PAUSE).await;
+        let is_default_due = swept_at.is_none_or(|at| at.elapsed() >= pause_for(retention.runs));
+        if is_default_due {
+            swept_at = Some(tokio::time::Instant::now());
+        }
+        if let Err(error) = sweep(&store, clock.now(), retention, is_default_due).await {
+            tracing::warn!(%error, "old runs could not be removed this time");
+        }
+    }
+}
+
+fn pause_for(retention: Span) -> Duration {
+    LONGEST_PAUSE.min(Duration::from_millis(retention.millis().unsigned_abs() / 10))
+}
+
+/// Applies the jobs' own retentions and the server's. Unless `thorough`, only those too short to wait.
+pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough: bool) -> store::Result<()> {
+    let (runs, failures) = (server.runs.delta(), server.failures.map(Span::delta));
+    let mut own = HashSet::new();
+    for (job, own_runs, own_failures) in history::own_retentions(store.readers()).await? {
+        own.insert(JobId(job));
+        let runs = own_runs.map_or(runs, TimeDelta::milliseconds);
+        if thorough || runs < TimeDelta::hours(1) {
+            let failures = own_failures.map(TimeDelta::milliseconds).or(failures);
+            remove(store, Some(JobId(job)), Cutoff::new(now, runs, failures), &HashSet::new()).await?;
+        }
+    }
+    if thorough {
+        remove(store, None, Cutoff::new(now, runs, failures), &own).await?;
+    }
+    Ok(())
+}
+
+/// Removes the ended runs of one job, or of all that are not `spared`.
+pub(crate) async fn remove(
+    store: &Store,
+    job: Option<JobId>,
+    cutoff: Cutoff,
+    spared: &HashSet<JobId>,
+) -> store::Result<u64> {
+    let (mut removed, mut after) = (0, RunId(0));
+    loop {
+        let candidates = history::recorded_before(store.readers(), job, after, cutoff.runs, BATCH).await?;
+        let Some(last) = candidates.last() else { return Ok(removed) };
+        after = last.id;
+        let old: Vec<_> = candidates
+            .iter()
+            .filter(|run| cutoff.takes(run) && !spared.contains(&run.job))
+            .map(|run| run.id)
+            .collect();
+        if !old.is_empty() {
+            let db = store.write().await?;
+            removed += history::delete(&db, &old).await?;
+            store::commit(db).await?;
+        }
+    }
+}

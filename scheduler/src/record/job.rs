@@ -1,0 +1,54 @@
+use onbeat_model::placeholder::EarlierResult;
+use onbeat_model::{Calendar, GroupId, JobId, JobSpec, Outcome, RunId, Time, Timetable};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub(crate) struct JobRecord {
+    pub id: JobId,
+    pub group: GroupId,
+    pub spec: JobSpec,
+    /// `spec.after`, by id.
+    pub parents: Vec<(JobId, Outcome)>,
+    /// Rises with every change to the job or to its calendar.
+    pub revision: i64,
+    /// When it was last started or given another schedule.
+    pub since: Time,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub deleted: bool,
+}
+
+impl JobRecord {
+    pub fn revised(self, now: Time) -> Self {
+        Self { revision: self.revision + 1, updated_at: now, ..self }
+    }
+
+    /// None while the job does not fire by itself.
+    pub fn timetable<'a>(&'a self, calendar: Option<&'a Calendar>) -> Option<Timetable<'a>> {
+        let schedule = self.spec.schedule.as_ref().filter(|_| self.spec.enabled && !self.deleted)?;
+        Some(Timetable::new(schedule, calendar, Some(self.id), self.since))
+    }
+}
+
+/// How far a job's schedule has been recorded. It moves in the transaction that inserts the runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cursor {
+    /// The revision of the job from which `next` was worked out.
+    pub revision: i64,
+    /// No time up to this one is recorded again.
+    pub last: Option<Time>,
+    pub next: Option<Time>,
+}
+
+/// The end of a parent's run, as a child with several parents remembers it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Arrival {
+    pub parent: JobId,
+    pub run: RunId,
+    pub chain: RunId,
+    /// The job whose run began the chain.
+    pub origin: JobId,
+    /// Whether it ended in the way that the child waits for.
+    pub met: bool,
+    pub results: Vec<EarlierResult>,
+}

@@ -1,0 +1,18 @@
+//! What the store keeps and the engine works on. The serde forms here are the stored format.
+
+mod attempt;
+mod audit;
+mod group;
+mod job;
+mod run;
+mod view;
+
+pub(crate) use attempt::{AttemptRecord, LogKey, Phase, Stop, Trace};
+pub(crate) use audit::AuditEntry;
+pub(crate) use group::{ExecutorRecord, GroupRecord, Listing, Target};
+pub(crate) use job::{Arrival, Cursor, JobRecord};
+pub(crate) use run::{Lineage, RunFacts, RunRecord, Shards};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

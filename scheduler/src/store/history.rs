@@ -1,0 +1,79 @@
+//! Ended runs in bulk: their totals, and their removal.
+
+use onbeat_model::{GroupId, JobId, RunId, RunState, Time};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+
+use super::tables::{attempt, job, run, run_total};
+use super::{Db, Result, millis, time, word};
+
+/// How many runs ended in each quarter hour from `from` to `to`.
+pub(crate) async fn totals(
+    db: &impl Db,
+    group: Option<GroupId>,
+    from: Time,
+    to: Time,
+) -> Result<Vec<(Time, RunState, u64)>> {
+    let query = run_total::Entity::find()
+        .filter(run_total::Column::Since.between(millis(from), millis(to)))
+        .apply_if(group, |query, group| query.filter(run_total::Column::GroupId.eq(group.0)));
+    query
+        .all(db)
+        .await?
+        .iter()
+        .map(|row| Ok((time(row.since)?, word(&row.state)?, row.runs.unsigned_abs())))
+        .collect()
+}
+
+/// The jobs that set either retention, with both in milliseconds.
+pub(crate) async fn own_retentions(db: &impl Db) -> Result<Vec<(i32, Option<i64>, Option<i64>)>> {
+    let either = Condition::any()
+        .add(job::Column::Retention.is_not_null())
+        .add(job::Column::FailureRetention.is_not_null());
+    let columns = [job::Column::Id, job::Column::Retention, job::Column::FailureRetention];
+    Ok(job::Entity::find().filter(either).select_only().columns(columns).into_tuple().all(db).await?)
+}
+
+pub(crate) struct Candidate {
+    pub id: RunId,
+    pub job: JobId,
+    pub state: RunState,
+    pub ended_at: Option<Time>,
+}
+
+/// The next runs after `after` that were recorded before `before`, oldest first.
+///
+/// An id is no lower than the time at which it was drawn, so this is a range of the primary key.
+pub(crate) async fn recorded_before(
+    db: &impl Db,
+    job: Option<JobId>,
+    after: RunId,
+    before: Time,
+    limit: u64,
+) -> Result<Vec<Candidate>> {
+    let rows: Vec<(i64, i32, String, Option<i64>)> = run::Entity::find()
+        .apply_if(job, |query, job| query.filter(run::Column::JobId.eq(job.0)))
+        .filter(run::Column::Id.gt(after.0))
+        .filter(run::Column::Id.lt(before.timestamp_micros()))
+        .order_by_asc(run::Column::Id)
+        .limit(limit)
+        .select_only()
+        .columns([run::Column::Id, run::Column::JobId, run::Column::State, run::Column::EndedAt])
+        .into_tuple()
+        .all(db)
+        .await?;
+    let candidate = |(id, job, state, ended_at): (i64, i32, String, Option<i64>)| {
+        Ok(Candidate {
+            id: RunId(id),
+            job: JobId(job),
+            state: word(&state)?,
+            ended_at: ended_at.map(time).transpose()?,
+        })
+    };
+    rows.into_iter().map(candidate).collect()
+}
+
+pub(crate) async fn delete(db: &impl Db, runs: &[RunId]) -> Result<u64> {
+    let ids = || runs.iter().map(|run| run.0);
+    attempt::Entity::delete_many().filter(attempt::Column::RunId.is_in(ids())).exec(db).await?;
+    Ok(run::Entity::delete_many().filter(run::Column::Id.is_in(ids())).exec(db).await?.rows_affected)
+}

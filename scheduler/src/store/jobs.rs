@@ -1,0 +1,193 @@
+use std::collections::HashMap;
+
+use onbeat_model::{GroupId, JobId, JobSpec, Parent, Span, Time, name_key};
+use sea_orm::sea_query::LikeExpr;
+use sea_orm::{
+    ActiveModelTrait, ActiveValue, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait, Select,
+};
+
+use super::tables::{cursor, dependency, job};
+use super::{CHUNK, Db, Result, decode, encode, groups, millis, time, word};
+use crate::record::JobRecord;
+
+/// A job's group and name.
+pub(crate) type Names = HashMap<JobId, (String, String)>;
+
+fn existing() -> Select<job::Entity> {
+    job::Entity::find().filter(job::Column::NameKey.is_not_null())
+}
+
+/// Deleted jobs too.
+pub(crate) async fn get(db: &impl Db, id: JobId) -> Result<Option<JobRecord>> {
+    Ok(load(db, job::Entity::find_by_id(id.0)).await?.pop())
+}
+
+pub(crate) async fn id_by_name(db: &impl Db, group: GroupId, name: &str) -> Result<Option<JobId>> {
+    let named =
+        existing().filter(job::Column::GroupId.eq(group.0)).filter(job::Column::NameKey.eq(name_key(name)));
+    Ok(named.one(db).await?.map(|row| JobId(row.id)))
+}
+
+/// Oldest first.
+pub(crate) async fn list(
+    db: &impl Db,
+    group: Option<GroupId>,
+    search: Option<&str>,
+    after: i64,
+    limit: u64,
+) -> Result<Vec<JobRecord>> {
+    let containing = |text: &str| {
+        let literal = name_key(text).replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        job::Column::NameKey.like(LikeExpr::new(format!("%{literal}%")).escape('!'))
+    };
+    let query = existing()
+        .apply_if(group, |query, group| query.filter(job::Column::GroupId.eq(group.0)))
+        .apply_if(search, |query, text| query.filter(containing(text)))
+        .filter(job::Column::Id.gt(after));
+    load(db, query.order_by_asc(job::Column::Id).limit(limit)).await
+}
+
+pub(super) async fn all(db: &impl Db) -> Result<Vec<JobRecord>> {
+    load(db, existing()).await
+}
+
+pub(crate) async fn with_calendar(db: &impl Db, name: &str) -> Result<Vec<JobRecord>> {
+    load(db, existing().filter(job::Column::CalendarKey.eq(name_key(name)))).await
+}
+
+pub(crate) async fn children(db: &impl Db, parent: JobId) -> Result<Vec<JobId>> {
+    let rows = dependency::Entity::find().filter(dependency::Column::ParentId.eq(parent.0)).all(db).await?;
+    Ok(rows.into_iter().map(|row| JobId(row.child_id)).collect())
+}
+
+/// Every pair of parent and child.
+pub(crate) async fn edges(db: &impl Db) -> Result<Vec<(JobId, JobId)>> {
+    Ok(dependency::Entity::find()
+        .all(db)
+        .await?
+        .into_iter()
+        .map(|row| (JobId(row.parent_id), JobId(row.child_id)))
+        .collect())
+}
+
+/// Deleted jobs too. The group of one may itself be gone, and then has no name.
+pub(crate) async fn names(db: &impl Db, ids: impl IntoIterator<Item = JobId>) -> Result<Names> {
+    let mut ids: Vec<i32> = ids.into_iter().map(|id| id.0).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let mut names = Names::new();
+    for ids in ids.chunks(CHUNK) {
+        let query = job::Entity::find().filter(job::Column::Id.is_in(ids.iter().copied())).select_only();
+        let rows: Vec<(i32, i32, String)> = query
+            .columns([job::Column::Id, job::Column::GroupId, job::Column::Name])
+            .into_tuple()
+            .all(db)
+            .await?;
+        let groups = groups::names(db, rows.iter().map(|(_, group, _)| *group)).await?;
+        names.extend(
+            rows.into_iter().map(|(id, group, name)| {
+                (JobId(id), (groups.get(&group).cloned().unwrap_or_default(), name))
+            }),
+        );
+    }
+    Ok(names)
+}
+
+pub(crate) fn path(names: &Names, job: JobId) -> String {
+    names.get(&job).map(|(group, name)| format!("{group}/{name}")).unwrap_or_default()
+}
+
+pub(crate) async fn next_times(db: &impl Db, jobs: &[JobId]) -> Result<HashMap<JobId, Time>> {
+    let rows = cursor::Entity::find()
+        .filter(cursor::Column::JobId.is_in(jobs.iter().map(|job| job.0)))
+        .all(db)
+        .await?;
+    rows.into_iter()
+        .filter_map(|row| Some(time(row.next_at?).map(|next| (JobId(row.job_id), next))))
+        .collect()
+}
+
+/// Gives the job its id.
+pub(crate) async fn insert(db: &impl Db, record: &mut JobRecord) -> Result<()> {
+    let row = job::ActiveModel { id: ActiveValue::NotSet, ..to_row(record).into_active_model() };
+    record.id = JobId(job::Entity::insert(row).exec(db).await?.last_insert_id);
+    insert_parents(db, record).await
+}
+
+pub(crate) async fn update(db: &impl Db, record: &JobRecord) -> Result<()> {
+    let row = to_row(record).into_active_model().reset_all();
+    job::Entity::update_many().set(row).filter(job::Column::Id.eq(record.id.0)).exec(db).await?;
+    dependency::Entity::delete_many().filter(dependency::Column::ChildId.eq(record.id.0)).exec(db).await?;
+    insert_parents(db, record).await
+}
+
+async fn insert_parents(db: &impl Db, record: &JobRecord) -> Result<()> {
+    let rows = (0..).zip(&record.parents).map(|(position, (parent, outcome))| {
+        dependency::Model {
+            child_id: record.id.0,
+            parent_id: parent.0,
+            position,
+            outcome: outcome.to_string(),
+        }
+        .into_active_model()
+    });
+    dependency::Entity::insert_many(rows.collect::<Vec<_>>()).exec_without_returning(db).await?;
+    Ok(())
+}
+
+/// The names of a job's group and parents are looked up, not stored with it, so that they can change.
+async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Vec<JobRecord>> {
+    let mut jobs = query.all(db).await?.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
+    for jobs in jobs.chunks_mut(CHUNK) {
+        let groups = groups::names(db, jobs.iter().map(|job| job.group.0)).await?;
+        for job in jobs.iter_mut() {
+            job.spec.group = groups.get(&job.group.0).cloned().unwrap_or_default();
+        }
+        let positions: HashMap<i32, usize> =
+            jobs.iter().enumerate().map(|(position, job)| (job.id.0, position)).collect();
+        let links =
+            dependency::Entity::find().filter(dependency::Column::ChildId.is_in(positions.keys().copied()));
+        let links = links.order_by_asc(dependency::Column::Position).all(db).await?;
+        let names = names(db, links.iter().map(|link| JobId(link.parent_id)).collect::<Vec<_>>()).await?;
+        for link in links {
+            let (job, parent, on) =
+                (&mut jobs[positions[&link.child_id]], JobId(link.parent_id), word(&link.outcome)?);
+            job.parents.push((parent, on));
+            job.spec.after.push(Parent { job: path(&names, parent), on });
+        }
+    }
+    Ok(jobs)
+}
+
+fn from_row(row: job::Model) -> Result<JobRecord> {
+    Ok(JobRecord {
+        id: JobId(row.id),
+        group: GroupId(row.group_id),
+        spec: decode(&row.spec)?,
+        parents: Vec::new(),
+        revision: row.revision,
+        since: time(row.since)?,
+        created_at: time(row.created_at)?,
+        updated_at: time(row.updated_at)?,
+        deleted: row.name_key.is_none(),
+    })
+}
+
+fn to_row(record: &JobRecord) -> job::Model {
+    let spec = &record.spec;
+    job::Model {
+        id: record.id.0,
+        group_id: record.group.0,
+        name: spec.name.clone(),
+        name_key: (!record.deleted).then(|| name_key(&spec.name)),
+        spec: encode(&JobSpec { group: String::new(), after: Vec::new(), ..spec.clone() }),
+        calendar_key: spec.schedule.as_ref().and_then(|schedule| schedule.calendar.as_deref()).map(name_key),
+        retention: spec.retention.map(Span::millis),
+        failure_retention: spec.failure_retention.map(Span::millis),
+        revision: record.revision,
+        since: millis(record.since),
+        created_at: millis(record.created_at),
+        updated_at: millis(record.updated_at),
+    }
+}

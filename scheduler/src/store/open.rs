@@ -1,0 +1,93 @@
+//! Opens the embedded database, and brings its schema up to date.
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use onbeat_migration::{Migrator, MigratorTrait};
+use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sea_orm::sqlx::{self, ConnectOptions};
+use sea_orm::{DatabaseConnection, DbErr};
+
+use super::{Store, StoreError};
+
+const DATABASE: &str = "onbeat.db";
+const LOCK: &str = "onbeat.lock";
+const READERS: u32 = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("The data folder {} cannot be written ({cause}); fix its permissions or choose another with --data-dir.", .folder.display())]
+    Unwritable { folder: PathBuf, cause: io::Error },
+    #[error("Another Onbeat server is using the data folder {}; stop it or choose another with --data-dir.", .0.display())]
+    InUse(PathBuf),
+    #[error("The database in {} was written by a newer release of Onbeat; upgrade, or restore a backup made with this one.", .0.display())]
+    Newer(PathBuf),
+    #[error("The database in {} cannot be opened ({cause}).", .folder.display())]
+    Database { folder: PathBuf, cause: StoreError },
+}
+
+impl Store {
+    pub async fn open(folder: &Path) -> Result<Self, OpenError> {
+        let unwritable = |cause| OpenError::Unwritable { folder: folder.to_owned(), cause };
+        let broken = |cause: DbErr| OpenError::Database { folder: folder.to_owned(), cause: cause.into() };
+        create_private_folder(folder).map_err(unwritable)?;
+        let lock = open_private_file(&folder.join(LOCK)).map_err(unwritable)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => OpenError::InUse(folder.to_owned()),
+            TryLockError::Error(cause) => unwritable(cause),
+        })?;
+        // SQLite gives its other files the permissions of this one.
+        open_private_file(&folder.join(DATABASE)).map_err(unwritable)?;
+
+        let options = SqliteConnectOptions::new().filename(folder.join(DATABASE)).disable_statement_logging();
+        // `fullfsync` is what makes a sync survive power loss on macOS.
+        let durable = options
+            .clone()
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("fullfsync", "ON");
+        // A batch's statements differ in length, so remembering many would only hold memory.
+        let writer = connect(durable.statement_cache_capacity(24), 1).await.map_err(broken)?;
+
+        let known: Vec<_> =
+            Migrator::migrations().iter().map(|migration| migration.name().to_owned()).collect();
+        let applied = Migrator::get_migration_models(&writer).await.map_err(broken)?;
+        if applied.iter().any(|migration| !known.contains(&migration.version)) {
+            return Err(OpenError::Newer(folder.to_owned()));
+        }
+        Migrator::up(&writer, None).await.map_err(broken)?;
+
+        let readers =
+            connect(options.read_only(true).statement_cache_capacity(24), READERS).await.map_err(broken)?;
+        Ok(Self { writer, readers, _lock: Arc::new(lock) })
+    }
+}
+
+async fn connect(options: SqliteConnectOptions, connections: u32) -> Result<DatabaseConnection, DbErr> {
+    let pool = SqlitePoolOptions::new()
+        .max_connections(connections)
+        .min_connections(1)
+        .max_lifetime(None)
+        .test_before_acquire(false)
+        .acquire_timeout(Duration::from_secs(10));
+    let failed = |error: sqlx::Error| DbErr::Conn(sea_orm::RuntimeErr::SqlxError(error.into()));
+    Ok(pool.connect_with(options).await.map_err(failed)?.into())
+}
+
+/// The database holds executors' tokens, so only its owner may read it.
+fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+fn open_private_file(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path)
+}

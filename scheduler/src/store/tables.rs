@@ -1,0 +1,152 @@
+//! One entity for each table. The migrations say what the columns mean.
+
+macro_rules! entity {
+    ($module:ident, $table:literal { $($columns:tt)* }) => {
+        pub(super) mod $module {
+            use sea_orm::entity::prelude::*;
+
+            #[derive(Clone, Debug, DeriveEntityModel)]
+            #[sea_orm(table_name = $table)]
+            pub struct Model { $($columns)* }
+
+            #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+            pub enum Relation {}
+
+            impl ActiveModelBehavior for ActiveModel {}
+        }
+    };
+}
+
+entity!(group, "executor_group" {
+    #[sea_orm(primary_key)]
+    pub id: i32,
+    pub name: String,
+    pub name_key: String,
+    pub title: String,
+    pub token: String,
+    pub token_hash: String,
+    pub addresses: String,
+    pub scripts: bool,
+    pub tokenless: bool,
+    pub max_concurrent: Option<i32>,
+});
+
+entity!(job, "job" {
+    #[sea_orm(primary_key)]
+    pub id: i32,
+    pub group_id: i32,
+    pub name: String,
+    pub name_key: Option<String>,
+    pub spec: String,
+    pub calendar_key: Option<String>,
+    pub retention: Option<i64>,
+    pub failure_retention: Option<i64>,
+    pub revision: i64,
+    pub since: i64,
+    pub created_at: i64,
+    pub updated_at: i64,
+});
+
+entity!(dependency, "dependency" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub child_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub parent_id: i32,
+    pub position: i32,
+    pub outcome: String,
+});
+
+entity!(calendar, "calendar" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub name_key: String,
+    pub rules: String,
+});
+
+entity!(id_sequence, "id_sequence" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i32,
+    pub last: i64,
+});
+
+entity!(cursor, "job_cursor" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub job_id: i32,
+    pub revision: i64,
+    pub last_at: Option<i64>,
+    pub next_at: Option<i64>,
+});
+
+entity!(run, "run" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub job_id: i32,
+    pub group_id: i32,
+    pub state: String,
+    pub scheduled_at: i64,
+    pub slot: Option<i64>,
+    pub ended_at: Option<i64>,
+    pub chain_id: Option<i64>,
+    pub idempotency_key: Option<String>,
+    pub facts: String,
+    pub first_attempt: String,
+});
+
+entity!(attempt, "attempt" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub run_id: i64,
+    pub facts: String,
+});
+
+entity!(arrival, "arrival" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub child_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub run_id: i64,
+    pub facts: String,
+});
+
+entity!(executor, "executor" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub group_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub address: String,
+    pub facts: String,
+});
+
+entity!(run_total, "run_total" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub since: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub group_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub state: String,
+    pub runs: i64,
+});
+
+entity!(account, "account" {
+    #[sea_orm(primary_key)]
+    pub id: i32,
+    pub name: String,
+    pub name_key: String,
+    pub password_hash: String,
+});
+
+entity!(sign_in, "sign_in" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id_hash: String,
+    pub record: String,
+    pub expires_at: i64,
+});
+
+entity!(audit, "audit" {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub at: i64,
+    pub actor: String,
+    pub origin: String,
+    pub action: String,
+    pub subject: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+});

@@ -1,0 +1,72 @@
+//! The run request.
+
+use onbeat_protocol::xxl::{BlockStrategy, RunRequest};
+use reqwest::StatusCode;
+use serde::de::IgnoredAny;
+
+use super::http::{Failure, SLOW};
+use super::{Client, Dialect};
+use crate::engine::{Delivery, Order};
+use crate::record::Target;
+
+impl Dialect {
+    fn path(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Trigger => "trigger",
+        }
+    }
+
+    fn other(self) -> Self {
+        match self {
+            Self::Run => Self::Trigger,
+            Self::Trigger => Self::Run,
+        }
+    }
+}
+
+impl Client {
+    /// An unknown path proves that nothing ran, so only then is the other dialect's tried.
+    pub(super) async fn run(&self, target: &Target, order: &Order) -> (Delivery, Dialect) {
+        let request = request(order);
+        for dialect in [target.dialect, target.dialect.other()] {
+            let delivery = match self.post::<IgnoredAny>(target, dialect.path(), &request, SLOW).await {
+                Ok(reply) if reply.is_success() => Delivery::Accepted,
+                Ok(reply) => match reply.message.unwrap_or_default() {
+                    message if message.contains("uri-mapping") && message.contains(dialect.path()) => {
+                        continue;
+                    }
+                    message => Delivery::Refused(message),
+                },
+                Err(Failure::Rejected { status: StatusCode::NOT_FOUND, .. }) => continue,
+                Err(rejected @ Failure::Rejected { .. }) => Delivery::Refused(rejected.to_string()),
+                Err(Failure::NoConnection(_) | Failure::Draining) => Delivery::NotTaken,
+                Err(Failure::Broken(_) | Failure::TooLarge) => Delivery::Unknown,
+            };
+            return (delivery, dialect);
+        }
+        let detail =
+            format!("{} knows neither /run nor /trigger. Is that an executor's address?", target.address);
+        (Delivery::Refused(detail), target.dialect)
+    }
+}
+
+fn request(order: &Order) -> RunRequest {
+    let seconds = order.timeout.map_or(0, |timeout| timeout.millis().unsigned_abs().div_ceil(1000));
+    RunRequest {
+        job_id: order.job.0,
+        handler: order.handler.clone(),
+        params: order.params.clone(),
+        // Overlap has been judged on the server. If the executor is still winding up the attempt before,
+        // this is the strategy that harms neither.
+        block_strategy: BlockStrategy::Serial,
+        timeout_seconds: seconds.try_into().unwrap_or(i32::MAX),
+        log_id: order.log.attempt.0,
+        log_time: order.log.time.timestamp_millis(),
+        glue_type: RunRequest::BEAN.to_owned(),
+        glue_source: String::new(),
+        glue_updated: 0,
+        shard_index: order.shard.cast_signed(),
+        shard_total: order.shard_total.cast_signed(),
+    }
+}
