@@ -1,0 +1,101 @@
+//! The endpoints that XXL-JOB executors call.
+//!
+//! Every answer is HTTP 200 with the outcome in its body: that is all that these executors read.
+
+use std::net::SocketAddr;
+
+use axum::extract::{ConnectInfo, Request, State};
+use axum::routing::post;
+use axum::{Json, Router};
+use onbeat_model::{AttemptId, Refusal, RunState};
+use onbeat_protocol::xxl::{
+    APP_NAME_HEADER, CallbackBatch, Registration, Reply, SUCCESS, TIMEOUT, TOKEN_HEADER,
+};
+use onbeat_scheduler::{ExecutorPass, Hello, Report, Scheduler};
+use serde::de::DeserializeOwned;
+
+const MAX_REGISTRATION: usize = 64 << 10;
+/// Java executors send all waiting results at once, and repeat a refused batch for ever.
+const MAX_RESULTS: usize = 128 << 20;
+
+pub fn router() -> Router<Scheduler> {
+    Router::new()
+        .route(
+            "/registry",
+            post(async |State(scheduler), request| answer(register(scheduler, request).await)),
+        )
+        .route(
+            "/registryRemove",
+            post(async |State(scheduler), request| answer(deregister(scheduler, request).await)),
+        )
+        .route("/callback", post(async |State(scheduler), request| answer(report(scheduler, request).await)))
+}
+
+async fn register(scheduler: Scheduler, request: Request) -> Result<(), Refusal> {
+    let (pass, hello) = read_hello(&scheduler, request).await?;
+    scheduler.register_executor(&pass, hello).await
+}
+
+async fn deregister(scheduler: Scheduler, request: Request) -> Result<(), Refusal> {
+    let (pass, hello) = read_hello(&scheduler, request).await?;
+    scheduler.deregister_executor(&pass, hello).await
+}
+
+async fn report(scheduler: Scheduler, request: Request) -> Result<(), Refusal> {
+    let (pass, batch): (_, CallbackBatch) = read(&scheduler, request, MAX_RESULTS).await?;
+    let reports = batch.items.into_iter().filter(|item| item.code != 0).map(|item| {
+        let state = match item.code {
+            SUCCESS => RunState::Succeeded,
+            TIMEOUT => RunState::TimedOut,
+            _ => RunState::Failed,
+        };
+        Report { attempt: AttemptId(item.log_id), state, message: item.message }
+    });
+    scheduler.report_results(&pass, reports.collect()).await
+}
+
+async fn read_hello(scheduler: &Scheduler, request: Request) -> Result<(ExecutorPass, Hello), Refusal> {
+    let names_group_in_header = request.headers().contains_key(APP_NAME_HEADER);
+    let (pass, registration): (_, Registration) = read(scheduler, request, MAX_REGISTRATION).await?;
+    if !registration.kind.trim().eq_ignore_ascii_case(Registration::EXECUTOR) {
+        return Err(unreadable("registryGroup", format!("Only {} can register.", Registration::EXECUTOR)));
+    }
+    Ok((pass, Hello { group: registration.app_name, address: registration.address, names_group_in_header }))
+}
+
+/// The token is checked before the body is read, so that strangers cannot make the server hold one.
+async fn read<T: DeserializeOwned>(
+    scheduler: &Scheduler,
+    request: Request,
+    limit: usize,
+) -> Result<(ExecutorPass, T), Refusal> {
+    let (head, body) = request.into_parts();
+    let ConnectInfo(from) =
+        head.extensions.get::<ConnectInfo<SocketAddr>>().ok_or(Refusal::Unauthenticated)?;
+    let token = head
+        .headers
+        .get(TOKEN_HEADER)
+        .map(|token| String::from_utf8_lossy(token.as_bytes()))
+        .unwrap_or_default();
+    let pass = scheduler.accept_executor(token.trim(), from.ip()).await?;
+    let body = axum::body::to_bytes(body, limit).await.map_err(|error| unreadable("body", error))?;
+    // One stray byte in one message must not cost a whole batch its results.
+    Ok((
+        pass,
+        serde_json::from_str(&String::from_utf8_lossy(&body)).map_err(|error| unreadable("body", error))?,
+    ))
+}
+
+fn unreadable(field: &str, detail: impl ToString) -> Refusal {
+    onbeat_model::Flaw::Unreadable { detail: detail.to_string() }.at(field).into()
+}
+
+fn answer(outcome: Result<(), Refusal>) -> Json<Reply> {
+    Json(match outcome {
+        Ok(()) => Reply::ok(),
+        Err(Refusal::Unauthenticated) => Reply::failure(
+            "The access token is missing or wrong, or is not that of the group with this app name.",
+        ),
+        Err(refusal) => Reply::failure(refusal.to_string()),
+    })
+}

@@ -1,1 +1,0 @@
-//! A distributed job scheduler.

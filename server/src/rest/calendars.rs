@@ -1,0 +1,76 @@
+use axum::Json;
+use axum::http::StatusCode;
+use onbeat_model::{Calendar, CalendarDraft, Flaw, Page, Preview, PreviewRequest, name_key};
+use onbeat_scheduler::Scheduler;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Api, Body, Path, Text};
+use super::{Problem, Reply};
+
+pub fn routes() -> OpenApiRouter<Scheduler> {
+    OpenApiRouter::new()
+        .routes(routes!(preview))
+        .routes(routes!(list_calendars))
+        .routes(routes!(get_calendar, save_calendar, delete_calendar))
+        .routes(routes!(import_calendar))
+}
+
+/// Show a schedule's next times, and put it in words.
+#[utoipa::path(post, path = "/schedule/preview", request_body = PreviewRequest, responses((status = OK, body = Preview)))]
+async fn preview(Api(scheduler, caller): Api, Body(request): Body<PreviewRequest>) -> Reply<Preview> {
+    Ok(Json(scheduler.preview(&caller, &request).await?))
+}
+
+/// List the calendars.
+#[utoipa::path(get, path = "/calendars", responses((status = OK, body = Page<Calendar>)))]
+async fn list_calendars(Api(scheduler, caller): Api) -> Reply<Page<Calendar>> {
+    Ok(Json(Page { items: scheduler.list_calendars(&caller).await?, next: None }))
+}
+
+/// Get a calendar.
+#[utoipa::path(get, path = "/calendars/{name}", params(("name" = String, Path)), responses((status = OK, body = Calendar)))]
+async fn get_calendar(Api(scheduler, caller): Api, Path(name): Path<String>) -> Reply<Calendar> {
+    Ok(Json(scheduler.get_calendar(&caller, &name).await?))
+}
+
+/// Create or replace a calendar.
+#[utoipa::path(put, path = "/calendars/{name}", params(("name" = String, Path)), request_body = CalendarDraft, responses((status = OK, body = Calendar)))]
+async fn save_calendar(
+    Api(scheduler, caller): Api,
+    Path(name): Path<String>,
+    Body(draft): Body<CalendarDraft>,
+) -> Reply<Calendar> {
+    if !draft.name.is_empty() && name_key(&draft.name) != name_key(&name) {
+        return Err(Flaw::Unreadable { detail: "This differs from the name in the path.".to_owned() }
+            .at("name")
+            .into());
+    }
+    Ok(Json(scheduler.save_calendar(&caller, &CalendarDraft { name, ..draft }).await?))
+}
+
+/// Add the days of an iCalendar file to a calendar, which is created if need be.
+#[utoipa::path(
+    post,
+    path = "/calendars/{name}/import",
+    params(("name" = String, Path)),
+    request_body(content = String, content_type = "text/calendar"),
+    responses((status = OK, body = Calendar))
+)]
+async fn import_calendar(
+    Api(scheduler, caller): Api,
+    Path(name): Path<String>,
+    Text(file): Text,
+) -> Reply<Calendar> {
+    Ok(Json(scheduler.import_calendar(&caller, &name, file).await?))
+}
+
+/// Delete a calendar that no job names.
+#[utoipa::path(delete, path = "/calendars/{name}", params(("name" = String, Path)), responses((status = NO_CONTENT)))]
+async fn delete_calendar(
+    Api(scheduler, caller): Api,
+    Path(name): Path<String>,
+) -> Result<StatusCode, Problem> {
+    scheduler.delete_calendar(&caller, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

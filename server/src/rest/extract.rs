@@ -1,0 +1,122 @@
+//! Reads the parts of a request, and refuses with a problem document that names the field.
+
+use std::net::SocketAddr;
+
+use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use onbeat_model::{Flaw, Refusal};
+use onbeat_scheduler::{Caller, Scheduler};
+use serde::de::DeserializeOwned;
+
+use super::{MAX_BODY, Problem};
+
+/// The scheduler, and whoever the bearer token shows to be calling it. A cookie is never enough.
+pub struct Api(pub Scheduler, pub Caller);
+
+impl FromRequestParts<Scheduler> for Api {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, scheduler: &Scheduler) -> Result<Self, Problem> {
+        let authorization =
+            parts.headers.get(header::AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let bearer = authorization
+            .as_deref()
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let from = parts.extensions.get::<ConnectInfo<SocketAddr>>();
+        let caller = bearer
+            .zip(from)
+            .and_then(|((_, token), from)| scheduler.accept_token(token.trim(), from.ip()).ok());
+        let refusal = || {
+            Problem::new(
+                StatusCode::UNAUTHORIZED,
+                "Send the header `Authorization: Bearer TOKEN`, with the server's ONBEAT_API_TOKEN.",
+            )
+        };
+        Ok(Self(scheduler.clone(), caller.ok_or_else(refusal)?))
+    }
+}
+
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<Scheduler> for Path<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, scheduler: &Scheduler) -> Result<Self, Problem> {
+        let path = axum::extract::Path::from_request_parts(parts, scheduler).await;
+        path.map(|path| Self(path.0))
+            .map_err(|rejection| Problem::new(StatusCode::NOT_FOUND, rejection.body_text()))
+    }
+}
+
+/// A parameter with an empty value counts as absent, as in `?job=&state=failed`.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<Scheduler> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Scheduler) -> Result<Self, Problem> {
+        let pairs = parts.uri.query().unwrap_or_default().split('&');
+        let filled = pairs
+            .filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()))
+            .collect::<Vec<_>>()
+            .join("&");
+        let query = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(filled.as_bytes()));
+        serde_path_to_error::deserialize(query).map(Self).map_err(|error| faulty(error.path(), error.inner()))
+    }
+}
+
+/// The body as text, without a byte-order mark.
+pub struct Text(pub String);
+
+impl FromRequest<Scheduler> for Text {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, scheduler: &Scheduler) -> Result<Self, Problem> {
+        match String::from_request(request, scheduler).await {
+            Ok(text) => Ok(Self(text.trim_start_matches('\u{feff}').to_owned())),
+            Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(Problem::new(
+                rejection.status(),
+                format!("The body is larger than the limit of {} MB.", MAX_BODY >> 20),
+            )),
+            Err(rejection) => Err(Problem::new(rejection.status(), rejection.body_text())),
+        }
+    }
+}
+
+/// A JSON object, whatever the content type says. No body at all is an empty object.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Scheduler> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, scheduler: &Scheduler) -> Result<Self, Problem> {
+        let Text(text) = Text::from_request(request, scheduler).await?;
+        let text = if text.trim().is_empty() { "{}" } else { &text };
+        let malformed = |cause: &dyn std::fmt::Display| {
+            Problem::new(StatusCode::BAD_REQUEST, format!("The body is not a valid JSON object: {cause}."))
+        };
+        // serde would also fill a struct from an array, by position.
+        if !text.trim_start().starts_with('{') {
+            return Err(malformed(&"it does not start with `{`"));
+        }
+        let mut json = serde_json::Deserializer::from_str(text);
+        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| match error.inner() {
+            cause if cause.is_data() => faulty(error.path(), cause),
+            cause => malformed(cause),
+        })?;
+        json.end().map_err(|cause| malformed(&cause))?;
+        Ok(Self(value))
+    }
+}
+
+/// The body of a call that takes none. A field in it would have no effect, so it is refused.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
+
+fn faulty(path: &serde_path_to_error::Path, cause: &impl ToString) -> Problem {
+    let field = if path.iter().len() == 0 { "request".to_owned() } else { path.to_string() };
+    Refusal::from(Flaw::Unreadable { detail: cause.to_string() }.at(field)).into()
+}

@@ -1,0 +1,57 @@
+use axum::Json;
+use axum::http::StatusCode;
+use onbeat_model::{Group, GroupDraft, GroupId, GroupWithToken, Page};
+use onbeat_scheduler::Scheduler;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Api, Body, Nothing, Path};
+use super::{Created, Problem, Reply, created};
+
+pub fn routes() -> OpenApiRouter<Scheduler> {
+    OpenApiRouter::new()
+        .routes(routes!(list_groups, create_group))
+        .routes(routes!(get_group, update_group, delete_group))
+        .routes(routes!(replace_group_token))
+}
+
+/// List the groups with their executors.
+#[utoipa::path(get, path = "/groups", responses((status = OK, body = Page<Group>)))]
+async fn list_groups(Api(scheduler, caller): Api) -> Reply<Page<Group>> {
+    Ok(Json(Page { items: scheduler.list_groups(&caller).await?, next: None }))
+}
+
+/// Create a group. Its token is shown this once.
+#[utoipa::path(post, path = "/groups", request_body = GroupDraft, responses((status = CREATED, body = GroupWithToken)))]
+async fn create_group(Api(scheduler, caller): Api, Body(draft): Body<GroupDraft>) -> Created<GroupWithToken> {
+    created(scheduler.create_group(&caller, &draft).await?)
+}
+
+/// Get a group.
+#[utoipa::path(get, path = "/groups/{id}", params(("id" = i32, Path)), responses((status = OK, body = Group)))]
+async fn get_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> Reply<Group> {
+    Ok(Json(scheduler.get_group(&caller, id).await?))
+}
+
+/// Replace a group's settings.
+#[utoipa::path(put, path = "/groups/{id}", params(("id" = i32, Path)), request_body = GroupDraft, responses((status = OK, body = Group)))]
+async fn update_group(
+    Api(scheduler, caller): Api,
+    Path(id): Path<GroupId>,
+    Body(draft): Body<GroupDraft>,
+) -> Reply<Group> {
+    Ok(Json(scheduler.update_group(&caller, id, &draft).await?))
+}
+
+/// Delete a group that has no jobs.
+#[utoipa::path(delete, path = "/groups/{id}", params(("id" = i32, Path)), responses((status = NO_CONTENT)))]
+async fn delete_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> Result<StatusCode, Problem> {
+    scheduler.delete_group(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Give a group a new token. The old one stops working at once.
+#[utoipa::path(post, path = "/groups/{id}/token", params(("id" = i32, Path)), responses((status = OK, body = GroupWithToken)))]
+async fn replace_group_token(Api(scheduler, caller): Api, Path(id): Path<GroupId>, _: Body<Nothing>) -> Reply<GroupWithToken> {
+    Ok(Json(scheduler.replace_group_token(&caller, id).await?))
+}

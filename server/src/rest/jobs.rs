@@ -1,0 +1,96 @@
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode};
+use onbeat_model::{BackfillRequest, Job, JobDraft, JobFilter, JobId, Page, Run, TriggerRequest};
+use onbeat_scheduler::Scheduler;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Api, Body, Nothing, Path, Query};
+use super::{Created, Problem, Reply, created};
+
+pub fn routes() -> OpenApiRouter<Scheduler> {
+    OpenApiRouter::new()
+        .routes(routes!(list_jobs, create_job))
+        .routes(routes!(get_job, update_job, delete_job))
+        .routes(routes!(start_job))
+        .routes(routes!(stop_job))
+        .routes(routes!(trigger_job))
+        .routes(routes!(backfill_job))
+}
+
+/// List jobs, oldest first.
+#[utoipa::path(get, path = "/jobs", params(JobFilter), responses((status = OK, body = Page<Job>)))]
+async fn list_jobs(Api(scheduler, caller): Api, Query(filter): Query<JobFilter>) -> Reply<Page<Job>> {
+    Ok(Json(scheduler.list_jobs(&caller, &filter).await?))
+}
+
+/// Create a job.
+#[utoipa::path(post, path = "/jobs", request_body = JobDraft, responses((status = CREATED, body = Job)))]
+async fn create_job(Api(scheduler, caller): Api, Body(draft): Body<JobDraft>) -> Created<Job> {
+    created(scheduler.create_job(&caller, &draft).await?)
+}
+
+/// Get a job.
+#[utoipa::path(get, path = "/jobs/{id}", params(("id" = i32, Path)), responses((status = OK, body = Job)))]
+async fn get_job(Api(scheduler, caller): Api, Path(id): Path<JobId>) -> Reply<Job> {
+    Ok(Json(scheduler.get_job(&caller, id).await?))
+}
+
+/// Replace all of a job's settings.
+#[utoipa::path(put, path = "/jobs/{id}", params(("id" = i32, Path)), request_body = JobDraft, responses((status = OK, body = Job)))]
+async fn update_job(
+    Api(scheduler, caller): Api,
+    Path(id): Path<JobId>,
+    Body(draft): Body<JobDraft>,
+) -> Reply<Job> {
+    Ok(Json(scheduler.update_job(&caller, id, &draft).await?))
+}
+
+/// Delete a job. Its runs stay until their retention ends.
+#[utoipa::path(delete, path = "/jobs/{id}", params(("id" = i32, Path)), responses((status = NO_CONTENT)))]
+async fn delete_job(Api(scheduler, caller): Api, Path(id): Path<JobId>) -> Result<StatusCode, Problem> {
+    scheduler.delete_job(&caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Start a job's schedule, from now.
+#[utoipa::path(post, path = "/jobs/{id}/start", params(("id" = i32, Path)), responses((status = OK, body = Job)))]
+async fn start_job(Api(scheduler, caller): Api, Path(id): Path<JobId>, _: Body<Nothing>) -> Reply<Job> {
+    Ok(Json(scheduler.start_job(&caller, id).await?))
+}
+
+/// Stop a job. Nothing scheduled after the reply will run.
+#[utoipa::path(post, path = "/jobs/{id}/stop", params(("id" = i32, Path)), responses((status = OK, body = Job)))]
+async fn stop_job(Api(scheduler, caller): Api, Path(id): Path<JobId>, _: Body<Nothing>) -> Reply<Job> {
+    Ok(Json(scheduler.stop_job(&caller, id).await?))
+}
+
+/// Run a job now.
+#[utoipa::path(
+    post,
+    path = "/jobs/{id}/trigger",
+    params(("id" = i32, Path), ("Idempotency-Key" = Option<String>, Header, description = "The same as `idempotency_key`")),
+    request_body = Option<TriggerRequest>,
+    responses((status = CREATED, body = Run))
+)]
+async fn trigger_job(
+    Api(scheduler, caller): Api,
+    Path(id): Path<JobId>,
+    headers: HeaderMap,
+    Body(request): Body<TriggerRequest>,
+) -> Created<Run> {
+    let in_header =
+        headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+    let request = TriggerRequest { idempotency_key: request.idempotency_key.or(in_header), ..request };
+    created(scheduler.trigger_job(&caller, id, &request).await?)
+}
+
+/// Run the past times of a job's schedule, one after another.
+#[utoipa::path(post, path = "/jobs/{id}/backfill", params(("id" = i32, Path)), request_body = BackfillRequest, responses((status = CREATED, body = Page<Run>)))]
+async fn backfill_job(
+    Api(scheduler, caller): Api,
+    Path(id): Path<JobId>,
+    Body(request): Body<BackfillRequest>,
+) -> Created<Page<Run>> {
+    created(Page { items: scheduler.backfill_job(&caller, id, &request).await?, next: None })
+}

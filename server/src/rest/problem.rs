@@ -1,0 +1,83 @@
+//! Errors, as RFC 9457 problem documents.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use onbeat_model::{FieldError, Flaw, Refusal};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub const CONTENT_TYPE: &str = "application/problem+json";
+
+#[derive(Serialize, ToSchema)]
+pub struct Problem {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    detail: String,
+    /// One entry for each faulty field.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    errors: Vec<Fault>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Fault {
+    /// A path into the request, such as `schedule.cron`.
+    field: String,
+    detail: String,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl ToString) -> Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Self {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail: detail.to_string(),
+            errors: Vec::new(),
+        }
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let status = match &refusal {
+            Refusal::Invalid(errors) if errors.iter().all(|error| error.flaw == Flaw::Taken) => {
+                StatusCode::CONFLICT
+            }
+            Refusal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Refusal::NotFound(_) => StatusCode::NOT_FOUND,
+            Refusal::Conflict(_) => StatusCode::CONFLICT,
+            Refusal::Unauthenticated | Refusal::WrongPassword => StatusCode::UNAUTHORIZED,
+            Refusal::Throttled { .. } => StatusCode::TOO_MANY_REQUESTS,
+            Refusal::LogUnavailable { .. } => StatusCode::FAILED_DEPENDENCY,
+            Refusal::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        let mut problem = Self::new(status, &refusal);
+        if let Refusal::Invalid(errors) = refusal {
+            problem.errors = errors
+                .into_iter()
+                .map(|error| Fault { detail: error.flaw.to_string(), field: error.field })
+                .collect();
+        }
+        problem
+    }
+}
+
+impl From<FieldError> for Problem {
+    fn from(error: FieldError) -> Self {
+        Refusal::from(error).into()
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], Json(self)).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

@@ -1,0 +1,44 @@
+//! Everything that the one port answers to.
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, Uri};
+use axum::routing::get;
+use onbeat_scheduler::Scheduler;
+use tower::ServiceExt;
+use tower_http::catch_panic::CatchPanicLayer;
+
+use crate::{console, executors, rest};
+
+pub fn router(scheduler: Scheduler) -> Router {
+    let routes = Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .nest("/api/v1", rest::router())
+        .nest("/api", executors::router())
+        .nest("/xxl-job-admin/api", executors::router())
+        .with_state(scheduler.clone())
+        .merge(console::router(scheduler));
+    // Wrapped as a whole, because a router's own layers run after it has matched the path.
+    Router::new().fallback_service(routes.map_request(collapse_slashes)).layer(CatchPanicLayer::new())
+}
+
+async fn ready(State(scheduler): State<Scheduler>) -> (StatusCode, &'static str) {
+    match scheduler.is_ready() {
+        true => (StatusCode::OK, "ok\n"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "the database does not take writes\n"),
+    }
+}
+
+/// Go executors append `/api/…` to a base URL even if that ends in a slash.
+fn collapse_slashes(mut request: Request) -> Request {
+    let (path, query) = (request.uri().path(), request.uri().query());
+    if path.contains("//") {
+        let path: String =
+            path.split('/').filter(|part| !part.is_empty()).flat_map(|part| ["/", part]).collect();
+        if let Ok(uri) = Uri::try_from(query.map_or(path.clone(), |query| format!("{path}?{query}"))) {
+            *request.uri_mut() = uri;
+        }
+    }
+    request
+}

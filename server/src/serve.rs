@@ -1,0 +1,88 @@
+//! `onbeat serve`: start, announce, and stop in the right order.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{anyhow, bail};
+use axum::serve::ListenerExt;
+use onbeat_scheduler::Service;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::router::router;
+use crate::settings::ServeSettings;
+
+/// How long requests under way may take to finish at shutdown.
+const DRAIN: Duration = Duration::from_secs(5);
+
+pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_from_env("ONBEAT_LOG").unwrap_or_else(|_| EnvFilter::new("warn,onbeat=info"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .init();
+
+    let for_scheduler = settings.for_scheduler()?;
+    let stop_signal = stop_signal()?;
+    // The port comes first: a start that fails on it must not have used up the first password.
+    let listener = listen(settings.listen.trim()).await?;
+    let service = Service::start(for_scheduler).await?;
+    // A closed standard output is no reason not to serve.
+    _ = announce(listener.local_addr()?, service.first_password.as_deref());
+
+    let draining = CancellationToken::new();
+    let app = router(service.scheduler.clone()).into_make_service_with_connect_info::<SocketAddr>();
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    let http = tokio::spawn(
+        axum::serve(listener, app).with_graceful_shutdown(draining.clone().cancelled_owned()).into_future(),
+    );
+
+    tokio::select! {
+        () = stop_signal => {}
+        () = service.failed() => bail!("The scheduler stopped on an internal error; start the server again to recover."),
+    }
+    draining.cancel();
+    _ = tokio::time::timeout(DRAIN, http).await;
+    service.stop().await;
+    Ok(())
+}
+
+async fn listen(address: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!("The address {address} is already in use; stop the program there or choose another with --listen."),
+        _ => anyhow!("The server cannot listen on {address:?} ({error}); give --listen a host and port such as 127.0.0.1:8080."),
+    })
+}
+
+fn announce(mut address: SocketAddr, first_password: Option<&str>) -> io::Result<()> {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let mut text = format!("Onbeat is ready at http://{address}/\n");
+    if let Some(password) = first_password {
+        text += &format!("Sign in as admin with the password {password}\nIt is not shown again.\n");
+    }
+    io::stdout().write_all(text.as_bytes())
+}
+
+/// Listens from now on, so that a signal during start-up is not fatal half way.
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { _ = interrupt.recv().await })
+}

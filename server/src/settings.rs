@@ -1,0 +1,87 @@
+//! What `onbeat serve` can be told, each as a flag or an environment variable.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use onbeat_model::{Flaw, Span, SpanDraft};
+use onbeat_scheduler::{Retention, Settings};
+
+/// What XXL-JOB ships with, and so what anyone would try first.
+const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
+
+#[derive(clap::Args)]
+pub struct ServeSettings {
+    /// The one address for the console, REST and executors
+    #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    pub listen: String,
+
+    /// The folder that holds the database [default: "onbeat" in the platform's data folder]
+    #[arg(long, env = "ONBEAT_DATA_DIR", value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+
+    /// Reserved for PostgreSQL and MySQL; this release refuses to start if it is set
+    #[arg(long, env = "ONBEAT_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    database_url: Option<String>,
+
+    /// The first password of the user "admin" [default: generated, and printed once]
+    #[arg(long, env = "ONBEAT_ADMIN_PASSWORD", value_name = "PASSWORD", hide_env_values = true)]
+    admin_password: Option<String>,
+
+    /// An administrator's bearer token for REST
+    #[arg(long, env = "ONBEAT_API_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    api_token: Option<String>,
+
+    /// A token that executors of every group may use, beside each group's own
+    #[arg(long, env = "ONBEAT_EXECUTOR_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    executor_token: Option<String>,
+
+    /// How long ended runs are kept, unless their job says otherwise [default: 30d]
+    #[arg(long, env = "ONBEAT_RETENTION", value_name = "DURATION")]
+    retention: Option<String>,
+
+    /// A longer time for runs that failed, timed out, were lost or were missed
+    #[arg(long, env = "ONBEAT_FAILURE_RETENTION", value_name = "DURATION")]
+    failure_retention: Option<String>,
+}
+
+impl ServeSettings {
+    /// A blank value counts as none, since that is what an unfilled template leaves behind.
+    pub fn for_scheduler(&self) -> anyhow::Result<Settings> {
+        let given = |value: &Option<String>| {
+            value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
+        };
+        if given(&self.database_url).is_some() {
+            bail!(
+                "This release stores its data in SQLite only; unset ONBEAT_DATABASE_URL and choose a folder with --data-dir."
+            );
+        }
+        let data_dir = self.data_dir.clone().or_else(|| Some(dirs::data_local_dir()?.join("onbeat")));
+        let runs =
+            span(&self.retention, "ONBEAT_RETENTION", Span::seconds(1))?.unwrap_or(Retention::default().runs);
+        let settings = Settings {
+            data_dir: data_dir.context("This user has no data folder; choose one with --data-dir.")?,
+            admin_password: given(&self.admin_password),
+            api_token: given(&self.api_token),
+            executor_token: given(&self.executor_token),
+            retention: Retention {
+                runs,
+                failures: span(&self.failure_retention, "ONBEAT_FAILURE_RETENTION", runs)?,
+            },
+        };
+        for (name, secret) in [
+            ("ONBEAT_ADMIN_PASSWORD", &settings.admin_password),
+            ("ONBEAT_API_TOKEN", &settings.api_token),
+            ("ONBEAT_EXECUTOR_TOKEN", &settings.executor_token),
+        ] {
+            if secret.as_deref().is_some_and(|secret| secret.len() < 8 || WELL_KNOWN.contains(&secret)) {
+                tracing::warn!("{name} is short or well known, and protects little");
+            }
+        }
+        Ok(settings)
+    }
+}
+
+fn span(text: &Option<String>, name: &str, shortest: Span) -> anyhow::Result<Option<Span>> {
+    let draft = SpanDraft::Text(text.clone().unwrap_or_default());
+    draft.within(shortest..=Span::MAX).map_err(|flaw: Flaw| anyhow::anyhow!("{name}: {flaw}"))
+}
