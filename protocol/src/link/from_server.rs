@@ -1,0 +1,74 @@
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+
+/// What the server says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromServer {
+    /// Answers `hello`: the executor is registered.
+    Welcome,
+    /// Answers `hello`, and the link closes.
+    Rejected {
+        /// One sentence for the executor's owner.
+        reason: String,
+    },
+    /// Asks for an attempt to be started. It gets one of `accepted`, `declined` and `refused`.
+    Run(Box<Order>),
+    /// Asks for an attempt to be stopped. Its `result` follows once all of its work has ended.
+    Cancel {
+        /// The attempt's id.
+        attempt: i64,
+    },
+    /// Asks for an attempt's `status`.
+    Inquire {
+        /// The attempt's id.
+        attempt: i64,
+    },
+    /// The server needs none of the attempt's lines below `line` again.
+    LogStored {
+        /// The attempt's id.
+        attempt: i64,
+        /// One more than the number of the last line in the `log` message that this answers.
+        line: u64,
+    },
+    /// The attempt's result is stored, and may be forgotten.
+    ResultStored {
+        /// The attempt's id.
+        attempt: i64,
+    },
+    /// Shows that the link is alive. It gets no answer.
+    Ping,
+    /// A message of a type from a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// One attempt to run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    /// Never used for another attempt. An executor that has seen it answers `accepted` and starts nothing.
+    pub attempt: i64,
+    /// The same for every try of one shard of one run, and so fit to be an idempotency key.
+    pub run_key: String,
+    /// 1 for the first try.
+    pub number: u32,
+    /// The job's id.
+    pub job: i32,
+    /// The time that the run is for, in Unix milliseconds.
+    pub scheduled_at: i64,
+    /// What to do.
+    pub task: Task,
+    /// Free text, with its placeholders filled in.
+    pub params: String,
+    /// This shard's index, from 0.
+    pub shard: u32,
+    /// How many shards the run has.
+    pub shard_total: u32,
+    /// How long the attempt may take.
+    #[serde(default)]
+    pub timeout_ms: Option<u64>,
+    /// Whether an administrator has allowed scripts and commands in the group.
+    #[serde(default)]
+    pub allow_commands: bool,
+}

@@ -1,0 +1,51 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What an attempt does. The server sends only kinds that the executor announced.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// Calls the handler of this name.
+    Handler(String),
+    /// Runs source code.
+    Script(Script),
+    /// Makes an HTTP request.
+    Http(HttpCall),
+}
+
+/// Source code that the server keeps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    /// `shell`, `python`, `node`, `php` or `powershell`.
+    pub language: String,
+    /// The code.
+    pub source: String,
+}
+
+/// An HTTP request, and what counts as its success.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HttpCall {
+    /// In upper case.
+    pub method: String,
+    /// An `http` or `https` URL.
+    pub url: String,
+    /// Sent as they are, and shown in the log.
+    pub headers: BTreeMap<String, String>,
+    /// Sent only to the URL's own origin, and never shown.
+    pub secret_headers: BTreeMap<String, String>,
+    /// Empty for none.
+    pub body: String,
+    /// The statuses that mean success. If empty, any from 200 to 299.
+    pub expect_status: Vec<u16>,
+    /// For the whole exchange.
+    pub timeout_ms: u64,
+}
+
+impl fmt::Debug for HttpCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpCall").field("method", &self.method).finish_non_exhaustive()
+    }
+}
