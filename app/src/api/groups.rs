@@ -12,6 +12,12 @@ pub async fn list_groups() -> Result<Vec<Group>, Fault> {
     answer(scheduler.list_groups(&caller).await)
 }
 
+#[server(prefix = "/console", endpoint = "get_group", input = Json)]
+pub async fn get_group(id: GroupId) -> Result<Group, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.get_group(&caller, id).await)
+}
+
 #[server(prefix = "/console", endpoint = "create_group", input = Json)]
 pub async fn create_group(draft: Secret<GroupDraft>) -> Result<GroupWithToken, Fault> {
     let (scheduler, caller) = signed_in()?;

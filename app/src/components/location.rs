@@ -5,7 +5,7 @@ use std::str::FromStr;
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::{use_location, use_navigate, use_params_map};
-use leptos_router::params::ParamsMap;
+use url::form_urlencoded::{Serializer, parse};
 
 use crate::language::{Text, text};
 use crate::pages::NotFoundPage;
@@ -28,7 +28,8 @@ where
 #[derive(Clone, Copy)]
 pub struct Query {
     path: Memo<String>,
-    pairs: Memo<ParamsMap>,
+    /// Not the router's map, which decodes each value twice.
+    search: Memo<String>,
     replace: Callback<String>,
 }
 
@@ -37,12 +38,16 @@ impl Query {
         let (location, navigate) = (use_location(), use_navigate());
         let in_place = || NavigateOptions { replace: true, scroll: false, ..NavigateOptions::default() };
         let replace = Callback::new(move |url: String| navigate(&url, in_place()));
-        Self { path: location.pathname, pairs: location.query, replace }
+        Self { path: location.pathname, search: location.search, replace }
     }
 
     /// A value that cannot be read counts as absent.
     pub fn get<T: FromStr>(self, key: &str) -> Option<T> {
-        self.pairs.read().get_str(key).filter(|value| !value.is_empty())?.parse().ok()
+        parse(self.search.read().as_bytes())
+            .find(|(own, value)| own == key && !value.is_empty())?
+            .1
+            .parse()
+            .ok()
     }
 
     pub fn cursor(self) -> Option<i64> {
@@ -55,14 +60,13 @@ impl Query {
     }
 
     fn url_with(self, key: &'static str, value: String) -> String {
-        let mut pairs = self.pairs.get();
-        pairs.remove(CURSOR);
-        pairs.remove(key);
-        if !value.is_empty() {
-            // `insert` unescapes its value.
-            pairs.insert(key, leptos_router::location::Url::escape(&value));
+        let search = self.search.read();
+        let others = parse(search.as_bytes()).filter(|(own, _)| own != key && own != CURSOR);
+        let pairs = others.chain([(key.into(), value.into())]).filter(|(_, value)| !value.is_empty());
+        match Serializer::new(String::new()).extend_pairs(pairs).finish().as_str() {
+            "" => self.path.get(),
+            search => format!("{}?{search}", self.path.get()),
         }
-        self.path.get() + &pairs.to_query_string()
     }
 }
 

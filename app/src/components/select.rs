@@ -2,15 +2,14 @@ use std::fmt::Display;
 
 use leptos::prelude::*;
 
-use crate::i18n::use_i18n;
-use crate::language::Words;
+use crate::language::{Choice, Words};
 
 /// Each option's value and label.
 pub type Options = Signal<Vec<(String, String)>>;
 
 pub fn keyword_options<T: Display + Words + Sync>(all: &'static [T]) -> Options {
-    let i18n = use_i18n();
-    Signal::derive(move || all.iter().map(|word| (word.to_string(), word.words(i18n.get_locale()))).collect())
+    let choice = Choice::get();
+    Signal::derive(move || all.iter().map(|word| (word.to_string(), word.words(choice.locale()))).collect())
 }
 
 #[component]

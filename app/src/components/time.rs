@@ -12,9 +12,11 @@ pub fn RelativeTime(at: Time, #[prop(optional)] upcoming: bool) -> impl IntoView
     let Clock { now, zone } = Clock::get();
     let exact = move || format!("{} {}", at.with_timezone(&zone.get()).format("%F %T%.3f"), zone.get());
     let words = translated(move |locale| {
-        let ahead = at - now.get();
-        // An upcoming time that has passed is only waiting for the next refresh.
-        relative(if upcoming { ahead.max(TimeDelta::zero()) } else { ahead }, locale)
+        match at - now.get() {
+            // An upcoming time that has passed is only waiting for the next refresh.
+            ahead if upcoming && ahead.num_seconds() < 1 => say!(locale, time.due),
+            ahead => relative(ahead, locale),
+        }
     });
     view! { <time datetime=at.to_rfc3339() title=exact>{words}</time> }
 }
@@ -69,7 +71,7 @@ mod tests {
     #[test]
     fn a_relative_time_is_rounded_to_its_largest_unit() {
         for (seconds, words) in [
-            (0, "now"),
+            (0, "just now"),
             (-1, "1 second ago"),
             (59, "in 59 seconds"),
             (-89, "1 minute ago"),

@@ -1,16 +1,17 @@
 //! Text in the viewer's language. All of it comes from `app/locales/`.
 
+mod choice;
 mod cron;
 mod keywords;
 mod reasons;
 mod refusals;
 
 use leptos::prelude::*;
-use leptos_i18n::context::CookieOptions;
 use onbeat_model::Language;
 
+pub use self::choice::Choice;
 pub use self::reasons::outcome;
-use crate::i18n::{Locale, use_i18n};
+use crate::i18n::Locale;
 
 /// Follows the language switch.
 pub type Text = Signal<String>;
@@ -37,8 +38,8 @@ pub trait Words {
 }
 
 pub fn translated(compose: impl Fn(Locale) -> String + Send + Sync + 'static) -> Text {
-    let i18n = use_i18n();
-    Signal::derive(move || compose(i18n.get_locale()))
+    let choice = Choice::get();
+    Signal::derive(move || compose(choice.locale()))
 }
 
 /// Not generic, so that all uses of [`text!`] share one copy in the wasm.
@@ -54,9 +55,4 @@ impl From<Locale> for Language {
             Locale::zh_TW => Self::TraditionalChinese,
         }
     }
-}
-
-pub fn cookie_options() -> CookieOptions<Locale> {
-    const YEAR_IN_MILLISECONDS: i64 = 365 * 86_400_000;
-    CookieOptions::default().path("/").max_age(YEAR_IN_MILLISECONDS)
 }

@@ -1,11 +1,11 @@
 //! The form that creates and edits a group.
 
 use leptos::prelude::*;
-use onbeat_model::{AddressDraft, Group, GroupDraft, GroupId, Refusal, Subject};
+use onbeat_model::{AddressDraft, Group, GroupDraft, GroupId};
 
 use super::NewToken;
 use crate::api::Secret;
-use crate::api::groups::{create_group, list_groups, update_group};
+use crate::api::groups::{create_group, get_group, update_group};
 use crate::components::{CheckedForm, PageHeader, TextField, loaded, with_id};
 use crate::language::text;
 
@@ -17,12 +17,8 @@ pub fn NewGroupPage() -> impl IntoView {
 #[component]
 pub fn EditGroupPage() -> impl IntoView {
     with_id(|id: GroupId| {
-        let fetch = move || async move {
-            let group = list_groups().await?.into_iter().find(|group| group.id == id);
-            Ok(group.ok_or(Refusal::NotFound(Subject::Group))?)
-        };
-        view! { <PageHeader title=text!(group.edit) /> {loaded(fetch, |group| group_form(Some(group)))} }
-            .into_any()
+        let form = loaded(move || get_group(id), |group| group_form(Some(group)));
+        view! { <PageHeader title=text!(group.edit) /> {form} }.into_any()
     })
 }
 

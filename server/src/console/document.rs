@@ -1,6 +1,12 @@
 //! The HTML document around the app.
 
+use std::fmt::Display;
+use std::io;
+use std::sync::LazyLock;
+
+use axum::body::to_bytes;
 use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::Response;
 use leptos::nonce::use_nonce;
@@ -8,12 +14,29 @@ use leptos::prelude::*;
 use leptos_axum::{ResponseOptions, render_app_async_with_context};
 use leptos_meta::MetaTags;
 use onbeat_app::App;
+use tokio::runtime::{Builder, Runtime};
 
 use super::{assets, headers, watch};
 
+/// Leptos spreads one page over several tasks. If its state is dropped while another thread runs one of them,
+/// that task panics or deadlocks. So each page is rendered to the end, even for a client that has hung up, and
+/// all on this one thread, where it cannot hold up the engine's timers either.
+static RENDERER: LazyLock<io::Result<Runtime>> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("pages").enable_all().build());
+
 /// Sends the page once its data is there, so that it has the right status and can be read without scripts.
-pub async fn render(request: Request) -> Response {
-    render_app_async_with_context(set_policy, document)(request).await
+pub async fn render(request: Request) -> Result<Response, StatusCode> {
+    let renderer = RENDERER.as_ref().map_err(failed)?;
+    let page = renderer.spawn(async {
+        let (head, body) = render_app_async_with_context(set_policy, document)(request).await.into_parts();
+        to_bytes(body, usize::MAX).await.map(|html| Response::from_parts(head, html.into()))
+    });
+    page.await.map_err(failed)?.map_err(failed)
+}
+
+fn failed(error: impl Display) -> StatusCode {
+    tracing::error!(%error, "cannot render a page");
+    StatusCode::INTERNAL_SERVER_ERROR
 }
 
 fn set_policy() {

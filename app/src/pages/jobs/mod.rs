@@ -8,7 +8,6 @@ use self::row::job_row;
 use crate::api::groups::list_groups;
 use crate::api::jobs::list_jobs;
 use crate::components::{Empty, PageHeader, Pager, Query, Select, live, rows};
-use crate::i18n::use_i18n;
 use crate::language::{say, text, translated};
 
 const PAGE_SIZE: u32 = 50;
@@ -56,7 +55,7 @@ fn job_list(overview: Memo<Overview>, query: Query) -> AnyView {
     };
 
     view! {
-        <Filters query groups overview attr:hidden=no_groups />
+        <Filters query groups overview attr:hidden=move || no_jobs.get() && !filtered.get() />
         {empty}
         <div class="card" hidden=no_jobs>
             <table class="jobs">
@@ -79,9 +78,9 @@ fn job_list(overview: Memo<Overview>, query: Query) -> AnyView {
 
 #[component]
 fn Filters(query: Query, groups: Memo<Vec<Group>>, overview: Memo<Overview>) -> impl IntoView {
-    let i18n = use_i18n();
+    let all = text!(jobs.all_groups);
     let options = Signal::derive(move || {
-        let all = (String::new(), say!(i18n.get_locale(), jobs.all_groups));
+        let all = (String::new(), all.get());
         [all]
             .into_iter()
             .chain(groups.read().iter().map(|group| (group.name.clone(), group.name.clone())))

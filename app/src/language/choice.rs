@@ -1,0 +1,89 @@
+//! Which language the viewer reads.
+//!
+//! leptos_i18n's own context is not used. On the server it starts an effect that can outlive the request and
+//! panic, and it writes a cookie for a language that nobody chose.
+
+use leptos::prelude::*;
+use leptos::server::SharedValue;
+use leptos::wasm_bindgen::JsCast;
+use leptos_i18n::Locale as _;
+use web_sys::HtmlDocument;
+
+use crate::i18n::Locale;
+
+const COOKIE: &str = "onbeat_language";
+
+#[derive(Clone, Copy)]
+pub struct Choice(RwSignal<Locale>);
+
+impl Choice {
+    pub fn provide() -> Self {
+        let choice = Self(RwSignal::new(SharedValue::new(requested).into_inner()));
+        provide_context(choice);
+        choice
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    pub fn locale(self) -> Locale {
+        self.0.get()
+    }
+
+    pub fn switch(self, locale: Locale) {
+        self.0.set(locale);
+        let cookie = format!("{COOKIE}={}; Path=/; Max-Age=31536000; SameSite=Lax", locale.as_str());
+        _ = document().unchecked_into::<HtmlDocument>().set_cookie(&cookie);
+    }
+}
+
+#[cfg(not(feature = "ssr"))]
+fn requested() -> Locale {
+    Locale::default()
+}
+
+#[cfg(feature = "ssr")]
+fn requested() -> Locale {
+    use axum::http::request::Parts;
+    use tower_sessions::cookie::Cookie;
+
+    let header =
+        |name| with_context(|request: &Parts| Some(request.headers.get(name)?.to_str().ok()?.to_owned()))?;
+    let mut cookies = header("cookie").into_iter().flat_map(Cookie::split_parse).flatten();
+    let chosen =
+        cookies.find(|cookie| cookie.name() == COOKIE).and_then(|cookie| cookie.value().parse().ok());
+    chosen.or_else(|| preferred(&header("accept-language")?)).unwrap_or_default()
+}
+
+/// Browsers list their languages best first. Chinese goes by script, which a region only implies.
+#[cfg(feature = "ssr")]
+fn preferred(accepted: &str) -> Option<Locale> {
+    accepted.to_lowercase().split([',', ';']).find_map(|tag| {
+        match tag.trim().split('-').collect::<Vec<_>>()[..] {
+            ["zh", "hant" | "tw" | "hk" | "mo", ..] => Some(Locale::zh_TW),
+            ["zh", ..] => Some(Locale::zh_CN),
+            [language, ..] => language.parse().ok(),
+            [] => None,
+        }
+    })
+}
+
+#[cfg(all(test, feature = "ssr"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_language_that_the_console_has_is_taken() {
+        for (accepted, locale) in [
+            ("de-DE, en-GB;q=0.9, zh;q=0.8", Some(Locale::en)),
+            ("zh,en;q=0.5", Some(Locale::zh_CN)),
+            ("zh-Hans-HK", Some(Locale::zh_CN)),
+            ("zh-HK,en;q=0.5", Some(Locale::zh_TW)),
+            ("zh-Hant", Some(Locale::zh_TW)),
+            ("fr, *;q=0.1", None),
+        ] {
+            assert_eq!(preferred(accepted), locale, "{accepted}");
+        }
+    }
+}
