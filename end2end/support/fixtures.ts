@@ -1,0 +1,78 @@
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+
+import { Onbeat } from "./onbeat.ts";
+
+interface Fixtures {
+  onbeat: Onbeat;
+  /** A page on which `admin` has signed in. */
+  admin: Page;
+  /** Add a pattern for each message that the test provokes on purpose. Any other error or warning fails it. */
+  expectedErrors: RegExp[];
+}
+
+export const test = base.extend<Fixtures>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  onbeat: async ({}, use, testInfo) => {
+    const onbeat = new Onbeat();
+    try {
+      await onbeat.start();
+      await use(onbeat);
+    } finally {
+      await onbeat.stop();
+      await testInfo.attach("output", { body: onbeat.output });
+    }
+    expect(onbeat.output).not.toContain("panicked");
+  },
+
+  baseURL: async ({ onbeat }, use) => {
+    await use(onbeat.url);
+  },
+
+  expectedErrors: [
+    async ({ context }, use) => {
+      const messages: string[] = [];
+      const expected: RegExp[] = [];
+      context.on("weberror", (error) => messages.push(error.error().message));
+      context.on("console", (message) => {
+        if (["error", "warning"].includes(message.type())) {
+          messages.push(message.text());
+        }
+      });
+      await use(expected);
+      expect(messages.filter((message) => !expected.some((pattern) => pattern.test(message)))).toEqual([]);
+    },
+    { auto: true },
+  ],
+
+  admin: async ({ page, onbeat }, use) => {
+    const reply = await page.request.post("/console/sign_in", { form: { name: "admin", password: onbeat.password } });
+    await expect(reply).toBeOK();
+    await use(page);
+  },
+});
+
+/** The language switch is on every page, and is disabled until the wasm has taken over. */
+export async function hydrated(page: Page): Promise<void> {
+  await expect(page.getByRole("combobox", { name: /^(Language|语言|語言)$/ })).toBeEnabled();
+}
+
+export async function open(page: Page, url: string): Promise<void> {
+  await page.goto(url);
+  await hydrated(page);
+}
+
+export async function signIn(page: Page, password: string): Promise<void> {
+  await page.getByLabel("User name").fill("admin");
+  await page.getByLabel("Password").fill(password);
+  await page.getByRole("button", { name: "Sign in" }).click();
+}
+
+export function row(page: Page, text: string): Locator {
+  return page.getByRole("row").filter({ hasText: text });
+}
+
+export function field(page: Page, label: string): Locator {
+  return page.getByLabel(label, { exact: true });
+}
+
+export { expect };

@@ -1,0 +1,124 @@
+import { expect, field, hydrated, open, row, test } from "../support/fixtures.ts";
+
+test("every page comes rendered, hydrates without an error, and asks no other host", async ({ admin, onbeat }) => {
+  await onbeat.createDemoGroup();
+  const group = await onbeat.createGroup("idle");
+  const job = await onbeat.createJob("tick", { schedule: { every: "1s" } });
+  const run = await onbeat.trigger(job);
+  const origins = new Set<string>();
+  admin.on("request", (request) => origins.add(new URL(request.url()).origin));
+
+  for (const [url, content] of [
+    ["/jobs", "Every second"],
+    ["/jobs/new", "Create job"],
+    [`/jobs/${job.id}/edit`, 'value="tick"'],
+    [`/runs?job=${job.id}`, `/runs/${run.id}`],
+    ["/runs?state=lost", "No run matches"],
+    [`/runs/${run.id}`, "Manual"],
+    ["/groups", "idle"],
+    ["/groups/new", "Create group"],
+    [`/groups/${group.id}/edit`, 'value="idle"'],
+  ] as const) {
+    const response = await admin.goto(url);
+    expect(await response?.text(), url).toContain(content);
+    await hydrated(admin);
+  }
+  expect([...origins]).toEqual([onbeat.url]);
+});
+
+test("what does not exist is a 404 that says so", async ({ admin, expectedErrors }) => {
+  expectedErrors.push(/status of 404/);
+  for (const [url, message] of [
+    ["/nowhere", "There is nothing at this address"],
+    ["/runs/abc", "There is nothing at this address"],
+    ["/runs/1", "There is no such run"],
+    ["/jobs/1/edit", "There is no such job"],
+    ["/groups/1/edit", "There is no such group"],
+  ] as const) {
+    const response = await admin.goto(url);
+    await hydrated(admin);
+    expect(response?.status(), url).toBe(404);
+    await expect(admin.getByText(message)).toBeVisible();
+  }
+});
+
+test("the server is unharmed by clients that hang up while it renders", async ({ admin, onbeat }) => {
+  await onbeat.createDemoGroup();
+  const job = await onbeat.createJob("tick");
+  for (let count = 0; count < 50; count++) {
+    await onbeat.trigger(job);
+  }
+  const cookie = (await admin.context().cookies()).map(({ name, value }) => `${name}=${value}`).join("; ");
+  for (let patience = 1; patience <= 80; patience++) {
+    await Promise.allSettled([fetch(`${onbeat.url}/runs`, { headers: { cookie }, signal: AbortSignal.timeout(patience) })]);
+  }
+  await open(admin, "/runs");
+  await expect(row(admin, "tick")).toHaveCount(50);
+  expect(onbeat.output).not.toContain("panicked");
+});
+
+test("markup in names, parameters and logs shows literally", async ({ admin, onbeat }) => {
+  const markup = `</textarea></script><img src=x onerror="alert(1)"><b>&amp;`;
+  await onbeat.createDemoGroup();
+  await onbeat.createGroup("<b>group", markup);
+  const job = await onbeat.createJob(markup, { params: markup, description: markup });
+  const run = await onbeat.trigger(job);
+
+  for (const url of ["/jobs", "/runs", "/groups", `/runs/${run.id}`]) {
+    await open(admin, url);
+    await expect(admin.getByRole("main")).toContainText(markup);
+    await expect(admin.locator("img, b")).toHaveCount(0);
+  }
+  await expect(admin.getByRole("log")).toContainText(`Hello, ${markup}!`);
+  await open(admin, `/jobs/${job.id}/edit`);
+  await expect(field(admin, "Name")).toHaveValue(markup);
+  await expect(field(admin, "Parameters")).toHaveValue(markup);
+});
+
+test("a lost connection shows above the last data, and mends itself", async ({ admin, onbeat, expectedErrors }) => {
+  expectedErrors.push(/ERR_INTERNET_DISCONNECTED/);
+  await onbeat.createGroup("demo");
+  await onbeat.createJob("first");
+  await open(admin, "/jobs");
+
+  await admin.context().setOffline(true);
+  await expect(admin.getByRole("alert")).toContainText("The server is not answering");
+  await expect(row(admin, "first")).toBeVisible();
+  await onbeat.createJob("second");
+  await admin.context().setOffline(false);
+  await expect(row(admin, "second")).toBeVisible();
+  await expect(admin.getByRole("alert")).toBeHidden();
+});
+
+test.describe("in a Chinese browser", () => {
+  test.use({ locale: "zh-CN" });
+
+  test("the language follows the browser, and a switch loses nothing and lasts", async ({ admin, onbeat }) => {
+    await onbeat.createGroup("demo");
+    await open(admin, "/jobs/new");
+    await field(admin, "Cron 表达式").fill("0 0 25 * * ?");
+    await expect(field(admin, "Cron 表达式")).toHaveAccessibleDescription(/“25”不在 0 到 23 之间/);
+
+    await field(admin, "语言").selectOption("繁體中文");
+    await expect(field(admin, "Cron 運算式")).toHaveValue("0 0 25 * * ?");
+    await expect(field(admin, "Cron 運算式")).toHaveAccessibleDescription(/「25」不在 0 到 23 之間/);
+
+    await open(admin, "/groups");
+    await expect(admin).toHaveTitle("執行器群組 · Onbeat");
+    await expect(admin.locator("html")).toHaveAttribute("lang", "zh-TW");
+  });
+});
+
+test.describe("on a phone", () => {
+  test.use({ viewport: { width: 360, height: 740 }, hasTouch: true });
+
+  test("no page scrolls sideways", async ({ admin, onbeat }) => {
+    await onbeat.createDemoGroup();
+    const job = await onbeat.createJob("x".repeat(128), { schedule: { cron: "0 0 2 L * ?" }, params: "y".repeat(500) });
+    const run = await onbeat.trigger(job);
+    for (const url of ["/jobs", `/jobs/${job.id}/edit`, "/runs", `/runs/${run.id}`, "/groups"]) {
+      await open(admin, url);
+      expect(await admin.evaluate(() => document.documentElement.scrollWidth), url).toBeLessThanOrEqual(360);
+    }
+  });
+});
