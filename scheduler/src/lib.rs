@@ -14,6 +14,8 @@ mod pruner;
 mod record;
 mod secret;
 mod store;
+#[cfg(test)]
+mod tests;
 mod throttle;
 mod xxl;
 

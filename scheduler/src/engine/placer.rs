@@ -70,6 +70,7 @@ pub(super) fn place(job: &mut JobState, index: usize, cx: &mut Context, occupanc
             continue;
         }
         let Some(executor) = executor_for(job, index, position, cx, occupancy) else { continue };
+        count_turn(job, index, cx);
         match occupancy.executors.get(&executor) {
             Some(holder) => meet(job, index, position, cx, &executor, *holder),
             None if job.runs[index].facts.judged && !cx.seat(&mut job.runs[index]) => return,
@@ -79,7 +80,6 @@ pub(super) fn place(job: &mut JobState, index: usize, cx: &mut Context, occupanc
             }
         }
     }
-    count_turn(job, index, cx);
 }
 
 /// Routing moves on only for runs that passed the gate, so that skipped ones do not skew a round.

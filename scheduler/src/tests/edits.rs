@@ -1,0 +1,121 @@
+use onbeat_model::{Conflict, Flaw, Refusal, RunFilter, Subject, TriggerRequest};
+
+use super::*;
+
+#[tokio::test]
+async fn a_stop_withdraws_the_run_written_ahead_and_a_start_schedules_from_now() {
+    let mut world = World::with_executors(2).await;
+    let job = world.job("tick", json!({"schedule": {"cron": "* * * * * ?"}, "route": "broadcast"})).await;
+    world.pass(1.9).await;
+    assert_eq!(ask!(world.stop_job(job)).unwrap().next_at, None);
+    assert_eq!(states(&ask!(world.list_runs(&RunFilter::default())).unwrap().items), [Succeeded]);
+    world.pass(300.0).await;
+    ask!(world.start_job(job)).unwrap();
+    world.pass(0.5).await;
+    assert_eq!(world.start_times(job), [1.0, 1.0, 302.0, 302.0]);
+}
+
+#[tokio::test]
+async fn an_edit_just_before_the_due_instant_applies_to_that_run_and_does_not_double_it() {
+    let mut world = World::with_executors(1).await;
+    let job = world.job("tick", json!({"schedule": {"every": 10}, "params": "old"})).await;
+    world.pass(9.9).await;
+    ask!(world.update_job(job, &World::draft("tick", json!({"schedule": {"every": 10}, "params": "new"}))))
+        .unwrap();
+    world.pass(5.0).await;
+    assert_eq!((world.start_times(job), world.starts[0].order.params.as_str()), (vec![10.0], "new"));
+}
+
+#[tokio::test]
+async fn an_edit_that_the_engine_never_heard_of_holds_after_the_restart() {
+    let mut world = World::with_executors(1).await;
+    let job = world.job("tick", json!({"schedule": {"every": 10}})).await;
+    world.pass(12.0).await;
+    let faster = World::draft("tick", json!({"schedule": {"every": 3}}));
+    let edit =
+        world.spawn(|scheduler, caller| async move { scheduler.update_job(&caller, job, &faster).await });
+    world.crash_during(edit).await;
+    world.pass(4.0).await;
+    world.start_server().await;
+    world.pass(5.0).await;
+    assert_eq!(world.start_times(job), [10.0, 16.0, 18.0, 21.0]);
+}
+
+#[tokio::test]
+async fn editing_or_deleting_a_job_while_it_runs_loses_no_result() {
+    let mut world = World::with_executors(1).await;
+    world.handler("job", |_| Work::succeeds_in(10.0).saying("42 sent"));
+    let job = world.job("job", json!({})).await;
+    let [running, queued] = [world.trigger(job).await, world.trigger(job).await];
+    ask!(world.update_job(job, &World::draft("renamed", json!({"route": "broadcast"})))).unwrap();
+    ask!(world.delete_job(job)).unwrap();
+    world.crash_server_for(1.0).await;
+    world.pass(30.0).await;
+
+    let (running, queued) = (world.run(running).await, world.run(queued).await);
+    assert_eq!(
+        (running.state, running.message.as_str(), running.job_name.as_str()),
+        (Succeeded, "42 sent", "renamed")
+    );
+    assert_eq!((queued.state, queued.reason), (Cancelled, Some(Reason::JobDeleted)));
+    assert_eq!(ask!(world.get_job(job)), Err(Refusal::NotFound(Subject::Job)));
+    assert_ne!(world.job("renamed", json!({})).await, job);
+}
+
+#[tokio::test]
+async fn one_idempotency_key_gives_one_run() {
+    let mut world = World::with_executors(1).await;
+    let job = world.job("job", json!({})).await;
+    let request = |params: &str| TriggerRequest {
+        params: Some(params.into()),
+        idempotency_key: Some("deploy-7".into()),
+    };
+    let first = ask!(world.trigger_job(job, &request("a"))).unwrap().id;
+    assert_eq!(ask!(world.trigger_job(job, &request("a"))).unwrap().id, first);
+    world.pass(1.0).await;
+    world.crash_server_for(1.0).await;
+    assert_eq!(ask!(world.trigger_job(job, &request("a"))).unwrap().id, first);
+    assert_eq!(ask!(world.trigger_job(job, &request("b"))), Err(Conflict::KeyReused.into()));
+    world.pass(1.0).await;
+    assert_eq!(world.starts.len(), 1);
+}
+
+#[tokio::test]
+async fn a_setting_that_cannot_work_is_refused_with_its_field_and_stores_nothing() {
+    let mut world = World::with_executors(0).await;
+    world.job("Taken", json!({})).await;
+    let unknown = |subject, name: &str| Flaw::Unknown { subject, name: name.into() };
+    for (settings, field, flaw) in [
+        (json!({"name": " taken "}), "name", Flaw::Taken),
+        (json!({"group": "sales"}), "group", unknown(Subject::Group, "sales")),
+        (json!({"shards": 6}), "shards", Flaw::needs("route: broadcast")),
+        (json!({"route": "broadcast", "shard_params": "0=a"}), "shard_params", Flaw::needs("shards")),
+        (
+            json!({"route": "broadcast", "shards": 2, "shard_params": "2=c"}),
+            "shard_params",
+            Flaw::out_of_range(0, 1),
+        ),
+        (
+            json!({"schedule": {"every": 5, "start": "2027-03-01", "end": "2027-02-01"}}),
+            "schedule.end",
+            Flaw::EndBeforeStart,
+        ),
+        (
+            json!({"schedule": {"every": 5, "calendar": "lunar"}}),
+            "schedule.calendar",
+            unknown(Subject::Calendar, "lunar"),
+        ),
+        (json!({"schedule": {"cron": "0 0 0 30 2 ?"}}), "schedule", Flaw::NeverFires),
+        (json!({"schedule": {"at": "2026-01-01"}}), "schedule", Flaw::NeverFires),
+        (json!({"after": ["taken", "sales/collect"]}), "after[1]", unknown(Subject::Job, "sales/collect")),
+        (
+            json!({"retry_delay": 60, "retry_max_delay": 30}),
+            "retry_max_delay",
+            Flaw::out_of_range("1m", "365d"),
+        ),
+        (json!({"alarm": {"email": ["ops@example.com"]}}), "alarm", Flaw::NotOffered),
+    ] {
+        assert_eq!(ask!(world.create_job(&World::draft("new", settings))), Err(flaw.at(field).into()));
+    }
+    assert_eq!(ask!(world.list_jobs(&Default::default())).unwrap().items.len(), 1);
+}

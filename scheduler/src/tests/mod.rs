@@ -1,0 +1,33 @@
+//! The operations, the engine and a real database together, on a clock that the tests step by hand.
+
+mod dependencies;
+mod edits;
+mod executors;
+mod overlap;
+mod recovery;
+mod retention;
+mod retries;
+mod routing;
+mod schedules;
+mod shards;
+mod simulation;
+mod world;
+
+use chrono::TimeDelta;
+use onbeat_model::RunState::*;
+use onbeat_model::{Reason, Run, RunState, Time};
+use serde_json::json;
+
+use world::{Work, World, ask, at};
+
+fn seconds(seconds: i64) -> TimeDelta {
+    TimeDelta::seconds(seconds)
+}
+
+fn states(runs: &[Run]) -> Vec<RunState> {
+    runs.iter().map(|run| run.state).collect()
+}
+
+fn attempt_states(run: &Run) -> Vec<RunState> {
+    run.attempts.iter().map(|attempt| attempt.state).collect()
+}

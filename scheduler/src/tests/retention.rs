@@ -1,0 +1,75 @@
+use onbeat_model::{PurgeRequest, Span, TotalsQuery};
+
+use super::*;
+use crate::{Retention, pruner};
+
+async fn sweep_on_day(world: &mut World, day: i64, retention: Retention) {
+    pruner::sweep(world.store(), world.began + TimeDelta::days(day) + seconds(60), retention, true)
+        .await
+        .unwrap();
+}
+
+#[tokio::test]
+async fn runs_go_by_their_jobs_retention_or_the_servers_while_open_runs_and_totals_stay() {
+    let mut world = World::with_executors(1).await;
+    let mut jobs = Vec::new();
+    for (name, settings) in [
+        ("default", json!({})),
+        ("short", json!({"retention": "1d", "failure_retention": "7d"})),
+        ("long", json!({"retention": "90d"})),
+    ] {
+        let mut work = [Work::succeeds_in(0.0), Work::fails_in(0.0)].into_iter();
+        world.handler(name, move |_| work.next().unwrap_or(Work::succeeds_in(1e7)));
+        let job = world.job(name, settings).await;
+        for _ in 0..3 {
+            world.trigger(job).await;
+        }
+        jobs.push(job);
+    }
+
+    let server = Retention { failures: Some(Span::days(60)), ..Retention::default() };
+    for (day, kept) in [
+        (0, [3, 3, 3]),
+        (1, [3, 2, 3]),
+        (7, [3, 1, 3]),
+        (29, [3, 1, 3]),
+        (30, [2, 1, 3]),
+        (60, [1, 1, 3]),
+        (90, [1, 1, 1]),
+    ] {
+        sweep_on_day(&mut world, day, server).await;
+        for (job, kept) in jobs.iter().zip(kept) {
+            assert_eq!(
+                states(&world.runs(*job).await),
+                [Succeeded, Failed, Running][3 - kept..],
+                "day {day}, job {job}"
+            );
+        }
+    }
+    let query = TotalsQuery { zone: Some("America/New_York".into()), ..TotalsQuery::default() };
+    let totals = ask!(world.daily_totals(&query)).unwrap();
+    assert_eq!(
+        (totals[0].day.to_string(), &totals[0].runs),
+        ("2027-01-03".into(), &[(Succeeded, 3), (Failed, 3)].into())
+    );
+}
+
+#[tokio::test]
+async fn a_purge_by_hand_works_through_many_batches_and_spares_other_jobs() {
+    let mut world = World::with_executors(1).await;
+    world.handler("stuck", |_| Work::succeeds_in(1e7));
+    let stuck = world.job("stuck", json!({"overlap": "skip"})).await;
+    let other = world.job("other", json!({})).await;
+    world.trigger(other).await;
+    for _ in 0..1201 {
+        world.engine().trigger(stuck, Default::default()).unwrap();
+    }
+    world.pass(2.0).await;
+
+    let request = PurgeRequest { before: world.now().to_rfc3339(), job: Some(stuck) };
+    assert_eq!(ask!(world.purge_runs(&request)).unwrap().removed, 1200);
+    assert_eq!(
+        (states(&world.runs(stuck).await), states(&world.runs(other).await)),
+        (vec![Running], vec![Succeeded])
+    );
+}

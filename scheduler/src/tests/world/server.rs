@@ -1,0 +1,184 @@
+//! Stands in for the driver, one move at a time, so that a crash can fall between any two.
+
+use std::sync::LazyLock;
+
+use onbeat_model::AttemptId;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+use super::World;
+use crate::driver::{EngineHandle, Request};
+use crate::engine::Engine;
+use crate::record::Target;
+use crate::store::{Store, groups};
+use crate::xxl::{Client, Dialect};
+use crate::{Scheduler, Settings};
+
+pub(super) const TOKEN: &str = "a-token-for-tests";
+
+/// Never used to call anything, and slow to build.
+static CLIENT: LazyLock<Client> = LazyLock::new(|| Client::new().unwrap());
+
+pub(super) struct Server {
+    pub scheduler: Scheduler,
+    pub engine: Engine,
+    store: Store,
+    requests: mpsc::Receiver<Request>,
+    /// Results that the engine has, to be acknowledged with the next commit.
+    reported: Vec<AttemptId>,
+}
+
+impl World {
+    pub async fn start_server(&mut self) {
+        let store = Store::open(self.folder.path()).await.unwrap();
+        let engine = Engine::recover(store.snapshot().await.unwrap(), self.now(), 1);
+        let (handle, requests) = EngineHandle::new();
+        let settings = Settings {
+            api_token: Some(TOKEN.into()),
+            executor_token: Some(TOKEN.into()),
+            ..Settings::default()
+        };
+        let scheduler = Scheduler::new(&settings, store.clone(), handle, CLIENT.clone(), self.clock());
+        self.server = Some(Server { scheduler, engine, store, requests, reported: Vec::new() });
+    }
+
+    /// Loses all that is not committed, and every call that has not arrived.
+    pub async fn kill_server(&mut self) {
+        self.server.take().unwrap().store.close().await.unwrap();
+        self.outbound.clear();
+        self.inbound.clear();
+    }
+
+    pub async fn shut_server_down(&mut self) {
+        self.engine().begin_shutdown();
+        self.settle().await;
+        self.commit().await;
+        self.kill_server().await;
+    }
+
+    pub async fn crash_server_for(&mut self, seconds: f64) {
+        self.kill_server().await;
+        self.pass(seconds).await;
+        self.start_server().await;
+        self.settle().await;
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.server.as_ref().unwrap().store
+    }
+
+    pub fn scheduler(&self) -> Scheduler {
+        self.server.as_ref().unwrap().scheduler.clone()
+    }
+
+    pub fn engine(&mut self) -> &mut Engine {
+        let now = self.now();
+        let engine = &mut self.server.as_mut().unwrap().engine;
+        engine.set_time(now);
+        engine
+    }
+
+    /// Lets the engine do all that is due. True if there was anything.
+    pub fn step(&mut self) -> bool {
+        let (now, mut moved) = (self.now(), false);
+        while self.server.is_some() && self.engine().next_wake().is_some_and(|wake| wake <= now) {
+            self.engine().step();
+            moved = true;
+        }
+        self.outbound.extend(self.server.iter_mut().flat_map(|server| server.engine.take_calls()));
+        moved
+    }
+
+    pub fn answer(&mut self, index: usize) {
+        let (call, answer) = self.inbound.remove(index);
+        self.engine().answered(call, answer);
+    }
+
+    pub async fn commit_if_due(&mut self) -> bool {
+        let now = self.now();
+        let is_due = |server: &Server| {
+            !server.reported.is_empty()
+                || server.engine.batch_deadline().is_some_and(|deadline| deadline <= now)
+        };
+        let commits = !self.database_stalls && self.server.as_ref().is_some_and(is_due);
+        if commits {
+            self.commit().await;
+        }
+        commits
+    }
+
+    pub async fn commit(&mut self) {
+        if self.engine().batch_deadline().is_some() {
+            let batch = self.engine().take_batch();
+            self.store().commit_batch(&batch).await.unwrap();
+            self.engine().batch_committed();
+            self.commits += 1;
+        }
+        let acknowledged = std::mem::take(&mut self.server.as_mut().unwrap().reported);
+        for executor in &mut self.executors {
+            executor.results.retain(|result| !acknowledged.contains(&result.attempt));
+        }
+    }
+
+    /// Sends the heartbeats and results that are due. True if there were any.
+    pub async fn let_executors_report(&mut self) -> bool {
+        let (now, mut moved) = (self.now(), false);
+        for index in 0..self.executors.len() {
+            let executor = &mut self.executors[index];
+            executor.finish_work(now, &self.starts);
+            let beats = executor.take_heartbeat(now);
+            let Some(server) = &mut self.server else { continue };
+            server.engine.set_time(now);
+            if beats {
+                let group = groups::by_name(server.store.readers(), "billing").await.unwrap().unwrap();
+                let target = Target {
+                    address: executor.address.clone(),
+                    token: TOKEN.into(),
+                    group_name: group.name.clone(),
+                    dialect: Dialect::Run,
+                };
+                server.engine.register(group, target);
+            }
+            let fresh = executor.results.iter().filter(|result| {
+                executor.is_up && executor.reports && !server.reported.contains(&result.attempt)
+            });
+            let fresh: Vec<_> = fresh.cloned().collect();
+            moved |= beats || !fresh.is_empty();
+            server.reported.extend(fresh.iter().map(|result| result.attempt));
+            let late = server.engine.report(fresh, |_| true);
+            if !late.is_empty() {
+                let scheduler = self.scheduler();
+                let pass = scheduler.accept_executor(TOKEN, [127, 0, 0, 1].into()).await.unwrap();
+                self.serve(tokio::spawn(async move { scheduler.report_results(&pass, late).await }))
+                    .await
+                    .unwrap();
+            }
+        }
+        moved
+    }
+
+    /// Answers an operation's requests to the engine until it returns.
+    pub async fn serve<T>(&mut self, mut operation: JoinHandle<T>) -> T {
+        loop {
+            let request = tokio::select! {
+                result = &mut operation => return result.unwrap(),
+                Some(request) = self.server.as_mut().unwrap().requests.recv() => request,
+            };
+            let acknowledge = request(self.engine());
+            self.commit().await;
+            acknowledge();
+        }
+    }
+
+    /// Kills the server when an operation has committed and the engine has not heard of it.
+    pub async fn crash_during<T>(&mut self, mut operation: JoinHandle<T>) {
+        tokio::select! {
+            _ = &mut operation => {}
+            request = self.server.as_mut().unwrap().requests.recv() => {
+                drop(request);
+                operation.await.unwrap();
+            }
+        }
+        self.kill_server().await;
+    }
+}

@@ -1,0 +1,67 @@
+//! What tests do as a user, through the operations.
+
+use onbeat_model::{GroupDraft, JobDraft, JobId, Run, RunFilter, RunId, TriggerRequest};
+use serde_json::Value;
+use tokio::task::JoinHandle;
+
+use super::World;
+use super::server::TOKEN;
+use crate::{Caller, Scheduler};
+
+/// Calls an operation as an administrator, and gives its result: `ask!(world.stop_job(job))`.
+macro_rules! ask {
+    ($world:ident.$operation:ident($($argument:expr),*)) => {{
+        let task = $world.spawn(|scheduler, caller| async move { scheduler.$operation(&caller, $($argument),*).await });
+        $world.serve(task).await
+    }};
+}
+
+pub(crate) use ask;
+
+impl World {
+    pub fn spawn<F: Future<Output: Send> + Send + 'static>(
+        &self,
+        operation: impl FnOnce(Scheduler, Caller) -> F,
+    ) -> JoinHandle<F::Output> {
+        let caller = self.scheduler().accept_token(TOKEN, [127, 0, 0, 1].into()).unwrap();
+        tokio::spawn(operation(self.scheduler(), caller))
+    }
+
+    pub(super) async fn create_group(&mut self) {
+        ask!(self.create_group(&GroupDraft { name: "billing".into(), ..GroupDraft::default() })).unwrap();
+    }
+
+    /// A job in `billing` whose handler has the job's name, unless `settings` say otherwise.
+    pub fn draft(name: &str, settings: Value) -> JobDraft {
+        let mut draft = serde_json::json!({"group": "billing", "name": name, "task": {"handler": name}});
+        draft.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
+        serde_json::from_value(draft).unwrap()
+    }
+
+    pub async fn job(&mut self, name: &str, settings: Value) -> JobId {
+        let draft = Self::draft(name, settings);
+        ask!(self.create_job(&draft)).unwrap().id
+    }
+
+    pub async fn trigger(&mut self, job: JobId) -> RunId {
+        let run = ask!(self.trigger_job(job, &TriggerRequest::default())).unwrap();
+        self.settle().await;
+        run.id
+    }
+
+    /// As stored, once what the engine is in no hurry to write has been written.
+    pub async fn run(&mut self, id: RunId) -> Run {
+        self.commit().await;
+        ask!(self.get_run(id)).unwrap()
+    }
+
+    /// Those that have fallen due, oldest first.
+    pub async fn runs(&mut self, job: JobId) -> Vec<Run> {
+        self.commit().await;
+        let page =
+            ask!(self.list_runs(&RunFilter { job: Some(job), limit: Some(1000), ..RunFilter::default() }))
+                .unwrap();
+        assert_eq!(page.next, None);
+        page.items.into_iter().rev().filter(|run| run.scheduled_at <= self.now()).collect()
+    }
+}

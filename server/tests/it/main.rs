@@ -1,0 +1,17 @@
+//! The real program, with real executors, over HTTP on loopback.
+
+#![allow(clippy::unwrap_used, reason = "a test's harness fails by panicking")]
+
+mod access;
+mod bad_input;
+mod crash;
+mod dialects;
+mod harness;
+mod pyxxl;
+mod rest;
+mod sharding;
+mod start_up;
+
+use serde_json::{Value, json};
+
+use harness::{API_TOKEN, EXECUTOR_TOKEN, Server, eventually};
