@@ -1,0 +1,13 @@
+//! HTTP calls to addresses that users have typed, for Onbeat's server and its standalone executor.
+//!
+//! A [`Caller`] makes the calls. [`classify`] decides which addresses they may reach.
+
+#![warn(missing_docs)]
+
+mod caller;
+mod guard;
+mod request;
+mod transcript;
+
+pub use caller::{Caller, Exchange, SetupError};
+pub use guard::{Reach, classify};
