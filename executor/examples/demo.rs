@@ -1,7 +1,7 @@
 //! The executor behind `scripts/run --demo`.
 //!
 //! It reads `ONBEAT_SERVER` and `ONBEAT_EXECUTOR_TOKEN`, and optionally `ONBEAT_GROUP` (by default `demo`) and
-//! `ONBEAT_EXECUTOR_LOG_DIR`.
+//! `ONBEAT_EXECUTOR_LOG_DIR`, where undelivered results wait.
 
 use std::env;
 use std::io::{self, IsTerminal};
@@ -19,13 +19,12 @@ async fn main() -> anyhow::Result<()> {
     let mut executor = Executor::builder(env::var("ONBEAT_GROUP").unwrap_or_else(|_| "demo".into()))
         .server(env::var("ONBEAT_SERVER").context("set ONBEAT_SERVER to the server's URL")?)
         .token(env::var("ONBEAT_EXECUTOR_TOKEN").context("set ONBEAT_EXECUTOR_TOKEN to the group's token")?)
-        .listen(([127, 0, 0, 1], 0))
         .shutdown_grace(Duration::from_secs(3))
         .handler("hello", hello)
         .handler("report", report)
         .handler("flaky", flaky);
     if let Some(folder) = env::var_os("ONBEAT_EXECUTOR_LOG_DIR") {
-        executor = executor.log_dir(folder);
+        executor = executor.state_dir(folder);
     }
     executor.start().await?.run_until(stop).await;
     Ok(())
@@ -50,6 +49,7 @@ async fn report(run: Run) -> Result<String, Failure> {
             () = tokio::time::sleep(Duration::from_millis(500)) => run.log(format!("Wrote row {row} of {rows}")),
             () = run.cancelled() => return Ok(format!("Wrote {} of {rows} rows", row - 1)),
         }
+        run.progress(row.into(), rows.into());
     }
     Ok(format!("Wrote {rows} rows"))
 }

@@ -6,7 +6,6 @@ async fn main() -> anyhow::Result<()> {
     let executor = Executor::builder("billing")
         .server("http://127.0.0.1:8080")
         .token(std::env::var("ONBEAT_EXECUTOR_TOKEN").unwrap_or_default())
-        .listen(([127, 0, 0, 1], 9999))
         .handler("hello", |run: Run| async move {
             run.log(format!("Hello, {}!", run.params()));
             Ok(())

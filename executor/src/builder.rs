@@ -1,31 +1,37 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::handler::{self, Handler, Handlers};
-use crate::logs::Logs;
-use crate::outbox::Outbox;
-use crate::runner::Runner;
-use crate::xxl::{self, Credentials, Listening};
-use crate::{Executor, Failure, Message, Run, StartError};
+use crate::handler::{Handler, Work};
+use crate::hooks::{self, Hook};
+use crate::{Executor, Failure, Message, Run, StartError, start};
 
 /// The settings and handlers of an [`Executor`]. They are checked by [`start`](Self::start).
+///
+/// The executor dials out to an Onbeat server and opens no port, unless [`listen`](Self::listen) is called.
 #[must_use = "nothing runs until `start` is awaited"]
 pub struct Builder {
-    group: String,
-    servers: Vec<String>,
-    token: Option<String>,
-    token_optional: bool,
-    listen: Option<SocketAddr>,
-    advertise: Option<String>,
-    log_dir: Option<PathBuf>,
-    keep_logs_days: u32,
-    queue_limit: usize,
-    cancel_grace: Duration,
-    shutdown_grace: Duration,
-    handlers: Vec<(String, Handler)>,
+    pub(crate) group: String,
+    pub(crate) servers: Vec<String>,
+    pub(crate) token: Option<String>,
+    pub(crate) token_optional: bool,
+    pub(crate) name: Option<String>,
+    pub(crate) capacity: u32,
+    pub(crate) state_dir: Option<PathBuf>,
+    pub(crate) listen: Option<SocketAddr>,
+    pub(crate) advertise: Option<String>,
+    pub(crate) log_dir: Option<PathBuf>,
+    pub(crate) keep_logs_days: u32,
+    pub(crate) queue_limit: usize,
+    pub(crate) cancel_grace: Duration,
+    pub(crate) shutdown_grace: Duration,
+    pub(crate) handlers: Vec<(String, Handler)>,
+    pub(crate) scripts: bool,
+    /// Runs `http` tasks.
+    pub(crate) http: Option<Handler>,
+    pub(crate) on_start: Vec<Hook>,
+    pub(crate) on_stop: Vec<Hook>,
 }
 
 impl Builder {
@@ -35,6 +41,9 @@ impl Builder {
             servers: Vec::new(),
             token: None,
             token_optional: false,
+            name: None,
+            capacity: 256,
+            state_dir: None,
             listen: None,
             advertise: None,
             log_dir: None,
@@ -43,6 +52,10 @@ impl Builder {
             cancel_grace: Duration::from_secs(2),
             shutdown_grace: Duration::from_secs(30),
             handlers: Vec::new(),
+            scripts: false,
+            http: None,
+            on_start: Vec::new(),
+            on_stop: Vec::new(),
         }
     }
 
@@ -55,7 +68,7 @@ impl Builder {
         self
     }
 
-    /// The group's token. It is sent to the servers, and required of every caller.
+    /// The group's token. It is sent to the servers, and in listening mode required of every caller.
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into());
         self
@@ -63,19 +76,53 @@ impl Builder {
 
     /// Starts even if the token is missing or blank, for an XXL-JOB admin that has none.
     ///
-    /// Without a token, **anyone who can reach the port can run the handlers and read their logs.**
+    /// In listening mode without a token, **anyone who can reach the port can run the handlers and read their logs.**
     pub fn allow_no_token(mut self) -> Self {
         self.token_optional = true;
         self
     }
 
-    /// Takes runs on this address, over XXL-JOB's protocol. Port 0 picks a free port.
+    /// What people know this executor by: up to 64 characters, without `/`. The default is the host's name.
+    ///
+    /// It need not be unique. The listening mode does not use it.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// How many attempts the executor takes at once: at least 1, and 256 by default.
+    ///
+    /// An attempt counts until a server has stored its result. The listening mode does not use it.
+    pub fn capacity(mut self, attempts: u32) -> Self {
+        self.capacity = attempts;
+        self
+    }
+
+    /// A folder in which results wait until a server has stored them, so that a later process can deliver them.
+    /// Without one they wait in memory.
+    ///
+    /// In listening mode it is the default for [`log_dir`](Self::log_dir).
+    pub fn state_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.state_dir = Some(path.into());
+        self
+    }
+
+    /// Runs the shell, Python, Node.js, PHP and PowerShell scripts that the server sends, in those languages whose
+    /// interpreter is on `PATH`.
+    ///
+    /// **Whoever may edit the group's scripts can then run any code as this process's user.**
+    pub fn allow_scripts(mut self) -> Self {
+        self.scripts = true;
+        self
+    }
+
+    /// Chooses the listening mode: takes runs on this address, over XXL-JOB's protocol. Port 0 picks a free port.
     pub fn listen(mut self, address: impl Into<SocketAddr>) -> Self {
         self.listen = Some(address.into());
         self
     }
 
-    /// The URL at which the servers reach this executor, for use behind NAT, a port mapping or a proxy.
+    /// In listening mode, the URL at which the servers reach this executor, for use behind NAT, a port mapping or a proxy.
     ///
     /// The default is the [`listen`](Self::listen) address, with `0.0.0.0` or `::` replaced by the address of
     /// the interface that leads to the server.
@@ -84,7 +131,7 @@ impl Builder {
         self
     }
 
-    /// The folder for logs and undelivered results, which should be on a local disk.
+    /// In listening mode, the folder for logs and undelivered results, which should be on a local disk.
     ///
     /// The default is `onbeat-executor/<group>` in the platform's local data folder.
     pub fn log_dir(mut self, path: impl Into<PathBuf>) -> Self {
@@ -92,13 +139,13 @@ impl Builder {
         self
     }
 
-    /// How many days logs are kept: at least 1, and 30 by default.
+    /// In listening mode, how many days logs are kept: at least 1, and 30 by default.
     pub fn keep_logs_days(mut self, days: u32) -> Self {
         self.keep_logs_days = days;
         self
     }
 
-    /// How many runs of one job may wait behind its running one before more are refused. The default is 1,000.
+    /// In listening mode, how many runs of one job may wait behind its running one. The default is 1,000.
     pub fn queue_limit(mut self, runs: usize) -> Self {
         self.queue_limit = runs;
         self
@@ -137,7 +184,70 @@ impl Builder {
         Fut: Future<Output = Result<T, Failure>> + Send + 'static,
         T: Into<Message>,
     {
-        self.handlers.push((name.into(), handler::erase(handler)));
+        self.handlers.push((name.into(), Handler::of_future(Work::Future, handler)));
+        self
+    }
+
+    /// Registers a [`handler`](Self::handler) that is given a clone of `state` for each run.
+    ///
+    /// ```
+    /// # use std::sync::Arc;
+    /// # use std::sync::atomic::{AtomicU64, Ordering};
+    /// # use onbeat_executor::{Executor, Failure, Run};
+    /// async fn count(runs: Arc<AtomicU64>, _: Run) -> Result<String, Failure> {
+    ///     Ok(format!("{} earlier runs", runs.fetch_add(1, Ordering::Relaxed)))
+    /// }
+    ///
+    /// let builder = Executor::builder("billing").handler_with("count", Arc::default(), count);
+    /// ```
+    pub fn handler_with<S, F, Fut, T>(self, name: impl Into<String>, state: S, handler: F) -> Self
+    where
+        S: Clone + Send + Sync + 'static,
+        F: Fn(S, Run) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<T, Failure>> + Send + 'static,
+        T: Into<Message>,
+    {
+        self.handler(name, move |run| handler(state.clone(), run))
+    }
+
+    /// Registers a handler that may block or compute at length. It runs on tokio's blocking pool.
+    ///
+    /// Nothing can stop it from outside, so it should check [`Run::is_cancelled`] now and then.
+    ///
+    /// ```
+    /// # use onbeat_executor::Executor;
+    /// let builder = Executor::builder("billing").blocking_handler("size", |run| {
+    ///     Ok(format!("{} bytes", std::fs::metadata(run.params())?.len()))
+    /// });
+    /// ```
+    pub fn blocking_handler<F, T>(mut self, name: impl Into<String>, handler: F) -> Self
+    where
+        F: Fn(Run) -> Result<T, Failure> + Send + Sync + 'static,
+        T: Into<Message>,
+    {
+        self.handlers.push((name.into(), Handler::blocking(handler)));
+        self
+    }
+
+    /// Adds a hook that [`start`](Self::start) awaits before any server hears of the executor. Hooks run in the
+    /// order of adding, and an error ends the start.
+    pub fn on_start<F, Fut>(mut self, hook: F) -> Self
+    where
+        F: FnOnce() -> Fut + Send + 'static,
+        Fut: Future<Output = Result<(), Failure>> + Send + 'static,
+    {
+        self.on_start.push(hooks::erase(hook));
+        self
+    }
+
+    /// Adds a hook that runs at the end of a [shutdown](Executor::shutdown), after the last run. Hooks run in the
+    /// reverse order of adding, and an error is logged.
+    pub fn on_stop<F, Fut>(mut self, hook: F) -> Self
+    where
+        F: FnOnce() -> Fut + Send + 'static,
+        Fut: Future<Output = Result<(), Failure>> + Send + 'static,
+    {
+        self.on_stop.push(hooks::erase(hook));
         self
     }
 
@@ -145,38 +255,9 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If a setting is missing or invalid, the port cannot be opened, or the log folder cannot be written.
+    /// If a setting is missing or invalid, the port cannot be opened, a folder cannot be written or a hook fails.
     pub async fn start(self) -> Result<Executor, StartError> {
-        let group = trim(&self.group);
-        if group.is_empty() {
-            return Err(StartError::setting("group", "is empty; name it in `Executor::builder`"));
-        }
-        let token = self.token.as_deref().map(trim).filter(|token| !token.is_empty());
-        if token.is_none() && !self.token_optional {
-            let problem =
-                "is missing; give the group's token, or call `allow_no_token` if the server has none";
-            return Err(StartError::setting("token", problem));
-        }
-        if self.keep_logs_days == 0 {
-            return Err(StartError::setting("keep_logs_days", "must be at least 1"));
-        }
-        let settings = xxl::Settings {
-            credentials: Credentials::new(group, token)?,
-            servers: &self.servers,
-            listen: self.listen.ok_or_else(|| {
-                StartError::setting("listen", "is missing; give the address on which to take runs")
-            })?,
-            advertise: self.advertise.as_deref().map(trim).filter(|url| !url.is_empty()),
-        };
-        let handlers = Handlers::new(self.handlers)?;
-        let transport = Listening::bind(settings).await?;
-
-        let log_dir = self.log_dir.map_or_else(|| default_log_dir(group), Ok)?;
-        let outbox = Outbox::open(log_dir.join("outbox").join(folder_name(group)))
-            .map_err(|source| StartError::LogDir { path: log_dir.clone(), source })?;
-        let logs = Logs::new(log_dir, self.keep_logs_days);
-        let runner = Runner::new(handlers, logs, Arc::new(outbox), self.queue_limit, self.cancel_grace);
-        Ok(Executor::spawn(transport, runner, self.shutdown_grace))
+        start::start(self).await
     }
 }
 
@@ -187,21 +268,4 @@ impl fmt::Debug for Builder {
             .field("listen", &self.listen)
             .finish_non_exhaustive()
     }
-}
-
-/// A value read from a file often brings a line end or a byte-order mark along.
-fn trim(setting: &str) -> &str {
-    setting.trim_start_matches('\u{feff}').trim()
-}
-
-fn default_log_dir(group: &str) -> Result<PathBuf, StartError> {
-    let data = dirs::data_local_dir()
-        .ok_or_else(|| StartError::setting("log_dir", "is needed, because this user has no home folder"))?;
-    Ok(data.join("onbeat-executor").join(folder_name(group)))
-}
-
-/// Escapes a group's name so that it is one ordinary path component on every platform.
-fn folder_name(group: &str) -> String {
-    let escaped: String = url::form_urlencoded::byte_serialize(group.as_bytes()).collect();
-    escaped.replace('.', "%2E").replace('*', "%2A")
 }

@@ -32,6 +32,17 @@ pub enum StartError {
         /// The operating system's reason.
         source: io::Error,
     },
+    /// The state folder cannot be created or written.
+    #[error("the executor cannot write to {}; choose another folder with `state_dir`", path.display())]
+    StateDir {
+        /// The folder.
+        path: PathBuf,
+        /// The operating system's reason.
+        source: io::Error,
+    },
+    /// A hook given to [`on_start`](crate::Builder::on_start) failed.
+    #[error("a start hook of the executor failed")]
+    Hook(#[source] Box<dyn std::error::Error + Send + Sync>),
     /// The HTTP client could not be set up, as when a server is `https` and the system has no root certificates.
     #[error("the executor cannot set up its HTTP client")]
     Client(#[source] Box<dyn std::error::Error + Send + Sync>),

@@ -1,14 +1,10 @@
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::task::JoinHandle;
-use tokio_util::sync::{CancellationToken, DropGuard};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::sync::{CancellationToken, DropGuard, WaitForCancellationFutureOwned};
 
 use crate::Builder;
-use crate::runner::Runner;
-use crate::xxl::Listening;
+use crate::hooks::{self, Hook};
 
 /// A running executor.
 ///
@@ -28,36 +24,40 @@ impl Executor {
         Builder::new(group.into())
     }
 
-    pub(crate) fn spawn(transport: Listening, runner: Arc<Runner>, grace: Duration) -> Self {
-        let (address, local_addr) = (transport.address().to_owned(), transport.local_addr());
+    /// `serve` is given the signal to shut down, and returns when it has.
+    pub(crate) fn spawn<F: Future<Output = ()> + Send + 'static>(
+        address: String,
+        local_addr: SocketAddr,
+        on_stop: Vec<Hook>,
+        serve: impl FnOnce(WaitForCancellationFutureOwned) -> F,
+    ) -> Self {
         let stop = CancellationToken::new();
-        let stopped = stop.clone().cancelled_owned();
+        let serving = serve(stop.clone().cancelled_owned());
         let task = tokio::spawn(async move {
-            let _pruner = AbortOnDropHandle::new(tokio::spawn(runner.logs().clone().prune_hourly()));
-            let mut transport = transport.serve(runner.clone());
-            stopped.await;
-            runner.close();
-            tokio::join!(transport.deregister(), runner.drain(grace));
-            transport.flush_and_close().await;
+            serving.await;
+            hooks::stop(on_stop).await;
         });
         Self { address, local_addr, stop: stop.drop_guard(), task }
     }
 
-    /// The URL under which this executor registers, such as `http://10.0.0.5:9999/`.
+    /// What the server lists this executor as: `link://{name}/{instance}`, or in listening mode its URL, such as
+    /// `http://10.0.0.5:9999/`.
     pub fn address(&self) -> &str {
         &self.address
     }
 
-    /// The socket address on which it listens, with the port that was picked for port 0.
+    /// The socket address given to [`listen`](Builder::listen), with the port that was picked for port 0.
+    ///
+    /// On the link no port is open, and this is `0.0.0.0:0`.
     pub fn local_addr(&self) -> SocketAddr {
         self.local_addr
     }
 
     /// Stops in good order.
     ///
-    /// The executor deregisters and refuses new runs. Accepted runs have the
+    /// The executor tells the server, and takes no new runs. Accepted runs have the
     /// [`shutdown_grace`](Builder::shutdown_grace) to finish; the rest are cancelled and reported as interrupted.
-    /// Results that no server takes within 5 more seconds stay on disk for the next start.
+    /// Results get 5 more seconds to reach a server, and then the [stop hooks](Builder::on_stop) run.
     pub async fn shutdown(self) {
         drop(self.stop);
         if let Err(error) = self.task.await {

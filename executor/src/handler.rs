@@ -1,10 +1,14 @@
-use std::collections::BTreeMap;
 use std::error::Error;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::{fmt, iter};
+use std::{fmt, iter, panic};
 
-use crate::{Run, StartError};
+use futures_util::future::BoxFuture;
+use tokio::task::spawn_blocking;
+use tracing::Span;
+
+use crate::Run;
+use crate::attempt::Outcome;
+use crate::capture::CURRENT;
 
 /// What a handler that succeeded has to say: nothing (`()`), or a text that is shown with the run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,7 +37,7 @@ impl From<String> for Message {
 /// `?` and `.into()` make one from any error, a boxed error, an `anyhow::Error` or a string. Because every
 /// handler has this one error type, a closure needs no type annotation.
 #[derive(Debug)]
-pub struct Failure(Box<dyn Error + Send + Sync>);
+pub struct Failure(pub(crate) Box<dyn Error + Send + Sync>);
 
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Failure {
     fn from(error: E) -> Self {
@@ -49,52 +53,68 @@ impl fmt::Display for Failure {
     }
 }
 
-/// Failures are turned into text inside the handler's task, so that a panic in an error's `Display` is caught too.
-pub(crate) type HandlerResult = Result<String, String>;
+/// How a handler's work ended, and its words.
+pub(crate) type Verdict = (Outcome, String);
 
-pub(crate) type Handler =
-    Arc<dyn Fn(Run) -> Pin<Box<dyn Future<Output = HandlerResult> + Send>> + Send + Sync>;
-
-pub(crate) fn erase<F, Fut, T>(handler: F) -> Handler
-where
-    F: Fn(Run) -> Fut + Send + Sync + 'static,
-    Fut: Future<Output = Result<T, Failure>> + Send + 'static,
-    T: Into<Message>,
-{
-    Arc::new(move |run| {
-        let work = handler(run);
-        Box::pin(
-            async move { work.await.map(|message| message.into().0).map_err(|failure| failure.to_string()) },
-        )
-    })
+/// What a handler's work consists of, which decides how it can be stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    /// It ends when it is dropped.
+    Future,
+    /// It ends only by returning.
+    Thread,
+    /// The handler ends them itself when it is cancelled, and returns once they are gone.
+    Processes,
 }
 
-/// An executor's handlers, by name.
-pub(crate) struct Handlers(BTreeMap<String, Handler>);
+#[derive(Clone)]
+pub(crate) struct Handler {
+    pub work: Work,
+    pub call: Arc<dyn Fn(Run) -> BoxFuture<'static, Verdict> + Send + Sync>,
+}
 
-impl Handlers {
-    pub fn new(named: Vec<(String, Handler)>) -> Result<Self, StartError> {
-        let mut handlers = BTreeMap::new();
-        for (name, handler) in named {
-            let name = name.trim();
-            if name.is_empty() {
-                return Err(StartError::setting("handler", "has an empty name"));
-            }
-            if handlers.insert(name.to_owned(), handler).is_some() {
-                return Err(StartError::setting("handler", format!("\"{name}\" is registered twice")));
-            }
-        }
-        if handlers.is_empty() {
-            return Err(StartError::setting("handler", "is missing; register at least one"));
-        }
-        Ok(Self(handlers))
+impl Handler {
+    pub fn new<Fut>(work: Work, call: impl Fn(Run) -> Fut + Send + Sync + 'static) -> Self
+    where
+        Fut: Future<Output = Verdict> + Send + 'static,
+    {
+        Self { work, call: Arc::new(move |run| Box::pin(call(run))) }
     }
 
-    pub fn get(&self, name: &str) -> Option<Handler> {
-        self.0.get(name.trim()).cloned()
+    pub fn of_future<Fut, T>(work: Work, handler: impl Fn(Run) -> Fut + Send + Sync + 'static) -> Self
+    where
+        Fut: Future<Output = Result<T, Failure>> + Send + 'static,
+        T: Into<Message>,
+    {
+        Self::new(work, move |run| {
+            let result = handler(run);
+            async move { verdict(result.await) }
+        })
     }
 
-    pub fn names(&self) -> Vec<String> {
-        self.0.keys().cloned().collect()
+    pub fn blocking<T: Into<Message>>(
+        handler: impl Fn(Run) -> Result<T, Failure> + Send + Sync + 'static,
+    ) -> Self {
+        let handler = Arc::new(handler);
+        Self::new(Work::Thread, move |run| {
+            let (handler, span, journal) = (handler.clone(), Span::current(), run.journal.clone());
+            let thread = spawn_blocking(move || {
+                span.in_scope(|| CURRENT.sync_scope(journal, || verdict(handler(run))))
+            });
+            async move {
+                thread.await.unwrap_or_else(|error| match error.try_into_panic() {
+                    Ok(payload) => panic::resume_unwind(payload),
+                    Err(error) => (Outcome::Failed, error.to_string()),
+                })
+            }
+        })
+    }
+}
+
+/// Called inside the handler's task, so that a panic in an error's `Display` is caught too.
+fn verdict(result: Result<impl Into<Message>, Failure>) -> Verdict {
+    match result {
+        Ok(message) => (Outcome::Succeeded, message.into().0),
+        Err(failure) => (Outcome::Failed, failure.to_string()),
     }
 }

@@ -4,22 +4,39 @@
 #![doc = include_str!("../examples/hello.rs")]
 //! ```
 //!
-//! Start at [`Executor::builder`]. A handler is given a [`Run`].
+//! Start at [`Executor::builder`]. A handler is given a [`Run`]. [`log_layer`] puts its `tracing` events in the
+//! run's log, and [`testing`] calls it with no server.
 
 #![warn(missing_docs)]
 
+mod address;
+mod attempt;
 mod builder;
+mod capture;
+mod client;
 mod error;
+mod execution;
 mod executor;
 mod handler;
+mod hooks;
+mod journal;
+mod link;
 mod logs;
 mod outbox;
 mod params;
+mod recent;
+mod repertoire;
 mod run;
 mod runner;
+mod scripts;
+#[cfg(feature = "standalone")]
+pub mod standalone;
+mod start;
+pub mod testing;
 mod xxl;
 
 pub use builder::Builder;
+pub use capture::log_layer;
 pub use error::StartError;
 pub use executor::Executor;
 pub use handler::{Failure, Message};

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 
-use crate::runner::Report;
+use crate::attempt::Report;
 
 const IN_MEMORY: usize = 256;
 const BATCH_REPORTS: usize = 100;
@@ -148,7 +148,7 @@ fn remove(path: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runner::Outcome;
+    use crate::attempt::Outcome;
 
     fn report(attempt_id: i64, message: &str) -> Report {
         Report { attempt_id, triggered_at: 1, outcome: Outcome::Succeeded, message: message.into() }

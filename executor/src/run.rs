@@ -1,12 +1,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use crate::logs::AttemptLog;
+use crate::attempt::Attempt;
+use crate::journal::Journal;
 use crate::params::{self, ParamsError};
-use crate::runner::Attempt;
 
 /// What a handler is given: its parameters, its log and its cancellation signal.
 ///
@@ -14,7 +15,7 @@ use crate::runner::Attempt;
 #[derive(Clone)]
 pub struct Run {
     pub(crate) attempt: Arc<Attempt>,
-    pub(crate) log: Arc<AttemptLog>,
+    pub(crate) journal: Journal,
     pub(crate) cancellation: CancellationToken,
 }
 
@@ -48,11 +49,39 @@ impl Run {
         self.attempt.job_id
     }
 
-    /// Adds a timestamped line to the run's log, where the console shows it at once.
+    /// The same for every try of one shard of one run, and so fit to be an idempotency key.
     ///
-    /// Lines written after the run has ended, or beyond 64 MiB, are dropped.
+    /// XXL-JOB's protocol has no such thing, so in listening mode it is the attempt's id.
+    pub fn key(&self) -> &str {
+        &self.attempt.key
+    }
+
+    /// 1 for the first try, 2 for the first retry, and so on. In listening mode it is always 1.
+    pub fn attempt_number(&self) -> u32 {
+        self.attempt.number
+    }
+
+    /// The time that the run is for, which a delay or a retry does not change.
+    ///
+    /// In listening mode it is the time at which the server triggered this attempt.
+    pub fn scheduled_at(&self) -> DateTime<Utc> {
+        DateTime::from_timestamp_millis(self.attempt.triggered_at).unwrap_or_default()
+    }
+
+    /// Adds a timestamped line to the run's log, where the console shows it at once. It never waits for a server.
+    ///
+    /// A line is cut at 64 KiB, and a very long log loses part of itself. Lines written after the run has ended are
+    /// dropped.
     pub fn log(&self, line: impl fmt::Display) {
-        self.log.write(line);
+        self.journal.write(line);
+    }
+
+    /// Tells the server that `done` of `total` steps are done. It is cheap enough to call for every step.
+    ///
+    /// In listening mode it does nothing.
+    pub fn progress(&self, done: u64, total: u64) {
+        let percent = (u128::from(done) * 100).checked_div(total.into()).unwrap_or(100);
+        self.journal.0.progress(percent.min(100) as u8);
     }
 
     /// Completes when the run is asked to stop: it was cancelled, replaced or timed out, or the executor is

@@ -18,7 +18,7 @@ use tokio::task::spawn_blocking;
 
 pub(crate) use self::page::Page;
 pub(crate) use self::writer::AttemptLog;
-use crate::runner::Attempt;
+use crate::attempt::Attempt;
 
 #[derive(Clone)]
 pub(crate) struct Logs {

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use chrono::{SecondsFormat, Utc};
 use parking_lot::Mutex;
 
+use crate::journal::Sink;
+
 /// Keeps a runaway handler from filling the disk, on which every other run depends.
 const LIMIT_MIB: usize = 64;
 
@@ -40,32 +42,44 @@ impl AttemptLog {
     }
 
     pub fn write(&self, text: impl Display) {
-        let mut line = stamped(text);
-        let mut state = self.state.lock();
-        let Some(room) = state.room else { return };
-        state.room = room.checked_sub(line.len());
-        if state.room.is_none() {
-            line = stamped(format_args!("The log has reached {LIMIT_MIB} MiB; further lines are dropped"));
-        }
-        self.append(&mut state, &line);
+        self.append(&stamped(text));
     }
 
     /// Writes the last line, even to a full log.
     pub fn close(&self, last_line: &str) {
         let mut state = self.state.lock();
         state.room = None;
-        self.append(&mut state, &stamped(last_line));
+        self.store(&mut state, &stamped(last_line));
     }
 
-    fn append(&self, state: &mut State, line: &str) {
+    fn store(&self, state: &mut State, line: &str) {
         let file = File::options().append(true).open(&self.path);
         if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes()))
             && !state.warned
         {
             state.warned = true;
-            tracing::warn!(path = %self.path.display(), %error, "cannot write to a run's log");
+            // With no parent, or it would come back here as a line of the run's log.
+            tracing::warn!(parent: None, path = %self.path.display(), %error, "cannot write to a run's log");
         }
     }
+}
+
+impl Sink for AttemptLog {
+    fn append(&self, lines: &str) {
+        let mut state = self.state.lock();
+        let Some(room) = state.room else { return };
+        state.room = room.checked_sub(lines.len());
+        if state.room.is_some() {
+            self.store(&mut state, lines);
+        } else {
+            let notice =
+                stamped(format_args!("The log has reached {LIMIT_MIB} MiB; further lines are dropped"));
+            self.store(&mut state, &notice);
+        }
+    }
+
+    /// XXL-JOB's protocol has no word for it.
+    fn progress(&self, _: u8) {}
 }
 
 fn stamped(text: impl Display) -> String {

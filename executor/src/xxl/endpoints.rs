@@ -9,11 +9,13 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router, body};
+use onbeat_protocol::link::{Script, Task};
 use onbeat_protocol::xxl::{BlockStrategy, JobRequest, LogPage, LogRequest, Reply, RunRequest};
 use serde::de::DeserializeOwned;
 
 use super::{Credentials, Servers};
-use crate::runner::{Attempt, Overlap, Refusal, Runner};
+use crate::attempt::Attempt;
+use crate::runner::{Overlap, Refusal, Runner};
 
 /// The same as the Java executor's.
 const BODY_MIB: usize = 5;
@@ -57,7 +59,12 @@ async fn check_idle(State(runner): State<Arc<Runner>>, Body(job): Body<JobReques
 }
 
 async fn start_run(State(runner): State<Arc<Runner>>, Body(request): Body<RunRequest>) -> Answer {
-    runner.submit(attempt_of(request)?)?;
+    let overlap = match request.block_strategy {
+        BlockStrategy::Serial => Overlap::Queue,
+        BlockStrategy::Discard => Overlap::Skip,
+        BlockStrategy::Cover => Overlap::Replace,
+    };
+    runner.submit(attempt_of(request)?, overlap)?;
     Ok(Json(Reply::ok()))
 }
 
@@ -86,10 +93,18 @@ async fn read_log(State(runner): State<Arc<Runner>>, Body(request): Body<LogRequ
 }
 
 fn attempt_of(request: RunRequest) -> Result<Attempt, Refused> {
-    if !["", RunRequest::BEAN].contains(&request.glue_type.as_str()) {
-        let reason = format!("This executor runs only its own handlers, not {} scripts", request.glue_type);
-        return Err(Refused::because(reason));
-    }
+    let script =
+        |language: &str| Task::Script(Script { language: language.into(), source: request.glue_source });
+    let task = match request.glue_type.as_str() {
+        "" | RunRequest::BEAN => Task::Handler(request.handler),
+        "GLUE_SHELL" => script("shell"),
+        "GLUE_PYTHON" => script("python"),
+        "GLUE_PYTHON2" => script("python2"),
+        "GLUE_NODEJS" => script("node"),
+        "GLUE_PHP" => script("php"),
+        "GLUE_POWERSHELL" => script("powershell"),
+        other => return Err(Refused::because(format!("This executor cannot run {other} source"))),
+    };
     if request.log_id == 0 {
         return Err(Refused::because("The request has no logId, so its result could not be reported"));
     }
@@ -101,14 +116,11 @@ fn attempt_of(request: RunRequest) -> Result<Attempt, Refused> {
         id: request.log_id,
         job_id: request.job_id,
         triggered_at: request.log_time,
-        handler: request.handler,
+        key: request.log_id.to_string(),
+        number: 1,
+        task,
         params: request.params,
         shard: (index.unsigned_abs(), total.unsigned_abs()),
-        overlap: match request.block_strategy {
-            BlockStrategy::Serial => Overlap::Queue,
-            BlockStrategy::Discard => Overlap::Skip,
-            BlockStrategy::Cover => Overlap::Replace,
-        },
         timeout: request
             .timeout_seconds
             .try_into()

@@ -1,6 +1,5 @@
 //! The listening mode: XXL-JOB's protocol, in a form that suits every admin since 2.2.0 and Onbeat alike.
 
-mod address;
 mod credentials;
 mod endpoints;
 mod registrar;
@@ -17,11 +16,12 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use url::Url;
 
 pub(crate) use self::credentials::Credentials;
 use self::servers::Servers;
-use crate::StartError;
 use crate::runner::Runner;
+use crate::{StartError, address};
 
 const FLUSH_LIMIT: Duration = Duration::from_secs(5);
 /// For requests that are being answered when the port closes.
@@ -29,7 +29,7 @@ const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Settings<'a> {
     pub credentials: Credentials,
-    pub servers: &'a [String],
+    pub urls: Vec<Url>,
     pub listen: SocketAddr,
     pub advertise: Option<&'a str>,
 }
@@ -45,9 +45,8 @@ pub(crate) struct Listening {
 
 impl Listening {
     pub async fn bind(
-        Settings { credentials, servers, listen, advertise }: Settings<'_>,
+        Settings { credentials, urls, listen, advertise }: Settings<'_>,
     ) -> Result<Self, StartError> {
-        let urls = address::servers(servers)?;
         let advertise = advertise.map(address::advertised).transpose()?;
         let cannot_listen = |source| StartError::Listen { address: listen, source };
         let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
@@ -69,8 +68,18 @@ impl Listening {
         self.local_addr
     }
 
+    /// Takes runs until `stopped`, and then shuts down.
+    pub async fn run(self, runner: Arc<Runner>, stopped: impl Future, grace: Duration) {
+        let _pruner = AbortOnDropHandle::new(tokio::spawn(runner.logs().clone().prune_hourly()));
+        let mut serving = self.serve(runner.clone());
+        stopped.await;
+        runner.close();
+        tokio::join!(serving.deregister(), runner.drain(grace));
+        serving.flush_and_close().await;
+    }
+
     /// Starts to answer, to register and to deliver results.
-    pub fn serve(self, runner: Arc<Runner>) -> Serving {
+    fn serve(self, runner: Arc<Runner>) -> Serving {
         let Self { listener, registration, credentials, servers, .. } = self;
         let listener = listener.tap_io(|stream| {
             // It fails only for a connection that is already broken.
@@ -90,19 +99,19 @@ impl Listening {
 }
 
 /// The listening mode at work. Dropping it ends its tasks.
-pub(crate) struct Serving {
+struct Serving {
     endpoints: Task,
     registrar: Task,
     reporter: Task,
 }
 
 impl Serving {
-    pub async fn deregister(&mut self) {
+    async fn deregister(&mut self) {
         self.registrar.finish().await;
     }
 
     /// The port closes last, so that a server can still fetch the log of a result it has just been given.
-    pub async fn flush_and_close(mut self) {
+    async fn flush_and_close(mut self) {
         if timeout(FLUSH_LIMIT, self.reporter.finish()).await.is_err() {
             tracing::warn!("some results could not be delivered; they will be sent after the next start");
         }

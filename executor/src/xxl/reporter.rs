@@ -6,8 +6,8 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Servers;
+use crate::attempt::{Outcome, Report};
 use crate::outbox::Outbox;
-use crate::runner::{Outcome, Report};
 
 /// Sends results as they come and until they are acknowledged. After `stop`, it returns once none is left.
 pub(super) async fn deliver_results(servers: Arc<Servers>, outbox: Arc<Outbox>, stop: CancellationToken) {

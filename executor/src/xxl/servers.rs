@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use onbeat_protocol::xxl::{Callback, CallbackBatch, Registration, Reply};
 use parking_lot::Mutex;
-use reqwest::{Client, StatusCode, redirect};
+use reqwest::{Client, StatusCode};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
 use super::Credentials;
-use crate::{Failure, StartError};
+use crate::{Failure, StartError, client};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(2);
 const CALL_LIMIT: Duration = Duration::from_secs(3);
@@ -50,19 +50,11 @@ struct Server {
 
 impl Servers {
     pub fn new(urls: Vec<Url>, credentials: &Credentials) -> Result<Self, StartError> {
-        // The token goes to the given servers only: never along a redirect, nor through an ambient proxy.
-        let mut client = Client::builder()
+        let client = Client::builder()
             .default_headers(credentials.headers())
-            .user_agent(concat!("onbeat-executor/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .no_proxy()
             .connect_timeout(CONNECT_LIMIT)
             .timeout(CALL_LIMIT);
-        if urls.iter().all(|url| url.scheme() == "http") {
-            // Loading the system's root certificates fails in a container that has none.
-            client = client.tls_certs_only([]);
-        }
-        let client = client.build().map_err(|error| StartError::Client(error.into()))?;
+        let client = client::for_servers(&urls, client)?;
         let server = |base| Server {
             base,
             wants_wrapper: Mutex::default(),

@@ -1,15 +1,20 @@
-//! The real executor against mock admins on loopback.
+//! The real executor against mock admins and a mock link server on loopback.
 
 #![allow(clippy::unwrap_used, reason = "a failure in a fixture is a failure of the test")]
 
 mod admin;
 mod dialects;
 mod handlers;
+mod link;
 mod logs;
 mod overlap;
 mod registration;
 mod requests;
 mod results;
 mod rig;
+#[cfg(unix)]
+mod scripts;
 mod settings;
 mod shutdown;
+#[cfg(unix)]
+mod standalone;

@@ -67,7 +67,8 @@ async fn a_run_that_cannot_be_done_is_refused_with_the_cause() {
     let (_executor, caller) = rig.start(rig.builder()).await;
     for (changes, cause) in [
         (json!({"executorHandler": "ecko"}), "no handler \"ecko\" on this executor; it has: echo, wait"),
-        (json!({"glueType": "GLUE_SHELL", "glueSource": "true"}), "not GLUE_SHELL scripts"),
+        (json!({"glueType": "GLUE_SHELL", "glueSource": "true"}), "runs no scripts"),
+        (json!({"glueType": "GLUE_GROOVY", "glueSource": "class A {}"}), "cannot run GLUE_GROOVY"),
         (json!({"logId": null}), "no logId"),
         (json!({"jobId": 1u32 << 31}), "32 bits"),
         (json!({"broadcastIndex": 1}), "no shard 1 among 1"),

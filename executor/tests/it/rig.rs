@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::prelude::*;
 
 use crate::admin::{Admin, Dialect};
 
@@ -171,14 +173,17 @@ pub async fn eventually(mut condition: impl AsyncFnMut() -> bool) {
 }
 
 /// A subscriber for one thread can miss events when tests run side by side, so all of them share this one.
-static WARNINGS: LazyLock<Arc<Warnings>> = LazyLock::new(|| {
+pub static WARNINGS: LazyLock<Arc<Warnings>> = LazyLock::new(|| {
     let warnings = Arc::new(Warnings::default());
-    tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(warnings.clone()).init();
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(warnings.clone()).with_filter(LevelFilter::WARN))
+        .with(onbeat_executor::log_layer(tracing::Level::INFO))
+        .init();
     warnings
 });
 
 #[derive(Default)]
-struct Warnings(Mutex<Vec<(std::thread::ThreadId, String)>>);
+pub struct Warnings(Mutex<Vec<(std::thread::ThreadId, String)>>);
 
 impl io::Write for &Warnings {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -10,11 +10,19 @@ async fn a_bad_setting_stops_the_start_with_a_sentence_that_names_it() {
     let file = rig.folder.path().join("file");
     std::fs::write(&file, "").unwrap();
     let bare = || Executor::builder("billing").server(&rig.admin.url).log_dir(rig.folder.path());
+    let linked = || bare().token("t").handler("idle", |_| async { Ok(()) });
 
     for (builder, cause) in [
         (Executor::builder(" "), "`group` is empty"),
         (bare(), "`token` is missing"),
-        (bare().token("t"), "`listen` is missing"),
+        (bare().token("t"), "`handler` is missing"),
+        (linked().token("a\nb"), "`token` contains a line break"),
+        (linked().capacity(0), "`capacity` must be at least 1"),
+        (linked().name("a/b"), "`name` must be one line"),
+        (linked().name("x".repeat(65)), "`name` must be one line"),
+        (linked().advertise("http://localhost"), "`advertise` needs `listen`"),
+        (linked().state_dir(&file), "another folder with `state_dir`"),
+        (linked().on_start(|| async { Err("no pool".into()) }), "a start hook of the executor failed"),
         (bare().token("t").listen(([127, 0, 0, 1], 0)), "`handler` is missing"),
         (rig.builder().token(" \r\n"), "`token` is missing"),
         (rig.builder().token("a\nb"), "`token` contains a line break"),

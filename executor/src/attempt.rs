@@ -1,28 +1,25 @@
 use std::time::Duration;
 
+use onbeat_protocol::link::Task;
 use serde::{Deserialize, Serialize};
 
 /// One attempt that a server asks for, whichever transport brought it.
+#[derive(Clone)]
 pub(crate) struct Attempt {
     pub id: i64,
     pub job_id: i32,
     /// Unix milliseconds, on the server's clock.
     pub triggered_at: i64,
-    pub handler: String,
+    /// The same for every try, where the transport tells.
+    pub key: String,
+    /// 1 for the first try.
+    pub number: u32,
+    pub task: Task,
     pub params: String,
     /// The index, from zero, and the total.
     pub shard: (u32, u32),
-    pub overlap: Overlap,
     /// Counted from the handler's start.
     pub timeout: Option<Duration>,
-}
-
-/// What becomes of an attempt whose job is busy on this executor.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Overlap {
-    Queue,
-    Skip,
-    Replace,
 }
 
 /// How an attempt ended.
@@ -44,12 +41,16 @@ pub(crate) struct Report {
     pub message: String,
 }
 
-/// XXL-JOB's admin keeps no more. The log has the whole text.
+/// XXL-JOB's admin keeps no more.
 const MESSAGE_CHARS: usize = 15_000;
 
 impl Attempt {
     pub fn report(&self, outcome: Outcome, message: &str) -> Report {
-        let message = message.chars().take(MESSAGE_CHARS).collect();
-        Report { attempt_id: self.id, triggered_at: self.triggered_at, outcome, message }
+        Report { attempt_id: self.id, triggered_at: self.triggered_at, outcome, message: abridge(message) }
     }
+}
+
+/// As much of a message as a result carries.
+pub(crate) fn abridge(message: &str) -> String {
+    message.chars().take(MESSAGE_CHARS).collect()
 }

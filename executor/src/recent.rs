@@ -4,7 +4,7 @@ const CAPACITY: usize = 10_000;
 
 /// The ids of the attempts accepted last.
 #[derive(Default)]
-pub(super) struct Recent {
+pub(crate) struct Recent {
     ids: HashSet<i64>,
     oldest_first: VecDeque<i64>,
 }

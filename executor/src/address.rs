@@ -19,7 +19,7 @@ const ELSEWHERE: [SocketAddr; 2] = [
 ];
 
 /// The base URLs in these lists, each ending in a slash and without the `api/` that calls add.
-pub(super) fn servers(lists: &[String]) -> Result<Vec<Url>, StartError> {
+pub(crate) fn servers(lists: &[String]) -> Result<Vec<Url>, StartError> {
     let lists = ascii_punctuation(&lists.join(","));
     let is_separator = |c: char| matches!(c, ',' | ';' | '、' | '\u{feff}') || c.is_whitespace();
     let mut urls = Vec::new();
@@ -38,12 +38,12 @@ pub(super) fn servers(lists: &[String]) -> Result<Vec<Url>, StartError> {
     Ok(urls)
 }
 
-pub(super) fn advertised(text: &str) -> Result<String, StartError> {
+pub(crate) fn advertised(text: &str) -> Result<String, StartError> {
     base_url("advertise", &ascii_punctuation(text)).map(String::from)
 }
 
 /// The URL of an executor that listens on `local`, as seen from these servers.
-pub(super) async fn derive(local: SocketAddr, servers: &[Url]) -> Result<String, StartError> {
+pub(crate) async fn derive(local: SocketAddr, servers: &[Url]) -> Result<String, StartError> {
     if !local.ip().is_unspecified() {
         return Ok(format!("http://{local}/"));
     }

@@ -1,8 +1,4 @@
-//! Admits attempts and runs them, one at a time for each job. It knows nothing of the transport.
-
-mod attempt;
-mod execution;
-mod recent;
+//! Admits the listening mode's attempts and runs them, one at a time for each job.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -14,20 +10,30 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use self::attempt::{Attempt, Outcome, Overlap, Report};
-use self::execution::{ABORT_WAIT, Accepted, Ended, Stop};
-use self::recent::Recent;
-use crate::handler::Handlers;
-use crate::logs::Logs;
+use crate::attempt::{Attempt, Report};
+use crate::execution::{self, Stop};
+use crate::handler::Handler;
+use crate::journal::Journal;
+use crate::logs::{AttemptLog, Logs};
 use crate::outbox::Outbox;
+use crate::recent::Recent;
+use crate::repertoire::{Repertoire, Unable};
+
+/// What becomes of an attempt whose job is busy on this executor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Overlap {
+    Queue,
+    Skip,
+    Replace,
+}
 
 /// Why an attempt was not accepted. It leaves no log, and no report follows.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
     #[error("The executor is shutting down")]
     Draining,
-    #[error("There is no handler \"{name}\" on this executor; it has: {}", known.join(", "))]
-    UnknownHandler { name: String, known: Vec<String> },
+    #[error(transparent)]
+    Unable(#[from] Unable),
     #[error("Discarded: the job is still running on this executor")]
     Busy,
     #[error("The job already has {0} runs waiting on this executor, which is its limit")]
@@ -37,7 +43,7 @@ pub(crate) enum Refusal {
 }
 
 pub(crate) struct Runner {
-    handlers: Handlers,
+    repertoire: Repertoire,
     logs: Logs,
     outbox: Arc<Outbox>,
     queue_limit: usize,
@@ -62,16 +68,32 @@ struct BusyJob {
     queue: VecDeque<Accepted>,
 }
 
+/// An attempt that has a log and is owed a report.
+struct Accepted {
+    attempt: Arc<Attempt>,
+    handler: Handler,
+    log: Arc<AttemptLog>,
+}
+
+impl Accepted {
+    /// Ends an attempt that is still queued.
+    fn withdraw(self, stop: Stop) -> Report {
+        let message = format!("{stop} before it started");
+        self.log.close(&message);
+        self.attempt.report(stop.outcome(), &message)
+    }
+}
+
 impl Runner {
     pub fn new(
-        handlers: Handlers,
+        repertoire: Repertoire,
         logs: Logs,
         outbox: Arc<Outbox>,
         queue_limit: usize,
         cancel_grace: Duration,
     ) -> Arc<Self> {
         let (workers, state) = (TaskTracker::new(), Mutex::default());
-        Arc::new(Self { handlers, logs, outbox, queue_limit, cancel_grace, workers, state })
+        Arc::new(Self { repertoire, logs, outbox, queue_limit, cancel_grace, workers, state })
     }
 
     pub fn logs(&self) -> &Logs {
@@ -85,7 +107,7 @@ impl Runner {
     /// Accepts an attempt, which then has a log and will be reported once. A repeat is accepted and not run.
     ///
     /// This does not await, so a caller that goes away cannot leave an attempt half accepted.
-    pub fn submit(self: &Arc<Self>, attempt: Attempt) -> Result<(), Refusal> {
+    pub fn submit(self: &Arc<Self>, attempt: Attempt, overlap: Overlap) -> Result<(), Refusal> {
         let state = &mut *self.state.lock();
         // Before any refusal: that would tell the server to give this attempt to another executor.
         if state.recent.contains(attempt.id) || self.logs.has_seen(&attempt) {
@@ -94,12 +116,9 @@ impl Runner {
         if state.closed {
             return Err(Refusal::Draining);
         }
-        let handler = self.handlers.get(&attempt.handler).ok_or_else(|| Refusal::UnknownHandler {
-            name: attempt.handler.clone(),
-            known: self.handlers.names(),
-        })?;
+        let handler = self.repertoire.handler_for(&attempt.task)?;
         let job = state.busy.get_mut(&attempt.job_id);
-        match (&job, attempt.overlap) {
+        match (&job, overlap) {
             (Some(_), Overlap::Skip) => return Err(Refusal::Busy),
             (Some(job), Overlap::Queue) if job.queue.len() >= self.queue_limit => {
                 return Err(Refusal::QueueFull(self.queue_limit));
@@ -111,7 +130,7 @@ impl Runner {
         state.recent.insert(attempt.id);
         let accepted = Accepted { attempt: Arc::new(attempt), handler, log };
         if let Some(job) = job {
-            if accepted.attempt.overlap == Overlap::Replace {
+            if overlap == Overlap::Replace {
                 self.stop_job(job, Stop::Replaced { by: accepted.attempt.id });
             }
             accepted.log.write("Waiting for the job's earlier run to end");
@@ -155,7 +174,7 @@ impl Runner {
             self.stop_job(job, Stop::Shutdown);
         }
         // By then every attempt is reported, and only handlers that block their threads are left.
-        let limit = self.cancel_grace.saturating_add(2 * ABORT_WAIT);
+        let limit = execution::longest_stop(self.cancel_grace);
         if timeout(limit, self.workers.wait()).await.is_err() {
             tracing::warn!("a handler is blocking its thread and outlives the executor");
         }
@@ -175,8 +194,13 @@ impl Runner {
     async fn work(self: Arc<Self>, mut accepted: Accepted, mut stopped: oneshot::Receiver<Stop>) {
         let job_id = accepted.attempt.job_id;
         loop {
-            let Ended { report, straggler } = accepted.execute(stopped, self.cancel_grace).await;
-            let next = if let Some(task) = straggler {
+            let Accepted { attempt, handler, log } = accepted;
+            let ended =
+                execution::execute(&attempt, handler, &Journal(log.clone()), stopped, self.cancel_grace)
+                    .await;
+            log.close(&ended.summary());
+            let report = attempt.report(ended.outcome(), &ended.message());
+            let next = if let Some(task) = ended.straggler {
                 self.outbox.push(report);
                 let _ = task.await;
                 self.state.lock().advance(job_id)

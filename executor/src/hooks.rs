@@ -1,0 +1,28 @@
+use futures_util::future::BoxFuture;
+
+use crate::{Failure, StartError};
+
+pub(crate) type Hook = Box<dyn FnOnce() -> BoxFuture<'static, Result<(), Failure>> + Send>;
+
+pub(crate) fn erase<Fut>(hook: impl FnOnce() -> Fut + Send + 'static) -> Hook
+where
+    Fut: Future<Output = Result<(), Failure>> + Send + 'static,
+{
+    Box::new(|| Box::pin(hook()))
+}
+
+pub(crate) async fn start(hooks: Vec<Hook>) -> Result<(), StartError> {
+    for hook in hooks {
+        hook().await.map_err(|failure| StartError::Hook(failure.0))?;
+    }
+    Ok(())
+}
+
+/// In reverse, so that what was set up last is taken down first.
+pub(crate) async fn stop(hooks: Vec<Hook>) {
+    for hook in hooks.into_iter().rev() {
+        if let Err(failure) = hook().await {
+            tracing::error!("a stop hook of the executor failed: {failure}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+use std::env;
+use std::ffi::OsStr;
+use std::sync::Arc;
+
+use chrono::SecondsFormat;
+use tokio::process::Command;
+
+use crate::Run;
+use crate::start::trim;
+
+/// A shorter token could be part of any value by chance, so only a value that equals it counts as holding it.
+const DISTINCT_LENGTH: usize = 8;
+
+/// What a script or command inherits: the executor's variables without the token, and those of its run.
+#[derive(Clone)]
+pub(crate) struct Environment {
+    token: Option<Arc<str>>,
+}
+
+impl Environment {
+    pub fn hiding(token: Option<&str>) -> Self {
+        Self { token: token.map(trim).filter(|token| !token.is_empty()).map(Arc::from) }
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>, run: &Run) -> Command {
+        let mut command = Command::new(program);
+        command.env_remove("ONBEAT_EXECUTOR_TOKEN");
+        for (name, _) in env::vars_os().filter(|(_, value)| self.holds_token(&value.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        let (index, total) = run.shard();
+        command
+            .env("ONBEAT_PARAMS", run.params())
+            .env("ONBEAT_SHARD_INDEX", index.to_string())
+            .env("ONBEAT_SHARD_TOTAL", total.to_string())
+            .env("ONBEAT_RUN_KEY", run.key())
+            .env("ONBEAT_ATTEMPT_NUMBER", run.attempt_number().to_string())
+            .env("ONBEAT_SCHEDULED_AT", run.scheduled_at().to_rfc3339_opts(SecondsFormat::AutoSi, true));
+        command
+    }
+
+    fn holds_token(&self, value: &str) -> bool {
+        (self.token.as_deref()).is_some_and(|token| {
+            if token.len() < DISTINCT_LENGTH { trim(value) == token } else { value.contains(token) }
+        })
+    }
+}

@@ -1,0 +1,24 @@
+//! XXL-JOB's sample `commandJobHandler`: the parameter is a command line.
+
+use crate::handler::{Handler, Work};
+use crate::scripts::{Environment, supervise};
+use crate::start::trim;
+use crate::{Failure, Run};
+
+pub(super) fn handler(environment: Environment) -> Handler {
+    Handler::of_future(Work::Processes, move |run| run_command(environment.clone(), run))
+}
+
+async fn run_command(environment: Environment, run: Run) -> Result<(), Failure> {
+    let mut line = trim(run.params()).replace("\r\n", "\n");
+    if cfg!(windows) {
+        // There a backslash separates folders, and escapes nothing.
+        line = line.replace('\\', r"\\");
+    }
+    let words = shlex::split(&line).ok_or("The command has an unclosed quote, or ends in a backslash")?;
+    let (program, arguments) =
+        words.split_first().ok_or("The parameter is empty; give the command to run")?;
+    let mut command = environment.command(program, &run);
+    command.args(arguments);
+    supervise(command, None, &run).await
+}

@@ -1,0 +1,135 @@
+//! Calls a handler with no server and no executor.
+//!
+//! ```
+//! use onbeat_executor::testing::TestRun;
+//! use onbeat_executor::{Failure, Run};
+//!
+//! async fn greet(run: Run) -> Result<&'static str, Failure> {
+//!     run.log(format!("Hello, {}!", run.params()));
+//!     Ok("Said hello")
+//! }
+//!
+//! # #[tokio::main]
+//! # async fn main() {
+//! let test = TestRun::new().params("world");
+//! assert_eq!(greet(test.run()).await.unwrap(), "Said hello");
+//! assert!(test.log().ends_with(" Hello, world!\n"));
+//! # }
+//! ```
+
+use std::fmt;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use onbeat_protocol::link::Task;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::Run;
+use crate::attempt::Attempt;
+use crate::journal::{Journal, Sink};
+
+/// Makes a [`Run`] for a test, and shows what the handler did with it.
+#[must_use]
+pub struct TestRun {
+    attempt: Attempt,
+    recording: Arc<Recording>,
+    cancellation: CancellationToken,
+}
+
+impl TestRun {
+    /// The first try of an unsharded run that is due now, with no parameters.
+    pub fn new() -> Self {
+        let attempt = Attempt {
+            id: 1,
+            job_id: 1,
+            triggered_at: Utc::now().timestamp_millis(),
+            key: "test".to_owned(),
+            number: 1,
+            task: Task::Handler("test".to_owned()),
+            params: String::new(),
+            shard: (0, 1),
+            timeout: None,
+        };
+        Self { attempt, recording: Arc::default(), cancellation: CancellationToken::new() }
+    }
+
+    /// Sets [`Run::params`].
+    pub fn params(mut self, params: impl Into<String>) -> Self {
+        self.attempt.params = params.into();
+        self
+    }
+
+    /// Sets [`Run::shard`].
+    pub fn shard(mut self, index: u32, total: u32) -> Self {
+        self.attempt.shard = (index, total);
+        self
+    }
+
+    /// Sets [`Run::key`].
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.attempt.key = key.into();
+        self
+    }
+
+    /// Sets [`Run::attempt_number`].
+    pub fn attempt_number(mut self, number: u32) -> Self {
+        self.attempt.number = number;
+        self
+    }
+
+    /// Sets [`Run::scheduled_at`].
+    pub fn scheduled_at(mut self, time: DateTime<Utc>) -> Self {
+        self.attempt.triggered_at = time.timestamp_millis();
+        self
+    }
+
+    /// What to pass to the handler.
+    pub fn run(&self) -> Run {
+        let (journal, cancellation) = (Journal(self.recording.clone()), self.cancellation.clone());
+        Run { attempt: Arc::new(self.attempt.clone()), journal, cancellation }
+    }
+
+    /// Asks the run to stop, before the handler starts or while it works.
+    pub fn cancel(&self) {
+        self.cancellation.cancel();
+    }
+
+    /// The lines given to [`Run::log`] so far, each with its time.
+    pub fn log(&self) -> String {
+        self.recording.log.lock().clone()
+    }
+
+    /// The latest [`Run::progress`], in percent.
+    pub fn progress(&self) -> Option<u8> {
+        *self.recording.progress.lock()
+    }
+}
+
+impl Default for TestRun {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for TestRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TestRun").field(&self.run()).finish()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub log: Mutex<String>,
+    progress: Mutex<Option<u8>>,
+}
+
+impl Sink for Recording {
+    fn append(&self, lines: &str) {
+        self.log.lock().push_str(lines);
+    }
+
+    fn progress(&self, percent: u8) {
+        *self.progress.lock() = Some(percent);
+    }
+}

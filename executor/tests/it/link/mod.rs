@@ -1,0 +1,6 @@
+mod attempts;
+mod dialling;
+mod draining;
+mod handlers;
+mod logs;
+pub mod server;

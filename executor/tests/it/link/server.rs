@@ -1,0 +1,252 @@
+//! The server's end of the link, stepped by the test.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, LazyLock};
+
+use futures_util::{SinkExt, StreamExt};
+use onbeat_executor::{Builder, Executor};
+use onbeat_protocol::link::{
+    FromExecutor, FromServer, Hello, Order, Outcome, PATH, PING_INTERVAL, Standing, Task,
+};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::server::{Request, Response};
+
+use crate::rig::{GROUP, PATIENCE, TOKEN, TRIGGERED_AT, WARNINGS};
+
+pub struct Server {
+    listener: TcpListener,
+    pub url: String,
+    /// Each permit lets one `wait` handler succeed.
+    pub gate: Arc<Semaphore>,
+}
+
+impl Server {
+    pub async fn new() -> Self {
+        LazyLock::force(&WARNINGS);
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            listener,
+            gate: Arc::new(Semaphore::new(0)),
+        }
+    }
+
+    /// Has three handlers: `quiet` does nothing, `echo` logs and returns its parameters, and `wait` waits to be
+    /// released or cancelled.
+    pub fn builder(&self) -> Builder {
+        Executor::builder(GROUP)
+            .server(&self.url)
+            .token(TOKEN)
+            .cancel_grace(PATIENCE)
+            .handler("quiet", |_| async { Ok(()) })
+            .handler("echo", |run| async move {
+                run.log(run.params());
+                Ok(run.params().to_owned())
+            })
+            .handler_with("wait", self.gate.clone(), |gate, run| async move {
+                tokio::select! {
+                    permit = gate.acquire() => permit?.forget(),
+                    () = run.cancelled() => return Ok("tidied up"),
+                }
+                Ok("released")
+            })
+    }
+
+    pub async fn start(&self, builder: Builder) -> (Executor, Peer) {
+        (builder.start().await.unwrap(), self.welcome().await)
+    }
+
+    pub async fn connection(&self) -> TcpStream {
+        let (stream, _) = timeout(PATIENCE, self.listener.accept()).await.unwrap().unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream
+    }
+
+    pub async fn welcome(&self) -> Peer {
+        Peer::greet(self.connection().await, FromServer::Welcome).await
+    }
+
+    /// Answers one dial with this status and text.
+    pub async fn refuse(&self, status: u16, text: &str) {
+        let mut lines = BufReader::new(self.connection().await).lines();
+        while lines.next_line().await.unwrap().is_some_and(|line| !line.is_empty()) {}
+        let head =
+            format!("HTTP/1.1 {status} No\r\ncontent-type: text/plain\r\ncontent-length: {}", text.len());
+        lines.get_mut().write_all(format!("{head}\r\n\r\n{text}").as_bytes()).await.unwrap();
+    }
+}
+
+pub fn order(attempt: i64, task: Task, params: &str) -> Order {
+    Order {
+        attempt,
+        run_key: "run-7.0".into(),
+        number: 1,
+        job: 1,
+        scheduled_at: TRIGGERED_AT,
+        task,
+        params: params.into(),
+        shard: 0,
+        shard_total: 1,
+        timeout_ms: None,
+        allow_commands: true,
+    }
+}
+
+pub fn call(attempt: i64, handler: &str, params: &str) -> Order {
+    order(attempt, Task::Handler(handler.into()), params)
+}
+
+pub struct Peer<S = TcpStream> {
+    socket: WebSocketStream<S>,
+    inbox: VecDeque<FromExecutor>,
+    pinged: Instant,
+    pub hello: Hello,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub outcome: Outcome,
+    pub message: String,
+    pub ago_ms: u64,
+    /// What came since the last call that read any of it.
+    pub log: String,
+    /// How many runs of line numbers were left out.
+    pub gaps: usize,
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Peer<S> {
+    pub async fn greet(stream: S, answer: FromServer) -> Self {
+        #[allow(clippy::result_large_err, reason = "the signature is tungstenite's")]
+        let check = |request: &Request, response: Response| {
+            assert_eq!(request.uri().path(), PATH);
+            assert_eq!(request.headers()["authorization"], format!("Bearer {TOKEN}"));
+            Ok(response)
+        };
+        let socket = tokio_tungstenite::accept_hdr_async(stream, check).await.unwrap();
+        let mut peer =
+            Self { socket, inbox: VecDeque::new(), pinged: Instant::now(), hello: Hello::default() };
+        let FromExecutor::Hello(hello) = peer.next().await else {
+            panic!("the first message is not a hello")
+        };
+        peer.hello = hello;
+        peer.send(answer).await;
+        peer
+    }
+
+    pub async fn send(&mut self, message: impl serde::Serialize) {
+        self.socket.send(Message::text(serde_json::to_string(&[message]).unwrap())).await.unwrap();
+    }
+
+    /// The next frame, with no ping sent meanwhile. `None` once the link has closed.
+    pub async fn frame(&mut self) -> Option<Vec<FromExecutor>> {
+        match self.socket.next().await {
+            Some(Ok(Message::Text(text))) => Some(serde_json::from_str(&text).unwrap()),
+            _ => None,
+        }
+    }
+
+    /// The next message other than a ping. `None` once the link has closed.
+    pub async fn try_next(&mut self) -> Option<FromExecutor> {
+        let deadline = Instant::now() + PATIENCE;
+        while self.inbox.is_empty() {
+            assert!(Instant::now() < deadline, "the executor says nothing");
+            if self.pinged.elapsed() >= PING_INTERVAL {
+                self.pinged = Instant::now();
+                let _ = self.socket.send(Message::text(r#"[{"type":"ping"}]"#)).await;
+            }
+            if let Ok(frame) = timeout(PING_INTERVAL, self.frame()).await {
+                self.inbox.extend(frame?.into_iter().filter(|message| *message != FromExecutor::Ping));
+            }
+        }
+        self.inbox.pop_front()
+    }
+
+    pub async fn next(&mut self) -> FromExecutor {
+        self.try_next().await.expect("the link has closed")
+    }
+
+    /// Sends the order, and returns the next message.
+    pub async fn offer(&mut self, order: Order) -> FromExecutor {
+        self.send(FromServer::Run(order.into())).await;
+        self.next().await
+    }
+
+    pub async fn start(&mut self, order: Order) {
+        let attempt = order.attempt;
+        assert_eq!(self.offer(order).await, FromExecutor::Accepted { attempt });
+    }
+
+    pub async fn refusal(&mut self, order: Order) -> String {
+        match self.offer(order).await {
+            FromExecutor::Refused { reason, .. } => reason,
+            other => panic!("not refused: {other:?}"),
+        }
+    }
+
+    pub async fn run(&mut self, order: Order) -> Finished {
+        let attempt = order.attempt;
+        self.start(order).await;
+        self.finish(attempt).await
+    }
+
+    /// Also proves that no other message was on its way.
+    pub async fn standing(&mut self, id: i64) -> Standing {
+        self.send(FromServer::Inquire { attempt: id }).await;
+        match self.next().await {
+            FromExecutor::Status { attempt, standing } if attempt == id => standing,
+            other => panic!("not the status: {other:?}"),
+        }
+    }
+
+    /// Stores the attempt's log until it satisfies `enough`.
+    pub async fn log_until(&mut self, id: i64, enough: impl Fn(&str) -> bool) -> String {
+        let mut log = String::new();
+        while !enough(&log) {
+            match self.next().await {
+                FromExecutor::Log { attempt, line, text } if attempt == id => {
+                    self.store_log(attempt, line, &text).await;
+                    log += &text;
+                }
+                other => panic!("{other:?} came after only {log:?}"),
+            }
+        }
+        log
+    }
+
+    /// Stores the attempt's log and its result. Nothing else may come meanwhile.
+    pub async fn finish(&mut self, id: i64) -> Finished {
+        let (mut log, mut gaps, mut expected) = (String::new(), 0, None);
+        loop {
+            match self.next().await {
+                FromExecutor::Log { attempt, line, text } if attempt == id => {
+                    gaps += usize::from(expected.is_some_and(|expected| line != expected));
+                    expected = Some(self.store_log(attempt, line, &text).await);
+                    log += &text;
+                }
+                FromExecutor::Result { attempt, outcome, message, ago_ms } if attempt == id => {
+                    self.send(FromServer::ResultStored { attempt }).await;
+                    return Finished { outcome, message, ago_ms, log, gaps };
+                }
+                other => panic!("{other:?} came before the result of {id}"),
+            }
+        }
+    }
+
+    async fn store_log(&mut self, attempt: i64, first: u64, text: &str) -> u64 {
+        assert!(text.ends_with('\n'));
+        let line = first + text.matches('\n').count() as u64;
+        self.send(FromServer::LogStored { attempt, line }).await;
+        line
+    }
+}
+
+impl Finished {
+    pub fn verdict(&self) -> (Outcome, &str) {
+        (self.outcome, &self.message)
+    }
+}
