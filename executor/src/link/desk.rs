@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::ledger::{End, Ledger};
+use super::nudger::Nudger;
 use super::shelf::Shelf;
 use crate::attempt::{self, Attempt, Outcome};
 use crate::execution::{self, Stop};
@@ -22,7 +23,8 @@ pub(super) struct Desk {
     /// Nothing is traced under this lock: an event inside a handler comes back for it.
     pub ledger: Mutex<Ledger>,
     /// The ledger may have something new to send.
-    pub news: Notify,
+    pub news: Arc<Notify>,
+    nudger: Nudger,
     stored: Notify,
     repertoire: Repertoire,
     capacity: u32,
@@ -41,9 +43,11 @@ impl Desk {
     ) -> Arc<Self> {
         let mut ledger = Ledger::default();
         shelf.iter().flat_map(Shelf::load).for_each(|(attempt, end)| ledger.end(attempt, end));
+        let news = Arc::new(Notify::new());
         Arc::new(Self {
             ledger: Mutex::new(ledger),
-            news: Notify::new(),
+            nudger: Nudger::new(news.clone()),
+            news,
             stored: Notify::new(),
             repertoire,
             capacity,
@@ -190,13 +194,13 @@ struct Page {
 impl Sink for Page {
     fn append(&self, lines: &str) {
         if self.desk.ledger.lock().log(self.attempt, lines) {
-            self.desk.news.notify_one();
+            self.desk.nudger.notify();
         }
     }
 
     fn progress(&self, percent: u8) {
         if self.desk.ledger.lock().progress(self.attempt, percent) {
-            self.desk.news.notify_one();
+            self.desk.nudger.notify();
         }
     }
 }

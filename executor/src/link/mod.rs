@@ -3,6 +3,7 @@
 mod desk;
 mod dialer;
 mod ledger;
+mod nudger;
 mod session;
 mod shelf;
 mod spool;

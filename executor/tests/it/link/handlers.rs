@@ -1,4 +1,4 @@
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use onbeat_executor::testing::TestRun;
@@ -118,4 +118,26 @@ async fn a_cancelled_blocking_handler_has_no_result_until_it_returns() {
     assert_eq!(peer.standing(1).await, Standing::Running);
     drop(unblock);
     assert_eq!(peer.finish(1).await.verdict(), (Outcome::Failed, "Cancelled by the server: cancelled: true"));
+}
+
+#[tokio::test]
+async fn an_async_handler_that_blocks_one_thread_of_two_does_not_stall_the_link() {
+    let (server, (unblock, blocked)) = (Server::new().await, mpsc::channel::<()>());
+    let builder =
+        server.builder().handler_with("block", Arc::new(Mutex::new(blocked)), |blocked, run| async move {
+            // Woken by a timer on an idle runtime, it takes the very thread that was watching the sockets.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            run.log("blocking");
+            let _ = blocked.lock().recv();
+            Ok(())
+        });
+    let service = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+    let _executor = service.spawn(builder.start()).await.unwrap().unwrap();
+    let mut peer = server.welcome().await;
+    peer.start(call(1, "block", "")).await;
+    peer.log_until(1, |log| log.contains("blocking")).await;
+    assert_eq!(peer.run(call(2, "quiet", "")).await.outcome, Outcome::Succeeded);
+    drop(unblock);
+    assert_eq!(peer.finish(1).await.outcome, Outcome::Succeeded);
+    service.shutdown_background();
 }
