@@ -10,6 +10,7 @@ use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use crate::Loopback;
 use crate::guard::{Blocked, Guard};
 use crate::request::Request;
 use crate::transcript::{BODY_LIMIT, Transcript, status_text};
@@ -22,6 +23,14 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// It follows up to 5 redirects, takes no proxy from the environment and never sends a request twice.
 #[derive(Clone, Debug)]
 pub struct Caller {
+    loopback: Arc<Loopback>,
+    /// A resolver is not told the port, so the ports that are allowed have clients of their own.
+    with_loopback: Clients,
+    without_loopback: Clients,
+}
+
+#[derive(Clone, Debug)]
+struct Clients {
     guard: Guard,
     plain: Client,
     /// Built for the first `https` call: root certificates take memory, and a container may have none.
@@ -48,14 +57,17 @@ pub struct Exchange {
 pub struct SetupError(#[from] reqwest::Error);
 
 impl Caller {
-    /// A caller that may reach public and private addresses, and this machine's own if `allow_loopback`.
+    /// A caller that may reach public and private addresses, and this machine's own on the ports of `loopback`.
     ///
     /// # Errors
     ///
     /// If the HTTP client cannot be set up.
-    pub fn new(allow_loopback: bool) -> Result<Self, SetupError> {
-        let guard = Guard { allow_loopback };
-        Ok(Self { guard, plain: client(guard).tls_certs_only([]).build()?, secure: Arc::default() })
+    pub fn new(loopback: Loopback) -> Result<Self, SetupError> {
+        Ok(Self {
+            loopback: Arc::new(loopback),
+            with_loopback: Clients::new(true)?,
+            without_loopback: Clients::new(false)?,
+        })
     }
 
     /// Makes the call once. Dropping the future abandons it.
@@ -110,14 +122,23 @@ impl Caller {
 
     async fn send(&self, request: &Request) -> Result<Response, String> {
         let Request { method, url, headers, body } = request;
-        self.guard.admit_literal(url).map_err(|blocked| explain("", &blocked))?;
-        let client = if url.scheme() == "https" { self.secure().await? } else { &self.plain };
+        let is_allowed = url.port_or_known_default().is_some_and(|port| self.loopback.has(port));
+        let clients = if is_allowed { &self.with_loopback } else { &self.without_loopback };
+        clients.guard.admit_literal(url).map_err(|blocked| explain("", &blocked))?;
+        let client = if url.scheme() == "https" { clients.secure().await? } else { &clients.plain };
         let sent =
             client.request(method.clone(), url.clone()).headers(headers.clone()).body(body.clone()).send();
         sent.await.map_err(|error| {
             let summary = if error.is_connect() { "Cannot connect to" } else { "No reply from" };
             explain(&format!("{summary} {}", url.origin().ascii_serialization()), &error)
         })
+    }
+}
+
+impl Clients {
+    fn new(allow_loopback: bool) -> Result<Self, SetupError> {
+        let guard = Guard { allow_loopback };
+        Ok(Self { guard, plain: client(guard).tls_certs_only([]).build()?, secure: Arc::default() })
     }
 
     async fn secure(&self) -> Result<&Client, String> {

@@ -68,7 +68,7 @@ pub(crate) enum Blocked {
     #[error("{0} is a link-local or cloud metadata address, which may never be called")]
     Never(IpAddr),
     #[error(
-        "{0} is a loopback address of the machine that makes the call; its owner can allow that with --allow-loopback"
+        "{0} is a loopback address of the machine that makes the call; its owner can allow the port with --allow-loopback"
     )]
     Loopback(IpAddr),
 }

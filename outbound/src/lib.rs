@@ -6,8 +6,10 @@
 
 mod caller;
 mod guard;
+mod loopback;
 mod request;
 mod transcript;
 
 pub use caller::{Caller, Exchange, SetupError};
 pub use guard::{Reach, classify};
+pub use loopback::{Loopback, NotPorts};

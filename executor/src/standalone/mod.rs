@@ -70,7 +70,7 @@ fn builder(options: Options) -> Result<Builder, Failure> {
     if trim(&token).is_empty() && !options.allow_no_token {
         return Err(format!("set {TOKEN} to the group's token").into());
     }
-    let caller = Caller::new(options.allow_loopback)?;
+    let caller = Caller::new(options.allow_loopback.unwrap_or_default())?;
     let mut builder = Builder {
         servers: options.server,
         token_optional: options.allow_no_token,

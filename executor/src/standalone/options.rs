@@ -26,9 +26,9 @@ pub(super) struct Options {
     #[arg(long, env = "ONBEAT_EXECUTOR_ALLOW_SCRIPTS", value_parser = BoolishValueParser::new())]
     pub allow_scripts: bool,
 
-    /// Let HTTP jobs call this machine's loopback addresses
-    #[arg(long, env = "ONBEAT_EXECUTOR_ALLOW_LOOPBACK", value_parser = BoolishValueParser::new())]
-    pub allow_loopback: bool,
+    /// The ports on this machine that HTTP jobs may call, such as 9000,9001; all of them if none is named
+    #[arg(long, env = "ONBEAT_EXECUTOR_ALLOW_LOOPBACK", value_name = "PORTS", num_args = 0..=1, default_missing_value = "all")]
+    pub allow_loopback: Option<onbeat_outbound::Loopback>,
 
     /// What the console shows this executor as [default: the host's name]
     #[arg(long, env = "ONBEAT_EXECUTOR_NAME")]

@@ -64,7 +64,7 @@ async fn by_default_it_runs_no_script_or_command_and_calls_no_loopback_address()
     assert!(peer.refusal(script(1, "shell", "true", "")).await.contains("runs no scripts"));
     assert!(peer.refusal(call(2, "commandJobHandler", "true")).await.contains("no handler"));
     for order in [http(3, &site, 0), call(4, "httpJobHandler", &format!("url: {site}\nmethod: GET"))] {
-        assert!(peer.run(order).await.message.ends_with("allow that with --allow-loopback"));
+        assert!(peer.run(order).await.message.ends_with("allow the port with --allow-loopback"));
     }
 }
 
