@@ -16,7 +16,7 @@ impl MigrationTrait for Migration {
     }
 
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        for table in [definitions(), engine(), accounts()].concat() {
+        for table in [definitions(), engine(), vec![logs()], accounts()].concat() {
             manager.create_table(table).await?;
         }
         for index in indexes() {
@@ -53,6 +53,10 @@ fn definitions() -> Vec<TableCreateStatement> {
                 // Null once the job is deleted, which frees its name while its runs stay.
                 string_null("name_key"),
                 text("spec"),
+                // The values of an HTTP job's secret headers, which `spec` never holds.
+                text_null("secrets"),
+                integer("script_version"),
+                big_integer("script_saved_at"),
                 string_null("calendar_key"),
                 big_integer_null("retention"),
                 big_integer_null("failure_retention"),
@@ -68,6 +72,9 @@ fn definitions() -> Vec<TableCreateStatement> {
         )
         .primary_key(Index::create().col("child_id").col("parent_id"))
         .take(),
+        table("script_version", [integer("job_id"), integer("version"), text("facts")])
+            .primary_key(Index::create().col("job_id").col("version"))
+            .take(),
         table("calendar", [string("name_key").primary_key().take(), text("rules")]),
     ]
 }
@@ -119,6 +126,14 @@ fn engine() -> Vec<TableCreateStatement> {
     ]
 }
 
+/// `position` is how many bytes of the attempt's log were stored before the chunk.
+fn logs() -> TableCreateStatement {
+    let numbers = ["attempt_id", "line", "next_line", "position", "run_id"].map(big_integer);
+    table("log_chunk", numbers.into_iter().chain([text("text")]))
+        .primary_key(Index::create().col("attempt_id").col("line"))
+        .take()
+}
+
 fn accounts() -> Vec<TableCreateStatement> {
     vec![
         table("account", [pk_auto("id"), string("name"), string_uniq("name_key"), string("password_hash")]),
@@ -153,6 +168,7 @@ fn indexes() -> Vec<IndexCreateStatement> {
         index("run", &["chain_id"]).and_where(is_set("chain_id")).take(),
         index("run", &["job_id", "idempotency_key"]).and_where(is_set("idempotency_key")).take(),
         index("attempt", &["run_id"]),
+        index("log_chunk", &["run_id"]),
     ]
 }
 

@@ -1,13 +1,11 @@
-use std::fmt;
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
 
 use crate::input::{self, Faults, filled, tidy};
 use crate::keyword::keyword;
-use crate::{FieldError, Flaw, GroupId, Time};
+use crate::{Address, FieldError, Flaw, GroupId, ScriptLanguage, Time};
 
 const MAX_ADDRESSES: usize = 1000;
 
@@ -23,7 +21,13 @@ pub struct Group {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
+    /// True of `local` alone, whose jobs are HTTP calls that the server makes itself.
+    pub built_in: bool,
     pub executors: Vec<Executor>,
+}
+
+impl Group {
+    pub const LOCAL: &str = "local";
 }
 
 /// The only reply that shows a group's token.
@@ -42,67 +46,31 @@ pub struct Executor {
     pub state: ExecutorState,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub last_seen: Option<Time>,
+    /// What an executor on the native link has announced. A listening one announces nothing.
+    pub offer: Option<Offer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Offer {
+    pub version: String,
+    pub handlers: BTreeSet<String>,
+    pub scripts: BTreeSet<ScriptLanguage>,
+    pub http: bool,
+    /// How many attempts it runs at once.
+    pub capacity: u32,
 }
 
 keyword! {
     pub enum ExecutorState {
         /// Takes runs.
         Live,
-        /// The server's calls do not get through.
+        /// Finishes what it has, and takes nothing new.
+        Draining,
+        /// The server's calls do not get through, or its link is down.
         Unreachable,
         /// Signed off, or its heartbeats stopped.
         Gone,
-    }
-}
-
-/// An executor's base URL. The text stays as given, because it is the executor's identity and decides
-/// its place in ordering and hashing.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = String))]
-pub struct Address(Arc<str>);
-
-impl Address {
-    pub fn parse(text: &str) -> Result<Self, Flaw> {
-        let address = Self(input::name(&tidy(text), 255)?.into());
-        let url = Url::parse(&address.url("")).map_err(|_| Flaw::BadAddress)?;
-        let plain =
-            url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none();
-        if !matches!(url.scheme(), "http" | "https") || !plain || address.0.contains([' ', ',']) {
-            return Err(Flaw::BadAddress);
-        }
-        let link_local = match url.host() {
-            Some(Host::Ipv4(ip)) => ip.is_link_local(),
-            Some(Host::Ipv6(ip)) => {
-                ip.is_unicast_link_local() || ip.to_ipv4().is_some_and(|ip| ip.is_link_local())
-            }
-            _ => false,
-        };
-        if link_local { Err(Flaw::LinkLocal) } else { Ok(address) }
-    }
-
-    /// For text that `parse` has accepted before.
-    pub fn from_stored(text: &str) -> Self {
-        Self(text.into())
-    }
-
-    pub fn url(&self, path: &str) -> String {
-        let scheme = if self.0.contains("://") { "" } else { "http://" };
-        format!("{scheme}{}/{path}", self.0.trim_end_matches('/'))
-    }
-
-    /// Whether both lead to one executor, though they may differ in letter case, scheme or final slash.
-    pub fn is_same_place(&self, other: &Self) -> bool {
-        self.url("").eq_ignore_ascii_case(&other.url(""))
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 
@@ -125,6 +93,9 @@ pub struct GroupDraft {
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub id: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub built_in: IgnoredAny,
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub executors: IgnoredAny,
@@ -218,37 +189,6 @@ impl From<&Group> for GroupDraft {
             tokenless: group.tokenless,
             max_concurrent: group.max_concurrent,
             ..Self::default()
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_address_keeps_its_text_and_joins_paths_with_one_slash() {
-        for (text, url) in [
-            ("http://10.0.0.1:9999/", "http://10.0.0.1:9999/run"),
-            ("10.0.0.1:9999", "http://10.0.0.1:9999/run"),
-            ("https://jobs.example.com/php-xxl-job", "https://jobs.example.com/php-xxl-job/run"),
-        ] {
-            let address = Address::parse(text).unwrap();
-            assert_eq!((address.as_str(), address.url("run").as_str()), (text, url));
-        }
-    }
-
-    #[test]
-    fn addresses_that_could_reach_something_else_are_refused() {
-        for text in
-            ["ftp://host/", "http://user:secret@host/", "http://host/?a=", "http://host/#", "a,b", "http://"]
-        {
-            assert_eq!(Address::parse(text), Err(Flaw::BadAddress), "{text}");
-        }
-        for text in
-            ["http://169.254.10.20/", "http://[fe80::1]:9999/", "http://[::ffff:169.254.0.1]/", "2851998228"]
-        {
-            assert_eq!(Address::parse(text), Err(Flaw::LinkLocal), "{text}");
         }
     }
 }

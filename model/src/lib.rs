@@ -3,6 +3,7 @@
 //! Nothing here does I/O, so the server and the browser run the same code. What a user typed is a
 //! *draft*; validating a draft gives a *spec*, or every fault with its field.
 
+mod address;
 mod calendar;
 pub mod cron;
 mod group;
@@ -18,10 +19,10 @@ mod run;
 mod schedule;
 mod span;
 
+pub use address::Address;
 pub use calendar::{Calendar, CalendarDraft, Day, Window, WindowDraft};
 pub use group::{
-    Address, AddressDraft, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken,
-    ListedAddress,
+    AddressDraft, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken, ListedAddress, Offer,
 };
 pub use id::{AttemptId, GroupId, JobId, RunId};
 pub use input::{Edge, name_key, parse_date, parse_instant, parse_zone};

@@ -9,7 +9,7 @@ use crate::cron::CronError;
 pub enum Refusal {
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))]
     Invalid(Vec<FieldError>),
-    #[error("There is no such {0}.")]
+    #[error("There is no such {0}.{hint}", hint = if *.0 == Subject::Run { " A run and its log expire with its retention." } else { "" })]
     NotFound(Subject),
     #[error(transparent)]
     Conflict(#[from] Conflict),
@@ -109,6 +109,20 @@ pub enum Flaw {
         "This is not an executor's address. Write it as in http://10.0.0.5:9999/, without a user or a query."
     )]
     BadAddress,
+    #[error("This is not an http or https URL with a fixed host. A user and password go in a header.")]
+    BadUrl,
+    #[error(
+        "Give this secret's value. A stored one is kept only while the URL's origin and the group stay the same."
+    )]
+    SecretNeeded,
+    #[error("Give exactly one of handler, script and http.")]
+    OneTask,
+    #[error("Scripts are not allowed in this group. An administrator can allow them in its settings.")]
+    ScriptsNotAllowed,
+    #[error(
+        "The built-in group `local` makes HTTP calls from the server, and nothing else. It has no executors, and keeps its name."
+    )]
+    BuiltIn,
     #[error("A link-local address is never called.")]
     LinkLocal,
     #[error("Give exactly one of cron, every, delay and at.")]

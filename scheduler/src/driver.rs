@@ -7,82 +7,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use onbeat_model::Refusal;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::Clock;
 use crate::engine::{Answer, Call, Engine};
+use crate::handle::{Acknowledgement, EngineHandle, Request};
+use crate::network::Network;
 use crate::store::{Batch, Store, StoreError};
-use crate::xxl::Client;
 
-/// Past this many waiting requests, senders wait too.
-const INBOX: usize = 4096;
-/// How long a request waits for its commit before it is told that the database is away.
-const PATIENCE: Duration = Duration::from_secs(10);
 const COMMIT_RETRY: Duration = Duration::from_millis(500);
 /// Timers run on the monotonic clock. Waking this often notices a wall clock that was set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
-/// Something to do to the engine. It gives back what to do once its effects are committed.
-pub(crate) type Request = Box<dyn FnOnce(&mut Engine) -> Acknowledgement + Send>;
-pub(crate) type Acknowledgement = Box<dyn FnOnce() + Send>;
-
-#[derive(Clone)]
-pub(crate) struct EngineHandle {
-    inbox: mpsc::Sender<Request>,
-    is_committing: Arc<AtomicBool>,
-}
-
-impl EngineHandle {
-    pub fn new() -> (Self, mpsc::Receiver<Request>) {
-        let (inbox, requests) = mpsc::channel(INBOX);
-        (Self { inbox, is_committing: Arc::new(AtomicBool::new(true)) }, requests)
-    }
-
-    /// Resolves when `act` has run and all that it changed is stored.
-    pub async fn ask<T: Send + 'static>(
-        &self,
-        act: impl FnOnce(&mut Engine) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
-        self.tell(act).await.await
-    }
-
-    /// Resolves when `act` has its place in the engine's order, with the rest of what `ask` does.
-    pub async fn tell<T: Send + 'static, F: FnOnce(&mut Engine) -> T + Send + 'static>(
-        &self,
-        act: F,
-    ) -> impl Future<Output = Result<T, Refusal>> + use<T, F> {
-        let (reply, replied) = oneshot::channel();
-        let request: Request = Box::new(move |engine| {
-            let result = act(engine);
-            Box::new(move || _ = reply.send(result))
-        });
-        // If the engine has ended, the request is dropped, and with it `reply`.
-        _ = self.inbox.send(request).await;
-        async {
-            tokio::time::timeout(PATIENCE, replied)
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .ok_or(Refusal::Unavailable)
-        }
-    }
-
-    pub fn is_working(&self) -> bool {
-        !self.inbox.is_closed() && self.is_committing.load(Ordering::Relaxed)
-    }
-
-    pub async fn ended(&self) {
-        self.inbox.closed().await;
-    }
-}
-
 pub(crate) struct Driver {
     engine: Engine,
     store: Store,
-    client: Client,
+    network: Network,
     clock: Clock,
     is_committing: Arc<AtomicBool>,
     calls: JoinSet<(Call, Answer)>,
@@ -94,11 +36,11 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub fn new(engine: Engine, handle: &EngineHandle, store: Store, client: Client, clock: Clock) -> Self {
+    pub fn new(engine: Engine, handle: &EngineHandle, store: Store, network: Network, clock: Clock) -> Self {
         Self {
             engine,
             store,
-            client,
+            network,
             clock,
             is_committing: handle.is_committing.clone(),
             calls: JoinSet::new(),
@@ -119,9 +61,9 @@ impl Driver {
             }
             self.engine.step();
             for call in self.engine.take_calls() {
-                let client = self.client.clone();
+                let network = self.network.clone();
                 self.calls.spawn(async move {
-                    let answer = client.perform(&call).await;
+                    let answer = network.perform(&call).await;
                     (call, answer)
                 });
             }
@@ -140,7 +82,7 @@ impl Driver {
                 }
                 1.. = requests.recv_many(&mut taken, 256) => {
                     self.engine.set_time(self.clock.now());
-                    self.owed_next.extend(taken.drain(..).map(|request| request(&mut self.engine)));
+                    self.owed_next.extend(taken.drain(..).filter_map(|request| request(&mut self.engine)));
                 }
                 () = shutdown.cancelled(), if !is_stopping => {
                     is_stopping = true;

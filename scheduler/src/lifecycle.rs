@@ -3,12 +3,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use onbeat_model::{Group, GroupId};
+use onbeat_outbound::{Caller, Loopback};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::driver::{Driver, EngineHandle};
+use crate::driver::Driver;
 use crate::engine::Engine;
-use crate::store::{self, OpenError, Store, StoreError, accounts};
+use crate::handle::EngineHandle;
+use crate::link::local;
+use crate::network::Network;
+use crate::record::GroupRecord;
+use crate::store::{self, OpenError, Store, StoreError, accounts, groups};
 use crate::xxl::Client;
 use crate::{Clock, Retention, Scheduler, pruner, secret};
 
@@ -24,6 +30,8 @@ pub struct Settings {
     /// Accepted for every group.
     pub executor_token: Option<String>,
     pub retention: Retention,
+    /// What the built-in group may call on this machine itself.
+    pub loopback: Loopback,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,10 +40,8 @@ pub enum StartError {
     Open(#[from] OpenError),
     #[error("The database cannot be used ({0}).")]
     Store(#[from] StoreError),
-    #[error(
-        "The HTTP client cannot be set up ({0:?}); check that the system's CA certificates are installed."
-    )]
-    Client(reqwest::Error),
+    #[error("The HTTP client cannot be set up ({0}); check that the system's CA certificates are installed.")]
+    Client(String),
     #[error("The first password cannot be hashed ({0}).")]
     Password(String),
 }
@@ -47,23 +53,30 @@ pub struct Service {
     pub first_password: Option<String>,
     store: Store,
     shutdown: CancellationToken,
+    drain: CancellationToken,
     driver: AbortOnDropHandle<()>,
+    local: AbortOnDropHandle<()>,
     pruner: AbortOnDropHandle<()>,
 }
 
 impl Service {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let clock = Clock::system();
-        let client = Client::new().map_err(StartError::Client)?;
+        let client = Client::new().map_err(|error| StartError::Client(error.to_string()))?;
+        let caller =
+            Caller::new(settings.loopback.clone()).map_err(|error| StartError::Client(error.to_string()))?;
         let store = Store::open(&settings.data_dir).await?;
+        create_built_in_group(&store).await?;
         let snapshot = store.snapshot().await?;
         // The last step that can fail, so that a generated password is never stored unseen.
         let first_password = create_first_account(&store, settings.admin_password.clone()).await?;
 
         let engine = Engine::recover(snapshot, clock.now(), rand::random());
         let (handle, requests) = EngineHandle::new();
-        let shutdown = CancellationToken::new();
-        let driver = Driver::new(engine, &handle, store.clone(), client.clone(), clock.clone());
+        let (shutdown, drain) = (CancellationToken::new(), CancellationToken::new());
+        let network = Network::new(client, store.clone());
+        let driver = Driver::new(engine, &handle, store.clone(), network.clone(), clock.clone());
+        let scheduler = Scheduler::new(&settings, store.clone(), handle, network, clock.clone());
         Ok(Self {
             driver: AbortOnDropHandle::new(tokio::spawn(driver.run(requests, shutdown.clone()))),
             pruner: AbortOnDropHandle::new(tokio::spawn(pruner::run(
@@ -71,7 +84,9 @@ impl Service {
                 clock.clone(),
                 settings.retention,
             ))),
-            scheduler: Scheduler::new(&settings, store.clone(), handle, client, clock),
+            local: AbortOnDropHandle::new(tokio::spawn(local::run(scheduler.clone(), caller, drain.clone()))),
+            scheduler,
+            drain,
             first_password,
             store,
             shutdown,
@@ -85,6 +100,10 @@ impl Service {
 
     pub async fn stop(self) {
         drop(self.pruner);
+        // The engine sends nothing more, but stays to take the results of the server's own HTTP calls.
+        self.scheduler.engine().mention(Engine::begin_shutdown).await;
+        self.drain.cancel();
+        _ = tokio::time::timeout(SHUTDOWN, self.local).await;
         self.shutdown.cancel();
         if tokio::time::timeout(SHUTDOWN, self.driver).await.is_err() {
             tracing::warn!("the last changes could not be stored; the next start will settle them");
@@ -92,6 +111,25 @@ impl Service {
             tracing::warn!(%error, "the database did not close cleanly");
         }
     }
+}
+
+async fn create_built_in_group(store: &Store) -> store::Result<()> {
+    if groups::by_name(store.readers(), Group::LOCAL).await?.is_some() {
+        return Ok(());
+    }
+    let mut group = GroupRecord {
+        id: GroupId(0),
+        name: Group::LOCAL.to_owned(),
+        title: String::new(),
+        token: secret::generate(32),
+        listed: Vec::new(),
+        scripts: false,
+        tokenless: false,
+        max_concurrent: None,
+    };
+    let db = store.write().await?;
+    groups::insert(&db, &mut group).await?;
+    store::commit(db).await
 }
 
 async fn create_first_account(store: &Store, given: Option<String>) -> Result<Option<String>, StartError> {

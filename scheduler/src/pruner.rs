@@ -101,9 +101,13 @@ pub(crate) async fn remove(
             .filter(|run| cutoff.takes(run) && !spared.contains(&run.job))
             .map(|run| run.id)
             .collect();
-        if !old.is_empty() {
+        let mut has_logs = !old.is_empty();
+        while has_logs {
             let db = store.write().await?;
-            removed += history::delete(&db, &old).await?;
+            has_logs = history::delete_some_logs(&db, &old).await?;
+            if !has_logs {
+                removed += history::delete(&db, &old).await?;
+            }
             store::commit(db).await?;
         }
     }

@@ -49,7 +49,7 @@ async fn report(scheduler: Scheduler, request: Request) -> Result<(), Refusal> {
             TIMEOUT => RunState::TimedOut,
             _ => RunState::Failed,
         };
-        Report { attempt: AttemptId(item.log_id), state, message: item.message }
+        Report { attempt: AttemptId(item.log_id), state, message: item.message, ended_at: None }
     });
     scheduler.report_results(&pass, reports.collect()).await
 }

@@ -1,7 +1,9 @@
 //! The `onbeat` program.
 
+mod bearer;
 mod console;
 mod executors;
+mod link;
 mod rest;
 mod router;
 mod serve;

@@ -8,13 +8,15 @@ use onbeat_scheduler::Scheduler;
 use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use crate::{console, executors, rest};
+use crate::{console, executors, link, rest};
 
 pub fn router(scheduler: Scheduler) -> Router {
     let routes = Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .nest("/api/v1", rest::router())
+        .route(onbeat_protocol::link::PATH, get(link::upgrade))
+        .route("/xxl-job-admin/api/link", get(link::upgrade))
         .nest("/api", executors::router())
         .nest("/xxl-job-admin/api", executors::router())
         .with_state(scheduler.clone())

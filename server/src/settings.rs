@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use onbeat_model::{Flaw, Span, SpanDraft};
-use onbeat_scheduler::{Retention, Settings};
+use onbeat_scheduler::{Loopback, Retention, Settings};
 
 /// What XXL-JOB ships with, and so what anyone would try first.
 const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
@@ -42,6 +42,10 @@ pub struct ServeSettings {
     /// A longer time for runs that failed, timed out, were lost or were missed
     #[arg(long, env = "ONBEAT_FAILURE_RETENTION", value_name = "DURATION")]
     failure_retention: Option<String>,
+
+    /// The ports on this machine that the group "local" may call, such as 9000,9001; all of them if none is named
+    #[arg(long, env = "ONBEAT_ALLOW_LOOPBACK", value_name = "PORTS", num_args = 0..=1, default_missing_value = "all")]
+    allow_loopback: Option<Loopback>,
 }
 
 impl ServeSettings {
@@ -63,6 +67,7 @@ impl ServeSettings {
             admin_password: given(&self.admin_password),
             api_token: given(&self.api_token),
             executor_token: given(&self.executor_token),
+            loopback: self.allow_loopback.clone().unwrap_or_default(),
             retention: Retention {
                 runs,
                 failures: span(&self.failure_retention, "ONBEAT_FAILURE_RETENTION", runs)?,

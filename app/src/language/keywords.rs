@@ -36,6 +36,7 @@ impl Words for ExecutorState {
     fn words(&self, locale: Locale) -> String {
         match self {
             Self::Live => say!(locale, executor_state.live),
+            Self::Draining => say!(locale, executor_state.draining),
             Self::Unreachable => say!(locale, executor_state.unreachable),
             Self::Gone => say!(locale, executor_state.gone),
         }

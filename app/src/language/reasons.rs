@@ -1,4 +1,4 @@
-use onbeat_model::Reason;
+use onbeat_model::{Reason, ScriptLanguage};
 
 use super::{Words, say};
 use crate::i18n::Locale;
@@ -18,6 +18,17 @@ impl Words for Reason {
             Self::JobStopped => say!(locale, reason.job_stopped),
             Self::JobDeleted => say!(locale, reason.job_deleted),
             Self::NoExecutor => say!(locale, reason.no_executor),
+            Self::UnknownHandler { known } if known.is_empty() => say!(locale, reason.no_handlers),
+            Self::UnknownHandler { known } => say!(locale, reason.unknown_handler, known = known.join(", ")),
+            Self::NoExecutorFor { language: Some(ScriptLanguage::Groovy) } => {
+                say!(locale, reason.no_java_executor)
+            }
+            Self::NoExecutorFor { language: Some(language) } => {
+                say!(locale, reason.no_script_executor, language)
+            }
+            Self::NoExecutorFor { language: None } => say!(locale, reason.no_http_executor),
+            Self::ScriptsNotAllowed => say!(locale, reason.scripts_not_allowed),
+            Self::LinkLost => say!(locale, reason.link_lost),
             Self::Unreachable => say!(locale, reason.unreachable),
             Self::Refused { detail } => say!(locale, reason.refused, detail),
             Self::TimedOut { after } => say!(locale, reason.timed_out, span = after.describe(locale.into())),

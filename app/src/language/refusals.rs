@@ -1,4 +1,4 @@
-use onbeat_model::{Conflict, FieldError, Flaw, Refusal};
+use onbeat_model::{Conflict, FieldError, Flaw, Refusal, Subject};
 
 use super::{Words, say};
 use crate::api::Fault;
@@ -19,6 +19,7 @@ impl Words for Refusal {
             Self::Invalid(errors) => {
                 errors.iter().map(|error| error.words(locale)).collect::<Vec<_>>().join(" ")
             }
+            Self::NotFound(Subject::Run) => say!(locale, refusal.no_run),
             Self::NotFound(subject) => say!(locale, refusal.not_found, subject = subject.words(locale)),
             Self::Conflict(conflict) => conflict.words(locale),
             Self::Unauthenticated => say!(locale, refusal.unauthenticated),
@@ -70,6 +71,11 @@ impl Words for Flaw {
             Self::BadTimeOfDay => say!(locale, flaw.bad_time_of_day),
             Self::BadInstant => say!(locale, flaw.bad_instant),
             Self::BadAddress => say!(locale, flaw.bad_address),
+            Self::BadUrl => say!(locale, flaw.bad_url),
+            Self::SecretNeeded => say!(locale, flaw.secret_needed),
+            Self::OneTask => say!(locale, flaw.one_task),
+            Self::ScriptsNotAllowed => say!(locale, flaw.scripts_not_allowed),
+            Self::BuiltIn => say!(locale, flaw.built_in),
             Self::LinkLocal => say!(locale, flaw.link_local),
             Self::OneCadence => say!(locale, flaw.one_cadence),
             Self::NeverFires => say!(locale, flaw.never_fires),

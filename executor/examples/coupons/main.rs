@@ -11,7 +11,6 @@ async fn main() -> anyhow::Result<()> {
     let executor = Executor::builder("marketing")
         .server(std::env::var("ONBEAT_SERVER").unwrap_or("http://127.0.0.1:8080".into()))
         .token(std::env::var("ONBEAT_EXECUTOR_TOKEN").unwrap_or_default())
-        .listen(([127, 0, 0, 1], 0))
         .handler("sendCoupons", |run: Run| async move {
             Ok(handler::send_coupons(&run, |user| println!("User {user} gets a coupon")))
         });

@@ -4,7 +4,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backoff, JobSpec, Join, Misfire, Outcome, Overlap, OverlapScope, Parent, Route, ShardParamsDraft, Task,
+    Backoff, JobSpec, Join, Misfire, Outcome, Overlap, OverlapScope, Parent, Route, ShardParamsDraft,
+    TaskDraft,
 };
 use crate::input::{self, Faults};
 use crate::{FieldError, Flaw, ScheduleDraft, Span, SpanDraft, name_key, placeholder};
@@ -66,6 +67,9 @@ pub struct JobDraft {
     pub next_at: IgnoredAny,
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub script_version: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub last_run: IgnoredAny,
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
@@ -73,13 +77,6 @@ pub struct JobDraft {
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub updated_at: IgnoredAny,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default, deny_unknown_fields)]
-pub struct TaskDraft {
-    pub handler: String,
 }
 
 /// Reserved: this release sends no alarms, and refuses a job that asks for any.
@@ -139,7 +136,7 @@ impl JobDraft {
             owner: faults.take("owner", input::line(&self.owner, 128)),
             enabled: self.enabled.unwrap_or(true),
             schedule,
-            task: Task::Handler(faults.take("task.handler", input::name(&self.task.handler, 255))),
+            task: self.task.validate(&mut faults),
             params: faults.take("params", params(&self.params)),
             route: self.route,
             shards: faults.take("shards", self.shard_count()),
@@ -207,7 +204,6 @@ pub(super) fn params(text: &str) -> Result<String, Flaw> {
 
 impl From<&JobSpec> for JobDraft {
     fn from(spec: &JobSpec) -> Self {
-        let Task::Handler(handler) = spec.task.clone();
         let shard_params = spec.shard_params.iter().map(|(shard, text)| (shard.to_string(), text.clone()));
         Self {
             group: spec.group.clone(),
@@ -216,7 +212,7 @@ impl From<&JobSpec> for JobDraft {
             owner: spec.owner.clone(),
             enabled: Some(spec.enabled),
             schedule: spec.schedule.as_ref().map(Into::into),
-            task: TaskDraft { handler },
+            task: (&spec.task).into(),
             params: spec.params.clone(),
             route: spec.route,
             shards: spec.shards,

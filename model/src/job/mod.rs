@@ -1,18 +1,22 @@
 //! What is to be run, where, and what happens when it goes wrong.
 
 mod draft;
+mod http;
 mod policy;
 mod request;
 mod shard_params;
+mod task;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use draft::{AlarmDraft, JobDraft, ParentDraft, TaskDraft};
+pub use draft::{AlarmDraft, JobDraft, ParentDraft};
+pub use http::{HttpDraft, HttpTask, Method, Secret};
 pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
 pub use request::{BackfillRequest, JobFilter, MAX_CATCH_UP, TriggerRequest};
 pub use shard_params::ShardParamsDraft;
+pub use task::{Script, ScriptDraft, ScriptLanguage, ScriptVersion, Task, TaskDraft};
 
 use crate::{JobId, RunId, RunState, Schedule, Span, Time};
 
@@ -24,6 +28,8 @@ pub struct Job {
     pub spec: JobSpec,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub next_at: Option<Time>,
+    /// The version of its script, if its task is one.
+    pub script_version: Option<u32>,
     /// The latest run that has ended.
     pub last_run: Option<LastRun>,
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
@@ -84,14 +90,6 @@ impl JobSpec {
     pub fn overlaps_by_executor(&self) -> bool {
         self.overlap_scope == OverlapScope::Executor || self.route == Route::Busyover
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Task {
-    /// A function that the group's executors have registered under this name.
-    Handler(String),
 }
 
 /// A job whose end starts this one.

@@ -61,35 +61,52 @@ pub fn check(text: &str) -> Result<(), Flaw> {
 pub fn expand(params: &str, values: &Values) -> String {
     let placed = || pieces(params).iter().any(|piece| matches!(piece, Piece::ShardParams));
     match values.shard_params {
-        Some(own) if !placed() => fill(own, "", values),
-        own => fill(params, &fill(own.unwrap_or_default(), "", values), values),
+        Some(_) if !placed() => own_params(values),
+        _ => expand_body(params, values),
     }
 }
 
-fn fill(text: &str, shard_params: &str, values: &Values) -> String {
+/// An HTTP job's body, or other text that no shard's parameters replace.
+pub fn expand_body(body: &str, values: &Values) -> String {
+    fill(body, &own_params(values), values, String::from)
+}
+
+/// An HTTP job's URL. What is filled in is percent-encoded, so it cannot change the URL's structure.
+pub fn expand_url(url: &str, values: &Values) -> String {
+    let encode = |text: String| {
+        url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+    };
+    fill(url, &own_params(values), values, encode)
+}
+
+fn own_params(values: &Values) -> String {
+    fill(values.shard_params.unwrap_or_default(), "", values, String::from)
+}
+
+fn fill(text: &str, shard_params: &str, values: &Values, escape: fn(String) -> String) -> String {
     let mut filled = String::with_capacity(text.len());
     for piece in pieces(text) {
-        match piece {
-            Piece::Text(text) | Piece::Malformed(text) => filled += text,
-            Piece::Scheduled(moment) => filled += &moment.write(values.scheduled_at, values.zone),
-            Piece::Run => filled += &values.run.to_string(),
-            Piece::Attempt => filled += &values.attempt.to_string(),
-            Piece::AttemptNumber => filled += &values.attempt_number.to_string(),
-            Piece::Shard => filled += &values.shard.to_string(),
-            Piece::ShardTotal => filled += &values.shard_total.to_string(),
-            Piece::ShardParams | Piece::Result { .. } if filled.len() > MAX_EXPANDED => {}
-            Piece::ShardParams => filled += shard_params,
+        let value = match piece {
+            Piece::Text(text) | Piece::Malformed(text) => {
+                filled += text;
+                continue;
+            }
+            Piece::Scheduled(moment) => moment.write(values.scheduled_at, values.zone),
+            Piece::Run => values.run.to_string(),
+            Piece::Attempt => values.attempt.to_string(),
+            Piece::AttemptNumber => values.attempt_number.to_string(),
+            Piece::Shard => values.shard.to_string(),
+            Piece::ShardTotal => values.shard_total.to_string(),
+            Piece::ShardParams | Piece::Result { .. } if filled.len() > MAX_EXPANDED => continue,
+            Piece::ShardParams => shard_params.to_owned(),
             Piece::Result { job, as_json } => {
                 let result =
                     values.results.iter().find(|result| job.is_none_or(|job| names(job, &result.job)));
                 let message = result.map_or("", |result| &result.message);
-                if as_json {
-                    filled += &serde_json::Value::from(message).to_string();
-                } else {
-                    filled += message;
-                }
+                if as_json { serde_json::Value::from(message).to_string() } else { message.to_owned() }
             }
-        }
+        };
+        filled += &escape(value);
     }
     filled
 }

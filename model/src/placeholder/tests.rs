@@ -81,6 +81,14 @@ fn a_shards_own_parameters_replace_the_jobs_unless_given_a_place() {
     assert_eq!(expand("city=${shard.params}", &values), "city=Shanghai 1");
 }
 
+#[test]
+fn what_is_filled_into_a_url_stays_one_value() {
+    let results = [EarlierResult { job: "billing/a".into(), message: "a b&admin=1/../#".into() }];
+    let url =
+        expand_url("https://example.com/x?m=${parent.message}&at=${scheduled:HH:mmXXX}", &values(&results));
+    assert_eq!(url, "https://example.com/x?m=a%20b%26admin%3D1%2F..%2F%23&at=00%3A30%2B08%3A00");
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

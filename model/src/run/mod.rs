@@ -108,6 +108,10 @@ pub struct Attempt {
     pub started_at: Option<Time>,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ended_at: Option<Time>,
+    /// From 0 to 100, if the handler reports it.
+    pub progress: Option<u8>,
+    /// The version of the job's script that it ran.
+    pub script_version: Option<u32>,
     /// The executor's words, if it reported any.
     pub message: String,
     pub reason: Option<Reason>,

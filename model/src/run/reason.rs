@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::keyword::keyword;
-use crate::{RunId, Span, Time};
+use crate::{RunId, ScriptLanguage, Span, Time};
 
 /// Why the server, rather than a handler, ended a run or an attempt. `Display` gives English.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,17 @@ pub enum Reason {
     JobStopped,
     JobDeleted,
     NoExecutor,
+    /// No executor has announced the handler. `known` are those that they have.
+    UnknownHandler {
+        known: Vec<String>,
+    },
+    /// No executor has announced that it runs this kind of script, or HTTP calls if there is no language.
+    NoExecutorFor {
+        language: Option<ScriptLanguage>,
+    },
+    ScriptsNotAllowed,
+    /// The executor's link went down and did not come back.
+    LinkLost,
     /// The one executor that this shard was meant for could not be reached.
     Unreachable,
     Refused {
@@ -64,6 +75,26 @@ impl fmt::Display for Reason {
             Self::JobStopped => write!(f, "The job was stopped."),
             Self::JobDeleted => write!(f, "The job was deleted."),
             Self::NoExecutor => write!(f, "The group had no live executor for a minute."),
+            Self::UnknownHandler { known } if known.is_empty() => {
+                write!(f, "The group's executors have no handlers.")
+            }
+            Self::UnknownHandler { known } => {
+                write!(f, "No executor has this handler. They have: {}.", known.join(", "))
+            }
+            Self::NoExecutorFor { language: Some(ScriptLanguage::Groovy) } => {
+                write!(f, "Only XXL-JOB's Java executors run Groovy, and the group has none.")
+            }
+            Self::NoExecutorFor { language: Some(language) } => {
+                write!(
+                    f,
+                    "No executor runs {language} scripts. One must have scripts turned on, and the interpreter installed."
+                )
+            }
+            Self::NoExecutorFor { language: None } => {
+                write!(f, "No executor makes HTTP calls. Use the standalone executor, or the group `local`.")
+            }
+            Self::ScriptsNotAllowed => write!(f, "Scripts are no longer allowed in this group."),
+            Self::LinkLost => write!(f, "The process that had it is gone, and sent no result."),
             Self::Unreachable => {
                 write!(f, "The executor that this shard was meant for could not be reached.")
             }

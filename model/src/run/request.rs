@@ -44,7 +44,9 @@ pub struct LogQuery {
     /// If absent, the last attempt that was sent.
     pub attempt: Option<AttemptId>,
     /// The first line wanted, counting from 1.
-    pub cursor: Option<u32>,
+    pub cursor: Option<u64>,
+    /// Instead of `cursor`: start this many lines before the end. A log that the server does not hold starts at 1.
+    pub tail: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,7 +57,7 @@ pub struct LogPage {
     /// Whole lines; empty if there is nothing new yet.
     pub text: String,
     /// The `cursor` to ask for next. Null once the attempt has ended and all of its log has been given.
-    pub next: Option<u32>,
+    pub next: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -12,10 +12,12 @@ pub(crate) struct Ring(BTreeMap<u32, Address>);
 impl Ring {
     /// Where two points collide, the later address wins.
     pub fn new(executors: &[Address]) -> Self {
-        let mut points = BTreeMap::new();
+        let (mut points, mut seen) = (BTreeMap::new(), BTreeMap::new());
         for address in executors {
-            for point in 0..POINTS_PER_EXECUTOR {
-                points.insert(hash(&format!("SHARD-{address}-NODE-{point}")), address.clone());
+            // Executors of one name each get points of their own.
+            let namesakes = seen.entry(address.lasting()).and_modify(|count| *count += 1).or_insert(0);
+            for point in (0..POINTS_PER_EXECUTOR).map(|point| point + *namesakes * POINTS_PER_EXECUTOR) {
+                points.insert(hash(&format!("SHARD-{}-NODE-{point}", address.lasting())), address.clone());
             }
         }
         Self(points)

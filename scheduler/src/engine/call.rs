@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use onbeat_model::{AttemptId, GroupId, JobId, Span};
+use onbeat_model::{AttemptId, GroupId, JobId};
 
+use super::Order;
 use crate::record::{LogKey, Target, Trace};
 use crate::xxl::Dialect;
 
@@ -17,9 +18,13 @@ pub(crate) struct Call {
 #[derive(Clone, Debug)]
 pub(crate) enum Ask {
     /// Answered with a [`Delivery`].
-    Run(Order),
-    /// Stops all of a job's work on the executor. Answered with a [`Presence`].
-    Kill(JobId),
+    Run(Box<Order>),
+    /// On a listening executor it stops all of the job's work. Answered with a [`Presence`].
+    Kill { job: JobId, attempt: AttemptId },
+    /// Closes the link of an executor that is no longer admitted.
+    Dismiss,
+    /// Keeps a listening executor's log on the server.
+    CopyLog(LogKey),
     /// Answered with a [`Presence`]. It also leaves a connection open.
     Beat,
     /// Is it there and, if `idle`, free of this job? Answered with a [`Presence`].
@@ -29,23 +34,14 @@ pub(crate) enum Ask {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Order {
-    pub job: JobId,
-    pub log: LogKey,
-    pub handler: String,
-    pub params: String,
-    pub timeout: Option<Span>,
-    pub shard: u32,
-    pub shard_total: u32,
-}
-
-#[derive(Clone, Debug)]
 pub(crate) enum Answer {
     /// With the dialect to try first next time.
     Delivery(Delivery, Dialect),
     Presence(Presence),
     /// None if the executor did not answer.
     Finding(Option<Finding>),
+    /// It says nothing about the executor.
+    Done,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,11 +71,9 @@ pub(crate) struct Finding {
 impl Ask {
     pub fn job(&self) -> Option<JobId> {
         match self {
-            Self::Run(Order { job, .. })
-            | Self::Kill(job)
-            | Self::Probe { job, .. }
-            | Self::Inquire { job, .. } => Some(*job),
-            Self::Beat => None,
+            Self::Run(order) => Some(order.job),
+            Self::Kill { job, .. } | Self::Probe { job, .. } | Self::Inquire { job, .. } => Some(*job),
+            Self::Beat | Self::Dismiss | Self::CopyLog(_) => None,
         }
     }
 }

@@ -3,11 +3,11 @@
 
 use std::ops::RangeBounds;
 
-use onbeat_model::{AttemptId, GroupId, Reason, RunState};
+use onbeat_model::{AttemptId, GroupId, Reason, RunState, Time};
 use rand::RngExt;
 
 use super::children::Ending;
-use super::{Context, Engine, JobState, planner};
+use super::{Ask, Context, Engine, JobState, planner};
 use crate::decide::outcome::shorten;
 use crate::decide::retry;
 use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
@@ -19,17 +19,20 @@ pub struct Report {
     /// `Succeeded`, `Failed` or `TimedOut`.
     pub state: RunState,
     pub message: String,
+    /// On the server's clock, if the executor's protocol can tell.
+    pub ended_at: Option<Time>,
 }
 
 pub(super) struct End {
     state: RunState,
     reason: Option<Reason>,
     message: String,
+    at: Option<Time>,
 }
 
 impl End {
     pub fn because(state: RunState, reason: Reason) -> Self {
-        Self { state, reason: Some(reason), message: String::new() }
+        Self { state, reason: Some(reason), message: String::new(), at: None }
     }
 }
 
@@ -58,6 +61,20 @@ impl Engine {
             }
         }
         not_open
+    }
+
+    pub fn progress(&mut self, group: GroupId, attempt: AttemptId, percent: u8) {
+        let Some(job) = self.cx.owners.get(&attempt).and_then(|job| self.jobs.get_mut(job)) else { return };
+        let Some((index, position)) = job.find(attempt).filter(|(index, _)| job.runs[*index].group == group)
+        else {
+            return;
+        };
+        let attempt = &mut job.runs[index].attempts[position];
+        if attempt.is_in_flight() {
+            self.cx.enter(job.record.id);
+            attempt.progress = Some(percent.min(100));
+            self.cx.save_unhurried(attempt);
+        }
     }
 
     /// Takes a result that arrives after its run has been closed with the attempt as lost.
@@ -89,25 +106,30 @@ fn take_report(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mut C
     }
     attempt.started_at = attempt.started_at.or(attempt.cleared_at).or(Some(cx.now));
     run.facts.judged = true;
-    if let (Some(executor), Some(log)) = (&attempt.executor, attempt.log_key()) {
+    if let Some((executor, log)) =
+        attempt.executor.as_ref().filter(|executor| !executor.is_link()).zip(attempt.log_key())
+    {
         cx.note_result(run.group, executor, log);
     }
 
     // An attempt that succeeded before any kill could reach it did succeed. A stop from before a restart
     // may have been followed by one.
     let may_be_killed = attempt.memory.killed_at.is_some() || attempt.memory.batch == 0;
-    let message = shorten(report.message);
+    let (message, at) = (
+        shorten(report.message),
+        report.ended_at.map(|at| at.min(cx.now)).max(report.ended_at.and(attempt.started_at)),
+    );
     let outcome = match attempt.stop.clone().filter(|_| may_be_killed || report.state != RunState::Succeeded)
     {
-        Some(stop) => End { message, ..stop.into() },
-        None => End { state: report.state, reason: None, message },
+        Some(stop) => End { message, at, ..stop.into() },
+        None => End { state: report.state, reason: None, message, at },
     };
     if !was_lost {
         return end(job, run, position, cx, outcome);
     }
 
     (attempt.phase, attempt.reason, attempt.message) = (Phase::Ended(outcome.state), None, outcome.message);
-    attempt.ended_at = Some(cx.now);
+    attempt.ended_at = at.or(Some(cx.now));
     cx.save(attempt);
     let (shard, number) = (attempt.shard, attempt.number);
     let retry = run
@@ -126,10 +148,22 @@ pub(super) fn end(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mu
         attempt.cleared_at = None;
     }
     (attempt.phase, attempt.reason, attempt.message) = (Phase::Ended(end.state), end.reason, end.message);
-    attempt.ended_at = Some(cx.now);
+    attempt.ended_at = end.at.or(Some(cx.now));
+    cx.let_go(run.group, attempt);
+    let has_log = end.state.is_failure()
+        && !matches!(attempt.reason, Some(Reason::Refused { .. } | Reason::ExecutorSilent));
+    if let Some((executor, log)) = attempt
+        .executor
+        .as_ref()
+        .zip(attempt.log_key())
+        .filter(|(executor, _)| has_log && !executor.is_link())
+    {
+        cx.call(run.group, executor, Ask::CopyLog(log));
+    }
     (attempt.stop, attempt.witness, attempt.vacated_at) = (None, None, None);
     cx.save(attempt);
-    cx.again = true;
+    // A shard can be lost out of a run that a crash kept from being judged. Its other shards must not wait for that.
+    (run.facts.judged, cx.again) = (true, true);
 
     let delay = retry::delay(&job.spec, end.state, attempt.number, cx.random.random());
     if let Some(delay) = delay.filter(|_| !run.facts.halted && !job.deleted) {
@@ -179,7 +213,8 @@ pub(super) fn halt(job: &JobRecord, run: &mut RunRecord, cx: &mut Context, state
 
 /// Removes attempts that were never sent. The caller saves one that stays.
 pub(super) fn drop_attempts(run: &mut RunRecord, cx: &mut Context, positions: impl RangeBounds<usize>) {
-    for attempt in run.attempts.drain(positions) {
+    for mut attempt in run.attempts.drain(positions) {
+        cx.let_go(run.group, &mut attempt);
         cx.owners.remove(&attempt.id);
         run.memory.dropped_attempts.push(attempt.id);
     }

@@ -19,6 +19,7 @@ pub(super) const UNHURRIED: TimeDelta = TimeDelta::milliseconds(100);
 
 pub(super) struct Context {
     pub now: Time,
+    pub started_at: Time,
     /// When the server last started, or last failed to reach its database.
     pub resumed_at: Time,
     /// How long before its time a run is written.

@@ -1,7 +1,7 @@
 //! Sends attempts whose assignment is committed, and takes the executors' replies.
 
 use chrono::TimeDelta;
-use onbeat_model::{AttemptId, Reason, RunState, Task};
+use onbeat_model::{AttemptId, Reason, RunState};
 
 use super::completer::{self, End};
 use super::{Ask, Context, Delivery, JobState, Order};
@@ -19,26 +19,19 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, cx: &mut Context) {
         else {
             continue;
         };
-        if !cx.fleet.is_live(run.group, &executor) {
+        let allows_scripts = cx.fleet.roster(run.group).is_some_and(|roster| roster.group.scripts);
+        // The stored attempt names the script's version, so it is assigned anew if that has changed.
+        let is_outdated = attempt.script_version != job.script_version()
+            || (attempt.script_version.is_some() && !allows_scripts);
+        if is_outdated || !cx.fleet.is_live(run.group, &executor) {
             attempt.take_back();
             cx.save(attempt);
             cx.again = true;
-        } else if cx.is_committed(attempt.memory.batch) && cx.fleet.reserve_send(run.group, &executor, job.id)
-        {
+        } else if cx.is_committed(attempt.memory.batch) && cx.begin_send(run.group, &executor) {
             // Nothing is written here. The stored `Assigned` already says that it may have been sent.
             (attempt.phase, attempt.started_at) = (Phase::Sending, Some(cx.now));
-            let attempt = &run.attempts[position];
-            let Task::Handler(handler) = &job.spec.task;
-            let order = Order {
-                job: job.id,
-                log,
-                handler: handler.clone(),
-                params: run.params_of(attempt),
-                timeout: attempt.timeout,
-                shard: attempt.shard,
-                shard_total: run.facts.shards.total(),
-            };
-            cx.call(run.group, &executor, Ask::Run(order));
+            let order = Order::new(job, run, &run.attempts[position], log, allows_scripts);
+            cx.call(run.group, &executor, Ask::Run(Box::new(order)));
         }
     }
 }

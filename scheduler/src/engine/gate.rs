@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use onbeat_model::{Address, JobSpec, Overlap, Reason, RunId, RunState, Time};
 
-use super::{Context, JobState, completer, dispatcher, placer, planner};
+use super::{Context, JobState, completer, dispatcher, placer, planner, router};
 use crate::decide::overlap::{self, Verdict};
 use crate::record::{AttemptRecord, Phase, RunRecord};
 
@@ -16,8 +16,7 @@ pub(super) const MAX_OPEN: usize = 5000;
 pub(super) struct Occupancy {
     /// The runs that are under way or have their turn, and whether each is paced.
     turns: Vec<(RunId, bool)>,
-    /// A listening executor gets one attempt of a job at a time, because a kill there hits all of them.
-    /// No run is named where only a kill is outstanding.
+    /// Those that are busy with the job. No run is named where only a kill is outstanding.
     pub executors: BTreeMap<Address, Option<RunId>>,
 }
 
@@ -35,6 +34,16 @@ impl Occupancy {
         occupancy
     }
 
+    /// What keeps a run's attempt from this executor. A listening one gets one attempt of a job at a time,
+    /// because a kill there hits all of them.
+    pub fn obstacle(&self, job: &JobSpec, run: RunId, executor: &Address) -> Option<Option<RunId>> {
+        let is_judged_here = job.overlaps_by_executor() && job.overlap != Overlap::Allow;
+        self.executors
+            .get(executor)
+            .copied()
+            .filter(|holder| !executor.is_link() || (is_judged_here && *holder != Some(run)))
+    }
+
     fn lets_through(&self, job: &JobSpec, run: &RunRecord) -> bool {
         let one_at_a_time = job.overlap != Overlap::Allow && !job.overlaps_by_executor();
         let in_the_way =
@@ -46,6 +55,13 @@ impl Occupancy {
 pub(super) fn pass(job: &mut JobState, cx: &mut Context) {
     for run in job.runs.iter_mut().filter(|run| run.memory.seated && !run.is_under_way()) {
         cx.unseat(run);
+    }
+    for run in &mut job.runs {
+        for position in 0..run.attempts.len() {
+            if !run.occupies_executor(&run.attempts[position]) {
+                cx.let_go(run.group, &mut run.attempts[position]);
+            }
+        }
     }
     if cx.shutting_down {
         return;
@@ -85,14 +101,19 @@ fn judge(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occ
     let executors: Vec<_> = assigned().filter_map(|attempt| attempt.executor.clone()).collect();
     let stands = run.memory.placed_for == cx.fleet.version(run.group)
         && occupancy.lets_through(&job.record.spec, run)
-        && executors.iter().all(|executor| !occupancy.executors.contains_key(executor))
+        && executors.iter().all(|executor| occupancy.obstacle(&job.record.spec, run.id, executor).is_none())
+        && run
+            .attempts
+            .iter_mut()
+            .filter(|attempt| attempt.phase == Phase::Assigned)
+            .all(|attempt| cx.hold(run.group, attempt))
         && (executors.is_empty() || cx.seat(run));
     if !stands {
         placer::undo(run, cx);
     } else if !executors.is_empty() {
         occupancy.turns.push((run.id, run.facts.paced));
         occupancy.executors.extend(executors.into_iter().map(|executor| (executor, Some(run.id))));
-        placer::count_turn(job, index, cx);
+        router::count_turn(job, index, cx);
     } else {
         cx.save_unhurried(&mut run.attempts[0]);
     }
@@ -136,8 +157,11 @@ fn admit(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occ
         occupancy.turns.push((run.id, run.facts.paced));
     }
     // Without executors the whole line runs out of time together, except for paced runs, which go one by one.
-    if cx.fleet.live(run.group).is_empty() && (has_turn || !run.facts.paced) {
-        placer::starve(&job.record, run, cx);
+    let hopeless = cx.fleet.hopeless(run.group, &job.record.spec.task);
+    if (hopeless.is_some() || cx.fleet.crew(run.group, &job.record.spec.task).is_empty())
+        && (has_turn || !run.facts.paced)
+    {
+        placer::starve(&job.record, run, cx, hopeless.as_ref());
     } else if has_turn {
         placer::place(job, index, cx, occupancy);
     } else {

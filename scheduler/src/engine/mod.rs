@@ -13,18 +13,21 @@ mod edits;
 mod fleet;
 mod gate;
 mod journal;
+mod order;
 mod placer;
 mod planner;
 mod reaper;
 mod recovery;
 mod requests;
+mod router;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use onbeat_model::{Address, AttemptId, GroupId, JobId, Time};
 
-pub(crate) use call::{Answer, Ask, Call, Delivery, Finding, Order, Presence};
+pub(crate) use call::{Answer, Ask, Call, Delivery, Finding, Presence};
 pub use completer::Report;
+pub(crate) use order::Order;
 pub(crate) use recovery::Snapshot;
 
 use crate::decide::route::Usage;
@@ -77,13 +80,15 @@ impl Engine {
         self.cx.sweep_fleet();
         for _ in 0..STEP {
             let timer = || self.timers.first().filter(|(at, _)| *at <= self.cx.now).map(|(_, job)| *job);
-            let Some(job) = timer().or_else(|| self.cx.ready.first().copied()) else { break };
+            let due = timer().or_else(|| self.cx.ready.first().copied());
+            let Some(job) = due.or_else(|| self.cx.fleet.call_next()) else { break };
             self.advance(job);
+            self.cx.fleet.called = None;
         }
     }
 
     pub fn next_wake(&self) -> Option<Time> {
-        let ready = self.cx.ready.first().map(|_| self.cx.now);
+        let ready = (!self.cx.ready.is_empty() || self.cx.fleet.has_someone_to_call()).then_some(self.cx.now);
         [ready, self.timers.first().map(|(at, _)| *at), self.cx.fleet.next_sweep].into_iter().flatten().min()
     }
 
@@ -105,9 +110,9 @@ impl Engine {
                 reaper::found(job, &mut self.cx, attempt, finding)
             }
             (Ask::Probe { attempt, .. }, Answer::Presence(presence)) => {
-                placer::probed(job, attempt, address, presence)
+                router::probed(job, attempt, address, presence)
             }
-            (Ask::Kill(_), _) => reaper::killed(job, address),
+            (Ask::Kill { .. }, _) => reaper::killed(job, address),
             _ => {}
         }
         self.advance(id);

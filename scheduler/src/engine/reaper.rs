@@ -5,6 +5,7 @@ use onbeat_model::{Address, AttemptId, Reason, RunState, Time};
 
 use super::completer::{self, End};
 use super::dispatcher::INQUIRY_INTERVAL;
+use super::fleet::LINK_ABSENCE;
 use super::{Ask, Context, Finding, JobState};
 use crate::record::{AttemptRecord, JobRecord, Phase, RunRecord, Stop, Trace};
 
@@ -20,6 +21,8 @@ const UNANSWERED: TimeDelta = TimeDelta::minutes(10);
 const AFTER_OUTAGE: TimeDelta = TimeDelta::seconds(90);
 /// How long a stopped attempt stays open for its executor to confirm.
 const STOP_WAIT: TimeDelta = TimeDelta::seconds(5);
+/// The same on the link, where a script has 5 s to stop before it is killed.
+const LINK_STOP_WAIT: TimeDelta = TimeDelta::seconds(15);
 
 pub(super) fn watch(job: &mut JobState, cx: &mut Context) {
     for run in &mut job.runs {
@@ -60,37 +63,53 @@ fn enforce_timeout(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &m
 
 fn presumed_end(run: &RunRecord, position: usize, cx: &mut Context) -> Option<End> {
     let attempt = &run.attempts[position];
+    let executor = attempt.executor.as_ref()?;
+    let member = cx.fleet.member(run.group, executor).map(|member| (member.link.is_some(), member.seen_at));
     if let Some(stop) = &attempt.stop {
         let is_over = attempt.vacated_at.is_some()
-            || attempt.memory.killed_at.is_some_and(|at| cx.has_come(at + STOP_WAIT));
+            || attempt.memory.killed_at.is_some_and(|at| cx.has_come(at + stop_wait(executor)));
         return is_over.then(|| stop.clone().into());
     }
     let (deadline, reason) = match attempt.vacated_at {
         Some(at) if attempt.phase == Phase::InDoubt => (at + RESULT_WAIT, Reason::InDoubt),
         Some(at) => (at + RESULT_WAIT, Reason::NoResult),
+        None if executor.is_link() => match member {
+            Some((true, _)) => return None,
+            Some((false, seen_at)) => (seen_at.unwrap_or(cx.resumed_at) + LINK_ABSENCE, Reason::LinkLost),
+            // It is forgotten at once only if it was part of the server's previous process.
+            None => return Some(End::because(RunState::Lost, Reason::LinkLost)),
+        },
         None => {
             let answered = attempt.memory.answered_at.max(attempt.cleared_at).unwrap_or(cx.resumed_at);
-            let member = attempt.executor.as_ref().and_then(|executor| cx.fleet.member(run.group, executor));
-            let seen = member.and_then(|member| member.seen_at).map_or(answered, |seen| seen.max(answered));
+            let seen = member.and_then(|(_, seen_at)| seen_at).map_or(answered, |seen| seen.max(answered));
             ((seen + SILENCE).min(answered + UNANSWERED), Reason::ExecutorSilent)
         }
     };
     cx.has_come(deadline.max(grace_ends(attempt, cx))).then(|| End::because(RunState::Lost, reason))
 }
 
+fn stop_wait(executor: &Address) -> TimeDelta {
+    if executor.is_link() { LINK_STOP_WAIT } else { STOP_WAIT }
+}
+
 fn pursue(run: &mut RunRecord, position: usize, cx: &mut Context, killing: &mut Vec<Address>) {
     let attempt = &mut run.attempts[position];
     let Some(executor) = attempt.executor.clone().filter(|_| attempt.vacated_at.is_none()) else { return };
+    let kill = Ask::Kill { job: run.job, attempt: attempt.id };
     // The stop is stored first, because some executors report a killed attempt as a success.
     if attempt.stop.is_some() && attempt.memory.killed_at.is_none() && cx.is_committed(attempt.memory.batch) {
-        if cx.call(run.group, &executor, Ask::Kill(run.job)) {
+        if cx.call(run.group, &executor, kill.clone()) && !executor.is_link() {
             killing.push(executor.clone());
         }
         attempt.memory.killed_at = Some(cx.now);
         attempt.memory.next_inquiry = Some(cx.now + SECOND_LOOK);
-        cx.has_come(cx.now + STOP_WAIT);
+        cx.has_come(cx.now + stop_wait(&executor));
     }
     if !attempt.memory.inquiring && attempt.memory.next_inquiry.is_none_or(|at| cx.has_come(at)) {
+        // A cancel is lost if the link was down, and harmless to repeat.
+        if attempt.memory.killed_at.is_some() && executor.is_link() {
+            cx.call(run.group, &executor, kill);
+        }
         let log = attempt.log_key().filter(|_| attempt.phase == Phase::InDoubt);
         let ask = Ask::Inquire { job: run.job, attempt: attempt.id, log, witness: attempt.witness };
         attempt.memory.inquiring = cx.call(run.group, &executor, ask);

@@ -32,6 +32,7 @@ impl Engine {
             snapshot.calendars.into_iter().map(|calendar| (name_key(&calendar.name), Arc::new(calendar)));
         let cx = Context {
             now,
+            started_at: now,
             resumed_at: now,
             lead: planner::lead(0),
             shutting_down: false,
@@ -81,6 +82,9 @@ impl Engine {
                 || (attempt.phase == Phase::Assigned && (run.facts.judged || !is_ahead))
             {
                 attempt.phase = Phase::InDoubt;
+            }
+            if attempt.is_in_flight() {
+                cx.hold_regardless(run.group, attempt);
             }
         }
         if run.is_under_way() {

@@ -42,7 +42,7 @@ impl Caller {
 
 impl Scheduler {
     pub async fn sign_in(&self, name: &str, password: &str, from: IpAddr) -> Result<SignIn, Refusal> {
-        let admitted = self.throttle().admit(from, self.0.clock.now());
+        let admitted = self.throttle().admit(from, self.now());
         admitted.map_err(|wait| Refusal::Throttled { seconds: wait.as_seconds_f32().ceil() as u32 })?;
 
         let account = accounts::by_name(self.0.store.readers(), name).await?;

@@ -30,7 +30,7 @@ impl Scheduler {
         name: &str,
         file: String,
     ) -> Result<Calendar, Refusal> {
-        let now = self.0.clock.now();
+        let now = self.now();
         let days = tokio::task::spawn_blocking(move || holidays::read(&file, now)).await;
         let days = days
             .unwrap_or_else(|error| Err(Flaw::Unreadable { detail: error.to_string() }))
@@ -74,7 +74,7 @@ impl Scheduler {
         let since = job
             .filter(|job| job.spec.enabled && job.spec.schedule.as_ref() == Some(&schedule))
             .map(|job| job.since);
-        Ok(request.answer(&schedule, calendar.as_ref(), since, self.0.clock.now())?)
+        Ok(request.answer(&schedule, calendar.as_ref(), since, self.now())?)
     }
 
     async fn store_calendar(

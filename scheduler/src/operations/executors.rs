@@ -1,15 +1,17 @@
 //! What executors ask for. A group's token acts for that group alone.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use onbeat_model::{Address, GroupDraft, GroupId, Refusal, RunState, name_key};
+use onbeat_model::{Address, AttemptId, Flaw, GroupDraft, GroupId, Refusal, RunState, name_key};
+use onbeat_protocol::link;
 
 use super::{Caller, Scheduler};
 use crate::engine::Report;
 use crate::record::{GroupRecord, Target};
-use crate::secret;
 use crate::store::{groups, jobs, runs};
 use crate::xxl::Dialect;
+use crate::{LinkInput, LinkOutput, secret};
 
 /// Proof that an executor's token is good, and for which groups.
 pub struct ExecutorPass {
@@ -28,7 +30,7 @@ pub struct Hello {
 }
 
 impl ExecutorPass {
-    fn admits(&self) -> impl Fn(GroupId) -> bool + use<> {
+    fn admits(&self) -> impl Fn(GroupId) -> bool + Clone + use<> {
         let ids = self.groups.as_ref().map(|groups| groups.iter().map(|group| group.id).collect::<Vec<_>>());
         move |group| ids.as_ref().is_none_or(|ids| ids.contains(&group))
     }
@@ -50,20 +52,9 @@ impl Scheduler {
     /// Registers an executor, or takes its heartbeat. The shared token creates a group that does not exist yet.
     pub async fn register_executor(&self, pass: &ExecutorPass, hello: Hello) -> Result<(), Refusal> {
         let address = Address::parse(&hello.address).map_err(|flaw| flaw.at("address"))?;
-        let group = match self.group_of(pass, &hello.group).await? {
-            Some(group) => group,
-            None => {
-                let draft = GroupDraft { name: hello.group.clone(), ..GroupDraft::default() };
-                let created = self.create_group(&Caller::executor(pass.origin), &draft).await;
-                // Another executor of the same service may have got there first.
-                self.group_of(pass, &hello.group)
-                    .await?
-                    .ok_or_else(|| created.err().unwrap_or(Refusal::Unavailable))?
-            }
-        };
+        let group = self.group_to_join(pass, &hello.group).await?;
         let dialect = if hello.names_group_in_header { Dialect::Trigger } else { Dialect::Run };
-        let target =
-            Target { address, token: pass.token.clone(), group_name: hello.group.trim().to_owned(), dialect };
+        let target = Target::listening(address, pass.token.clone(), hello.group.trim().to_owned(), dialect);
         self.0.engine.ask(|engine| engine.register(group, target)).await
     }
 
@@ -73,20 +64,65 @@ impl Scheduler {
         self.0.engine.ask(move |engine| engine.deregister(group.id, &address)).await
     }
 
+    /// Registers an executor on the native link. Both halves must be kept for as long as the link is up.
+    pub async fn open_link(
+        &self,
+        pass: &ExecutorPass,
+        hello: link::Hello,
+    ) -> Result<(LinkInput, LinkOutput), Refusal> {
+        let refuse = |field, detail: String| Err(Flaw::Unreadable { detail }.at(field).into());
+        if hello.protocol != link::VERSION {
+            return refuse(
+                "protocol",
+                format!(
+                    "The executor speaks version {} and this server {}; upgrade the older one.",
+                    hello.protocol,
+                    link::VERSION
+                ),
+            );
+        }
+        let group = self.group_to_join(pass, &hello.group).await?;
+        if !group.listed.is_empty() {
+            return refuse(
+                "group",
+                "It lists its executors by hand, and admits no others. Empty its addresses to use the link."
+                    .to_owned(),
+            );
+        }
+        self.attach(group, pass.token.clone(), hello).await
+    }
+
     /// Resolves once the results are stored. Unknown, repeated and foreign ones are passed over.
     pub async fn report_results(&self, pass: &ExecutorPass, reports: Vec<Report>) -> Result<(), Refusal> {
-        let admits = pass.admits();
-        for late in self.0.engine.ask(|engine| engine.report(reports, admits)).await? {
-            self.report_late(pass, late).await?;
+        self.take_results(reports, pass.admits(), |_| ()).await
+    }
+
+    /// Gives each result its `receipt` as soon as it is stored or passed over.
+    pub(crate) async fn take_results(
+        &self,
+        reports: Vec<Report>,
+        admits: impl Fn(GroupId) -> bool + Clone + Send + Sync + 'static,
+        receipt: impl Fn(AttemptId) + Clone + Send + 'static,
+    ) -> Result<(), Refusal> {
+        let mut prompt: BTreeSet<_> = reports.iter().map(|report| report.attempt).collect();
+        let (may_report, prompt_receipt) = (admits.clone(), receipt.clone());
+        let on_stored = move |late: &Vec<Report>| {
+            late.iter().for_each(|report| _ = prompt.remove(&report.attempt));
+            prompt.into_iter().for_each(prompt_receipt);
+        };
+        for late in self.0.engine.ask_then(|engine| engine.report(reports, may_report), on_stored).await? {
+            let attempt = late.attempt;
+            self.report_late(late, &admits).await?;
+            receipt(attempt);
         }
         Ok(())
     }
 
-    async fn report_late(&self, pass: &ExecutorPass, report: Report) -> Result<(), Refusal> {
+    async fn report_late(&self, report: Report, admits: &impl Fn(GroupId) -> bool) -> Result<(), Refusal> {
         let _turn = self.0.look_backs.lock().await;
         let db = self.0.store.read().await?;
         let Some(run) = runs::of_attempt(&db, report.attempt).await? else { return Ok(()) };
-        if !pass.admits()(run.group)
+        if !admits(run.group)
             || !run.has(|attempt| attempt.id == report.attempt && attempt.state() == RunState::Lost)
         {
             return Ok(());
@@ -94,6 +130,19 @@ impl Scheduler {
         let Some(job) = jobs::get(&db, run.job).await? else { return Ok(()) };
         drop(db);
         self.0.engine.ask(|engine| engine.amend(job, run, report)).await
+    }
+
+    async fn group_to_join(&self, pass: &ExecutorPass, name: &str) -> Result<GroupRecord, Refusal> {
+        match self.group_of(pass, name).await? {
+            Some(group) if group.is_built_in() => Err(Flaw::BuiltIn.at("group").into()),
+            Some(group) => Ok(group),
+            None => {
+                let draft = GroupDraft { name: name.to_owned(), ..GroupDraft::default() };
+                let created = self.create_group(&Caller::executor(pass.origin), &draft).await;
+                // Another executor of the same service may have got there first.
+                self.group_of(pass, name).await?.ok_or_else(|| created.err().unwrap_or(Refusal::Unavailable))
+            }
+        }
     }
 
     /// None if the pass is good for any group, and there is none of this name.

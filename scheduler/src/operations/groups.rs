@@ -1,7 +1,7 @@
 use onbeat_model::{Conflict, Flaw, Group, GroupDraft, GroupId, GroupSpec, GroupWithToken, Refusal, Subject};
 
 use super::{Caller, Edit, Scheduler, job_rules};
-use crate::record::{GroupRecord, Listing};
+use crate::record::{AuditEntry, GroupRecord, Listing};
 use crate::secret;
 use crate::store::{Db, groups, jobs, runs};
 
@@ -50,6 +50,11 @@ impl Scheduler {
         let edit = self.begin_edit().await?;
         let old = existing(&edit.db, id).await?;
         let group = apply(spec, id, old.token.clone(), &old.listed);
+        if old.is_built_in()
+            && (!group.is_built_in() || !group.listed.is_empty() || group.scripts || group.tokenless)
+        {
+            return Err(Flaw::BuiltIn.at("name").into());
+        }
         check_name(&edit.db, &group).await?;
         let entry = self.audit(caller, "group.update", id).before(&old.view(&[])).after(&group.view(&[]));
         save(edit, group, entry).await?;
@@ -59,7 +64,7 @@ impl Scheduler {
     /// The old token stops working at once, and executors that registered with it get no more runs.
     pub async fn replace_group_token(&self, caller: &Caller, id: GroupId) -> Result<GroupWithToken, Refusal> {
         let edit = self.begin_edit().await?;
-        let mut group = existing(&edit.db, id).await?;
+        let mut group = users_own(&edit.db, id).await?;
         let token = secret::generate(TOKEN_LENGTH);
         let old = std::mem::replace(&mut group.token, token.clone());
         group
@@ -73,7 +78,7 @@ impl Scheduler {
 
     pub async fn delete_group(&self, caller: &Caller, id: GroupId) -> Result<(), Refusal> {
         let edit = self.begin_edit().await?;
-        let old = existing(&edit.db, id).await?;
+        let old = users_own(&edit.db, id).await?;
         let jobs = jobs::list(&edit.db, Some(id), None, 0, NAMED_JOBS as u64).await?;
         if !jobs.is_empty() {
             return Err(Conflict::InUse { jobs: jobs.iter().map(|job| job.spec.path()).collect() }.into());
@@ -109,13 +114,19 @@ fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing])
     GroupRecord { id, name, title, token, listed, scripts, tokenless, max_concurrent }
 }
 
-async fn save(edit: Edit, group: GroupRecord, entry: crate::record::AuditEntry) -> Result<(), Refusal> {
+async fn save(edit: Edit, group: GroupRecord, entry: AuditEntry) -> Result<(), Refusal> {
     groups::update(&edit.db, &group).await?;
     edit.finish(entry, |engine| engine.group_changed(group)).await
 }
 
 async fn existing(db: &impl Db, id: GroupId) -> Result<GroupRecord, Refusal> {
     groups::get(db, id).await?.ok_or(Refusal::NotFound(Subject::Group))
+}
+
+async fn users_own(db: &impl Db, id: GroupId) -> Result<GroupRecord, Refusal> {
+    Some(existing(db, id).await?)
+        .filter(|group| !group.is_built_in())
+        .ok_or_else(|| Flaw::BuiltIn.at("id").into())
 }
 
 async fn check_name(db: &impl Db, group: &GroupRecord) -> Result<(), Refusal> {

@@ -10,7 +10,7 @@ use crate::store::{history, jobs};
 impl Scheduler {
     /// The days on which any run ended, oldest first.
     pub async fn daily_totals(&self, _: &Caller, query: &TotalsQuery) -> Result<Vec<DayTotal>, Refusal> {
-        let (zone, from, to) = query.range(self.0.clock.now())?;
+        let (zone, from, to) = query.range(self.now())?;
         let db = self.0.store.read().await?;
         let group = groups::filter_by(&db, &query.group).await?;
         let mut days = BTreeMap::<_, BTreeMap<_, u64>>::new();

@@ -1,6 +1,6 @@
 //! The part of a job's validation that depends on what else exists.
 
-use onbeat_model::{Cadence, FieldError, Flaw, JobId, Refusal, Subject};
+use onbeat_model::{Cadence, FieldError, Flaw, JobId, Refusal, Subject, Task};
 
 use crate::decide::cycle;
 use crate::decide::misfire::GRACE;
@@ -8,10 +8,37 @@ use crate::record::JobRecord;
 use crate::store::{self, Db, calendars, groups, jobs};
 
 /// Looks up the job's group, calendar and parents, and spells their names as they are stored.
-pub(super) async fn resolve(db: &impl Db, job: &mut JobRecord) -> Result<(), Refusal> {
+pub(super) async fn resolve(
+    db: &impl Db,
+    job: &mut JobRecord,
+    old: Option<&JobRecord>,
+) -> Result<(), Refusal> {
     let mut errors = Vec::new();
     match groups::by_name(db, &job.spec.group).await? {
         Some(group) => {
+            let is_as_before = |old: &JobRecord| old.group == group.id && old.spec.task == job.spec.task;
+            match &job.spec.task {
+                Task::Handler(_) | Task::Script(_) if group.is_built_in() => {
+                    errors.push(Flaw::BuiltIn.at("task"))
+                }
+                // A job must still be stoppable after its group has lost the right to scripts.
+                Task::Script(_) if !group.scripts && !old.is_some_and(is_as_before) => {
+                    errors.push(Flaw::ScriptsNotAllowed.at("task.script"))
+                }
+                _ => {}
+            }
+            if let Task::Http(http) = &mut job.spec.task {
+                // Another group's executors must not be handed the secrets either.
+                let before = old.filter(|old| old.group == group.id).map(|old| &old.spec.task);
+                errors.extend(
+                    http.keep_secrets_of(if let Some(Task::Http(before)) = before {
+                        Some(before)
+                    } else {
+                        None
+                    })
+                    .err(),
+                );
+            }
             (job.group, job.spec.group) = (group.id, group.name);
             if jobs::id_by_name(db, group.id, &job.spec.name).await?.is_some_and(|other| other != job.id) {
                 errors.push(Flaw::Taken.at("name"));

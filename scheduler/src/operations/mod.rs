@@ -15,19 +15,20 @@ mod runs;
 
 use std::sync::{Arc, Mutex};
 
-use onbeat_model::Refusal;
+use onbeat_model::{Refusal, Time};
 use sea_orm::DatabaseTransaction;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 
 pub use access::{Caller, SignIn};
 pub use executors::{ExecutorPass, Hello};
 
-use crate::driver::EngineHandle;
 use crate::engine::Engine;
+use crate::handle::EngineHandle;
+use crate::link::Links;
+use crate::network::Network;
 use crate::record::AuditEntry;
 use crate::store::{self, SignInStore, Store, accounts};
 use crate::throttle::Throttle;
-use crate::xxl::Client;
 use crate::{Clock, Settings};
 
 #[derive(Clone)]
@@ -36,7 +37,7 @@ pub struct Scheduler(Arc<Parts>);
 struct Parts {
     store: Store,
     engine: EngineHandle,
-    client: Client,
+    network: Network,
     clock: Clock,
     api_token: Option<String>,
     executor_token: Option<String>,
@@ -54,7 +55,7 @@ impl Scheduler {
         settings: &Settings,
         store: Store,
         engine: EngineHandle,
-        client: Client,
+        network: Network,
         clock: Clock,
     ) -> Self {
         // An empty token would match a request that has none.
@@ -64,7 +65,7 @@ impl Scheduler {
         Self(Arc::new(Parts {
             store,
             engine,
-            client,
+            network,
             clock,
             api_token: token(&settings.api_token),
             executor_token: token(&settings.executor_token),
@@ -88,9 +89,21 @@ impl Scheduler {
         &self.0.engine
     }
 
+    pub(crate) fn links(&self) -> &Links {
+        &self.0.network.links
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.0.clock.now()
+    }
+
     fn audit(&self, caller: &Caller, action: &'static str, subject: impl ToString) -> AuditEntry {
         let (actor, origin, subject) = (caller.name().to_owned(), caller.origin(), subject.to_string());
-        AuditEntry { at: self.0.clock.now(), actor, origin, action, subject, before: None, after: None }
+        AuditEntry { at: self.now(), actor, origin, action, subject, before: None, after: None }
     }
 
     /// For an audit entry that goes with no other write.

@@ -78,7 +78,7 @@ impl Scheduler {
 
         let (from, to) = request.range(schedule.zone)?;
         // Times still to come would run again when they do.
-        let to = to.min(self.0.clock.now());
+        let to = to.min(self.now());
         let timetable = Timetable::new(&schedule, calendar.as_ref(), Some(id), job.since);
         let times: Vec<_> = timetable
             .upcoming(from - TimeDelta::milliseconds(1))

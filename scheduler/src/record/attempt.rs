@@ -41,6 +41,10 @@ pub(crate) struct AttemptRecord {
     pub witness: Option<LogKey>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub timeout: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub script_version: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: Option<u8>,
     #[serde(default, skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
     pub started_at: Option<Time>,
     /// When the executor was found to be no longer working on it. Only its result is outstanding.
@@ -71,6 +75,8 @@ pub(crate) struct AttemptMemory {
     pub counted: bool,
     /// It was in doubt and found not to have arrived.
     pub returned: bool,
+    /// The executor towards whose capacity it counts.
+    pub held_on: Option<Address>,
     pub starved_since: Option<Time>,
     pub inquiring: bool,
     pub next_inquiry: Option<Time>,
@@ -118,6 +124,8 @@ impl AttemptRecord {
             cleared_at: None,
             witness: None,
             timeout: None,
+            script_version: None,
+            progress: None,
             started_at: None,
             vacated_at: None,
             stop: None,
@@ -154,6 +162,7 @@ impl AttemptRecord {
     pub fn take_back(&mut self) {
         self.phase = Phase::Waiting;
         (self.cleared_at, self.witness, self.started_at, self.timeout) = (None, None, None, None);
+        self.script_version = None;
         self.memory.idle_with = None;
         self.memory.next_inquiry = None;
     }

@@ -1,5 +1,5 @@
 use chrono::serde::ts_milliseconds_option;
-use onbeat_model::{Address, ExecutorState, GroupId, Time};
+use onbeat_model::{Address, ExecutorState, Group, GroupId, Offer, Time};
 use serde::{Deserialize, Serialize};
 
 use super::LogKey;
@@ -17,6 +17,12 @@ pub(crate) struct GroupRecord {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
+}
+
+impl GroupRecord {
+    pub fn is_built_in(&self) -> bool {
+        self.name == Group::LOCAL
+    }
 }
 
 /// A hand-entered executor, and the token to send it.
@@ -46,4 +52,12 @@ pub(crate) struct Target {
     /// The group's name as the executor spells it.
     pub group_name: String,
     pub dialect: Dialect,
+    /// Only an executor on the link has one.
+    pub offer: Option<Offer>,
+}
+
+impl Target {
+    pub fn listening(address: Address, token: String, group_name: String, dialect: Dialect) -> Self {
+        Self { address, token, group_name, dialect, offer: None }
+    }
 }

@@ -1,5 +1,5 @@
 use onbeat_model::placeholder::EarlierResult;
-use onbeat_model::{Calendar, GroupId, JobId, JobSpec, Outcome, RunId, Time, Timetable};
+use onbeat_model::{Calendar, GroupId, JobId, JobSpec, Outcome, RunId, Task, Time, Timetable};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
@@ -13,6 +13,9 @@ pub(crate) struct JobRecord {
     pub revision: i64,
     /// When it was last started or given another schedule.
     pub since: Time,
+    /// How many scripts it has had, and when the last was saved.
+    pub script_versions: u32,
+    pub script_saved_at: Time,
     pub created_at: Time,
     pub updated_at: Time,
     pub deleted: bool,
@@ -21,6 +24,10 @@ pub(crate) struct JobRecord {
 impl JobRecord {
     pub fn revised(self, now: Time) -> Self {
         Self { revision: self.revision + 1, updated_at: now, ..self }
+    }
+
+    pub fn script_version(&self) -> Option<u32> {
+        matches!(self.spec.task, Task::Script(_)).then_some(self.script_versions)
     }
 
     /// None while the job does not fire by itself.

@@ -172,7 +172,11 @@ impl RunRecord {
     }
 
     pub fn params_of(&self, attempt: &AttemptRecord) -> String {
-        let values = Values {
+        placeholder::expand(&self.facts.params, &self.values(attempt))
+    }
+
+    pub fn values<'a>(&'a self, attempt: &'a AttemptRecord) -> Values<'a> {
+        Values {
             scheduled_at: self.scheduled_at,
             zone: self.facts.zone,
             run: self.id,
@@ -182,7 +186,6 @@ impl RunRecord {
             shard_total: self.facts.shards.total(),
             shard_params: attempt.shard_params.as_deref(),
             results: self.facts.lineage.as_ref().map_or(&[], |lineage| &lineage.results),
-        };
-        placeholder::expand(&self.facts.params, &values)
+        }
     }
 }

@@ -50,6 +50,8 @@ impl RunRecord {
             due_at: attempt.due_at,
             started_at: attempt.started_at,
             ended_at: attempt.ended_at,
+            progress: attempt.progress,
+            script_version: attempt.script_version,
             message: attempt.message.clone(),
             reason: attempt.reason.clone(),
         }
@@ -65,6 +67,7 @@ impl JobRecord {
     pub fn view(self, next_at: Option<Time>, last_run: Option<LastRun>) -> Job {
         Job {
             id: self.id,
+            script_version: self.script_version(),
             spec: self.spec,
             next_at,
             last_run,
@@ -82,6 +85,7 @@ impl GroupRecord {
                 address: record.target.address.clone(),
                 state: record.state,
                 last_seen: record.last_seen,
+                offer: record.target.offer.clone(),
             })
             .collect();
         executors.sort_by_key(|executor| (executor.state == ExecutorState::Gone, executor.address.clone()));
@@ -93,6 +97,7 @@ impl GroupRecord {
             scripts: self.scripts,
             tokenless: self.tokenless,
             max_concurrent: self.max_concurrent,
+            built_in: self.is_built_in(),
             executors,
         }
     }

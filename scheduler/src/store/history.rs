@@ -1,10 +1,15 @@
 //! Ended runs in bulk: their totals, and their removal.
 
+use std::collections::BTreeSet;
+
 use onbeat_model::{GroupId, JobId, RunId, RunState, Time};
+use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
-use super::tables::{attempt, job, run, run_total};
+use super::tables::{attempt, job, log_chunk, run, run_total};
 use super::{Db, Result, millis, time, word};
+
+const LOG_TEXT_AT_ONCE: i64 = 2 << 20;
 
 /// How many runs ended in each quarter hour from `from` to `to`.
 pub(crate) async fn totals(
@@ -70,6 +75,33 @@ pub(crate) async fn recorded_before(
         })
     };
     rows.into_iter().map(candidate).collect()
+}
+
+/// Removes a bounded part of these runs' logs, which may be large. False once none is left.
+pub(crate) async fn delete_some_logs(db: &impl Db, runs: &[RunId]) -> Result<bool> {
+    let of_runs =
+        log_chunk::Entity::find().filter(log_chunk::Column::RunId.is_in(runs.iter().map(|run| run.0)));
+    let length = Expr::from(Func::char_length(Expr::col(log_chunk::Column::Text)));
+    let chunks: Vec<(i64, i64)> = of_runs
+        .select_only()
+        .column(log_chunk::Column::RunId)
+        .expr_as(length, "length")
+        .limit(500)
+        .into_tuple()
+        .all(db)
+        .await?;
+    let mut room = LOG_TEXT_AT_ONCE;
+    let fitting = chunks.iter().take_while(|(_, length)| {
+        room -= length;
+        room + length > 0
+    });
+    let runs: BTreeSet<i64> = fitting.map(|(run, _)| *run).collect();
+    Ok(log_chunk::Entity::delete_many()
+        .filter(log_chunk::Column::RunId.is_in(runs))
+        .exec(db)
+        .await?
+        .rows_affected
+        > 0)
 }
 
 pub(crate) async fn delete(db: &impl Db, runs: &[RunId]) -> Result<u64> {

@@ -1,6 +1,6 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use onbeat_model::{GroupId, JobId, JobSpec, Parent, Span, Time, name_key};
+use onbeat_model::{GroupId, JobId, JobSpec, Parent, Span, Task, Time, name_key};
 use sea_orm::sea_query::LikeExpr;
 use sea_orm::{
     ActiveModelTrait, ActiveValue, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
@@ -161,10 +161,16 @@ async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Vec<JobRecord>
 }
 
 fn from_row(row: job::Model) -> Result<JobRecord> {
+    let mut spec: JobSpec = decode(&row.spec)?;
+    if let (Task::Http(http), Some(secrets)) = (&mut spec.task, &row.secrets) {
+        http.secret_headers = decode(secrets)?;
+    }
     Ok(JobRecord {
         id: JobId(row.id),
         group: GroupId(row.group_id),
-        spec: decode(&row.spec)?,
+        spec,
+        script_versions: row.script_version.cast_unsigned(),
+        script_saved_at: time(row.script_saved_at)?,
         parents: Vec::new(),
         revision: row.revision,
         since: time(row.since)?,
@@ -176,8 +182,17 @@ fn from_row(row: job::Model) -> Result<JobRecord> {
 
 fn to_row(record: &JobRecord) -> job::Model {
     let spec = &record.spec;
+    let secrets = match &spec.task {
+        Task::Http(http) if !record.deleted => {
+            Some(BTreeMap::from_iter(http.secret_headers.iter().map(|(name, secret)| (name, &secret.0))))
+        }
+        _ => None,
+    };
     job::Model {
         id: record.id.0,
+        secrets: secrets.as_ref().map(encode),
+        script_version: record.script_versions.cast_signed(),
+        script_saved_at: millis(record.script_saved_at),
         group_id: record.group.0,
         name: spec.name.clone(),
         name_key: (!record.deleted).then(|| name_key(&spec.name)),

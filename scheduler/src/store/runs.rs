@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use onbeat_model::{AttemptId, GroupId, JobId, RunId, RunState, Time};
 use sea_orm::sea_query::{Expr, ExprTrait, Query};
@@ -62,6 +62,40 @@ pub(crate) async fn get_many(db: &impl Db, ids: &[RunId]) -> Result<Vec<RunRecor
 pub(crate) async fn of_attempt(db: &impl Db, attempt: AttemptId) -> Result<Option<RunRecord>> {
     let further = attempt::Entity::find_by_id(attempt.0).one(db).await?;
     get(db, RunId(further.map_or(attempt.0, |row| row.run_id))).await
+}
+
+/// The run of each of these attempts that is one of the group's.
+pub(super) async fn owners(
+    db: &impl Db,
+    group: GroupId,
+    attempts: &[AttemptId],
+) -> Result<HashMap<AttemptId, RunId>> {
+    let mut owners = HashMap::new();
+    for attempts in attempts.chunks(CHUNK) {
+        let further = attempt::Entity::find()
+            .filter(attempt::Column::Id.is_in(attempts.iter().map(|attempt| attempt.0)));
+        let further: Vec<(i64, i64)> = further
+            .select_only()
+            .columns([attempt::Column::Id, attempt::Column::RunId])
+            .into_tuple()
+            .all(db)
+            .await?;
+        let further = HashMap::<_, _>::from_iter(further);
+        let run_of = |attempt: &AttemptId| further.get(&attempt.0).copied().unwrap_or(attempt.0);
+        let own = run::Entity::find()
+            .filter(run::Column::Id.is_in(attempts.iter().map(run_of)))
+            .filter(run::Column::GroupId.eq(group.0));
+        let own = HashSet::<i64>::from_iter(
+            own.select_only().column(run::Column::Id).into_tuple::<i64>().all(db).await?,
+        );
+        owners.extend(
+            attempts
+                .iter()
+                .map(|attempt| (*attempt, RunId(run_of(attempt))))
+                .filter(|(_, run)| own.contains(&run.0)),
+        );
+    }
+    Ok(owners)
 }
 
 pub(crate) async fn with_key(db: &impl Db, job: JobId, key: &str) -> Result<Option<RunRecord>> {

@@ -38,6 +38,9 @@ entity!(job, "job" {
     pub name: String,
     pub name_key: Option<String>,
     pub spec: String,
+    pub secrets: Option<String>,
+    pub script_version: i32,
+    pub script_saved_at: i64,
     pub calendar_key: Option<String>,
     pub retention: Option<i64>,
     pub failure_retention: Option<i64>,
@@ -149,4 +152,23 @@ entity!(audit, "audit" {
     pub subject: String,
     pub before: Option<String>,
     pub after: Option<String>,
+});
+
+entity!(script_version, "script_version" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub job_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub version: i32,
+    pub facts: String,
+});
+
+entity!(log_chunk, "log_chunk" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub attempt_id: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub line: i64,
+    pub next_line: i64,
+    pub position: i64,
+    pub run_id: i64,
+    pub text: String,
 });

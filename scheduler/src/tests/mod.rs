@@ -3,6 +3,8 @@
 mod dependencies;
 mod edits;
 mod executors;
+mod links;
+mod logs;
 mod overlap;
 mod recovery;
 mod retention;
@@ -11,6 +13,7 @@ mod routing;
 mod schedules;
 mod shards;
 mod simulation;
+mod tasks;
 mod world;
 
 use chrono::TimeDelta;

@@ -15,7 +15,7 @@ pub(crate) enum Log {
     /// No text means that there is nothing new.
     Lines {
         text: String,
-        next: u32,
+        next: u64,
     },
     Missing,
     /// The executor gave a reason, or text that is not from the lines asked for.
@@ -23,7 +23,7 @@ pub(crate) enum Log {
 }
 
 impl Client {
-    pub async fn log(&self, target: &Target, log: LogKey, from: u32) -> Result<Log, Failure> {
+    pub async fn log(&self, target: &Target, log: LogKey, from: u64) -> Result<Log, Failure> {
         let from_line = from.try_into().unwrap_or(i32::MAX);
         let request = LogRequest { log_id: log.attempt.0, log_time: log.time.timestamp_millis(), from_line };
         let reply = self.post::<LogPage>(target, "log", &request, SLOW).await?;
@@ -52,14 +52,14 @@ fn interpret(page: LogPage, from: i32) -> Log {
         return Log::Missing;
     }
     if page.text.is_empty() || page.to_line < from {
-        return Log::Lines { text: String::new(), next: from.cast_unsigned() };
+        return Log::Lines { text: String::new(), next: u64::from(from.cast_unsigned()) };
     }
-    let (mut text, mut next) = (page.text, page.to_line.cast_unsigned() + 1);
+    let (mut text, mut next) = (page.text, u64::from(page.to_line.cast_unsigned()) + 1);
     if let Some((end, _)) =
         text.match_indices('\n').nth(PAGE_LINES - 1).filter(|(end, _)| end + 1 < text.len())
     {
         text.truncate(end + 1);
-        next = from.cast_unsigned() + PAGE_LINES as u32;
+        next = u64::from(from.cast_unsigned()) + PAGE_LINES as u64;
     }
     if !text.ends_with('\n') {
         text.push('\n');
@@ -76,7 +76,7 @@ mod tests {
         interpret(LogPage { from_line, to_line, text: text.into(), is_end }, from_line)
     }
 
-    fn lines(text: &str, next: u32) -> Log {
+    fn lines(text: &str, next: u64) -> Log {
         Log::Lines { text: text.into(), next }
     }
 

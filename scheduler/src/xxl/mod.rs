@@ -34,7 +34,8 @@ impl Client {
                 let (delivery, dialect) = self.run(target, order).await;
                 Answer::Delivery(delivery, dialect)
             }
-            Ask::Kill(job) => Answer::Presence(self.about_job(target, "kill", *job).await),
+            Ask::Dismiss | Ask::CopyLog(_) => Answer::Done,
+            Ask::Kill { job, .. } => Answer::Presence(self.about_job(target, "kill", *job).await),
             Ask::Probe { job, idle: true, .. } => {
                 Answer::Presence(self.about_job(target, "idleBeat", *job).await)
             }

@@ -1,5 +1,6 @@
 //! The run request.
 
+use onbeat_protocol::link::{Script, Task};
 use onbeat_protocol::xxl::{BlockStrategy, RunRequest};
 use reqwest::StatusCode;
 use serde::de::IgnoredAny;
@@ -28,7 +29,9 @@ impl Dialect {
 impl Client {
     /// An unknown path proves that nothing ran, so only then is the other dialect's tried.
     pub(super) async fn run(&self, target: &Target, order: &Order) -> (Delivery, Dialect) {
-        let request = request(order);
+        let Some(request) = request(order) else {
+            return (Delivery::Refused("XXL-JOB's protocol has no HTTP jobs.".to_owned()), target.dialect);
+        };
         for dialect in [target.dialect, target.dialect.other()] {
             let delivery = match self.post::<IgnoredAny>(target, dialect.path(), &request, SLOW).await {
                 Ok(reply) if reply.is_success() => Delivery::Accepted,
@@ -51,11 +54,19 @@ impl Client {
     }
 }
 
-fn request(order: &Order) -> RunRequest {
+fn request(order: &Order) -> Option<RunRequest> {
+    let (handler, glue_type, glue_source, glue_updated) = match &order.task {
+        Task::Handler(name) => (name.clone(), RunRequest::BEAN.to_owned(), String::new(), 0),
+        Task::Script(Script { language, source }) => {
+            let kind = if language == "node" { "NODEJS".to_owned() } else { language.to_uppercase() };
+            (String::new(), format!("GLUE_{kind}"), source.clone(), order.script_saved_at.timestamp_millis())
+        }
+        Task::Http(_) => return None,
+    };
     let seconds = order.timeout.map_or(0, |timeout| timeout.millis().unsigned_abs().div_ceil(1000));
-    RunRequest {
+    Some(RunRequest {
         job_id: order.job.0,
-        handler: order.handler.clone(),
+        handler,
         params: order.params.clone(),
         // Overlap has been judged on the server. If the executor is still winding up the attempt before,
         // this is the strategy that harms neither.
@@ -63,10 +74,10 @@ fn request(order: &Order) -> RunRequest {
         timeout_seconds: seconds.try_into().unwrap_or(i32::MAX),
         log_id: order.log.attempt.0,
         log_time: order.log.time.timestamp_millis(),
-        glue_type: RunRequest::BEAN.to_owned(),
-        glue_source: String::new(),
-        glue_updated: 0,
+        glue_type,
+        glue_source,
+        glue_updated,
         shard_index: order.shard.cast_signed(),
         shard_total: order.shard_total.cast_signed(),
-    }
+    })
 }

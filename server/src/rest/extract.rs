@@ -3,13 +3,14 @@
 use std::net::SocketAddr;
 
 use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
 use onbeat_model::{Flaw, Refusal};
 use onbeat_scheduler::{Caller, Scheduler};
 use serde::de::DeserializeOwned;
 
 use super::{MAX_BODY, Problem};
+use crate::bearer;
 
 /// The scheduler, and whoever the bearer token shows to be calling it. A cookie is never enough.
 pub struct Api(pub Scheduler, pub Caller);
@@ -18,16 +19,10 @@ impl FromRequestParts<Scheduler> for Api {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, scheduler: &Scheduler) -> Result<Self, Problem> {
-        let authorization =
-            parts.headers.get(header::AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let bearer = authorization
-            .as_deref()
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let from = parts.extensions.get::<ConnectInfo<SocketAddr>>();
-        let caller = bearer
+        let caller = bearer::token(&parts.headers)
             .zip(from)
-            .and_then(|((_, token), from)| scheduler.accept_token(token.trim(), from.ip()).ok());
+            .and_then(|(token, from)| scheduler.accept_token(&token, from.ip()).ok());
         let refusal = || {
             Problem::new(
                 StatusCode::UNAUTHORIZED,

@@ -52,6 +52,10 @@ async fn delete_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> R
 
 /// Give a group a new token. The old one stops working at once.
 #[utoipa::path(post, path = "/groups/{id}/token", params(("id" = i32, Path)), responses((status = OK, body = GroupWithToken)))]
-async fn replace_group_token(Api(scheduler, caller): Api, Path(id): Path<GroupId>, _: Body<Nothing>) -> Reply<GroupWithToken> {
+async fn replace_group_token(
+    Api(scheduler, caller): Api,
+    Path(id): Path<GroupId>,
+    _: Body<Nothing>,
+) -> Reply<GroupWithToken> {
     Ok(Json(scheduler.replace_group_token(&caller, id).await?))
 }

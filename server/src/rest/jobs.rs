@@ -1,6 +1,8 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
-use onbeat_model::{BackfillRequest, Job, JobDraft, JobFilter, JobId, Page, Run, TriggerRequest};
+use onbeat_model::{
+    BackfillRequest, Job, JobDraft, JobFilter, JobId, Page, Run, ScriptVersion, TriggerRequest,
+};
 use onbeat_scheduler::Scheduler;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -16,6 +18,7 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
         .routes(routes!(stop_job))
         .routes(routes!(trigger_job))
         .routes(routes!(backfill_job))
+        .routes(routes!(list_script_versions))
 }
 
 /// List jobs, oldest first.
@@ -93,4 +96,13 @@ async fn backfill_job(
     Body(request): Body<BackfillRequest>,
 ) -> Created<Page<Run>> {
     created(Page { items: scheduler.backfill_job(&caller, id, &request).await?, next: None })
+}
+
+/// List the last 30 versions of a job's script, newest first.
+#[utoipa::path(get, path = "/jobs/{id}/script/versions", params(("id" = i32, Path)), responses((status = OK, body = Page<ScriptVersion>)))]
+async fn list_script_versions(
+    Api(scheduler, caller): Api,
+    Path(id): Path<JobId>,
+) -> Reply<Page<ScriptVersion>> {
+    Ok(Json(Page { items: scheduler.script_versions(&caller, id).await?, next: None }))
 }

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use onbeat_model::{FieldError, Flaw, Refusal};
+use onbeat_model::{FieldError, Refusal};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -42,19 +42,7 @@ impl Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        let status = match &refusal {
-            Refusal::Invalid(errors) if errors.iter().all(|error| error.flaw == Flaw::Taken) => {
-                StatusCode::CONFLICT
-            }
-            Refusal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
-            Refusal::NotFound(_) => StatusCode::NOT_FOUND,
-            Refusal::Conflict(_) => StatusCode::CONFLICT,
-            Refusal::Unauthenticated | Refusal::WrongPassword => StatusCode::UNAUTHORIZED,
-            Refusal::Throttled { .. } => StatusCode::TOO_MANY_REQUESTS,
-            Refusal::LogUnavailable { .. } => StatusCode::FAILED_DEPENDENCY,
-            Refusal::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        let mut problem = Self::new(status, &refusal);
+        let mut problem = Self::new(onbeat_app::api::status_of(&refusal), &refusal);
         if let Refusal::Invalid(errors) = refusal {
             problem.errors = errors
                 .into_iter()

@@ -61,7 +61,11 @@ async fn rerun(
 
 /// Cancel a whole chain, named by the id of any of its runs.
 #[utoipa::path(post, path = "/chains/{id}/cancel", params(("id" = i64, Path)), responses((status = OK, body = Page<Run>)))]
-async fn cancel_chain(Api(scheduler, caller): Api, Path(id): Path<RunId>, _: Body<Nothing>) -> Reply<Page<Run>> {
+async fn cancel_chain(
+    Api(scheduler, caller): Api,
+    Path(id): Path<RunId>,
+    _: Body<Nothing>,
+) -> Reply<Page<Run>> {
     Ok(Json(scheduler.cancel_chain(&caller, id).await?))
 }
 

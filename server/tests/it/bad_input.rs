@@ -79,7 +79,7 @@ async fn other_bad_requests_are_problem_documents_too() {
             "{method} {path}: {problem}"
         );
     }
-    assert_eq!((server.items("/groups").await.len(), server.items("/calendars").await.len()), (1, 0));
+    assert_eq!((server.items("/groups").await.len(), server.items("/calendars").await.len()), (2, 0));
 }
 
 #[tokio::test]

@@ -95,15 +95,16 @@ async fn after_kills_at_any_moment_each_second_has_one_record_one_execution_and_
     await_all_ended(&server, Utc::now()).await;
 
     let mut recorded: BTreeMap<JobId, Vec<i64>> = BTreeMap::new();
+    let mut slowest = TimeDelta::zero();
     for run in runs(&server, "").await.into_iter().rev() {
         assert_eq!((run.state, run.attempts.len()), (RunState::Succeeded, 1), "{run:?}");
         let restart = restarts.iter().copied().rfind(|restart| Some(*restart) < run.ended_at);
-        assert!(
-            run.ended_at <= Some(restart.unwrap_or(run.scheduled_at).max(run.scheduled_at) + RECOVERY),
-            "{run:?} after {restart:?}"
-        );
+        slowest =
+            slowest.max(run.ended_at.unwrap() - restart.unwrap_or(run.scheduled_at).max(run.scheduled_at));
         recorded.entry(run.job).or_default().push(run.scheduled_at.timestamp());
     }
+    println!("the slowest run succeeded {slowest} after its time or the restart");
+    assert!(slowest <= RECOVERY);
     assert_eq!(recorded.len(), JOBS);
     for job in stopped {
         // A second that begins between the stop's commit and its reply may still fire.

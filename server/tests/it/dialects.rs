@@ -113,8 +113,8 @@ async fn an_executor_of_each_dialect_registers_runs_reports_serves_its_log_is_ki
 async fn a_hand_entered_executor_needs_no_registration_and_its_dialect_is_found_once() {
     let server = Server::start().await;
     let executor = Mock::start(|call| (200, Dialect::D.answer("its-own-token", call))).await;
-    let typed = executor.address.trim_start_matches("http://").trim_end_matches('/');
-    let group = json!({"name": "billing", "addresses": [{"address": typed, "token": "its-own-token"}]});
+    let group =
+        json!({"name": "billing", "addresses": [{"address": executor.host(), "token": "its-own-token"}]});
     server.call("POST", "/groups", group).await;
     let job = server.job("nightly", json!({})).await;
 
@@ -129,7 +129,7 @@ async fn a_hand_entered_executor_needs_no_registration_and_its_dialect_is_found_
 
     let stranger = Mock::agreeable().await;
     server.register(EXECUTOR_TOKEN, "billing", &stranger.address).await;
-    assert_eq!(server.items("/groups").await[0]["executors"].as_array().unwrap().len(), 1);
+    assert_eq!(server.executors().await.len(), 1);
 }
 
 #[tokio::test]

@@ -7,6 +7,8 @@ mod bad_input;
 mod crash;
 mod dialects;
 mod harness;
+mod http_jobs;
+mod link;
 mod pyxxl;
 mod rest;
 mod sharding;

@@ -1,19 +1,14 @@
 //! The published pyxxl, unchanged. `scripts/test` installs it and names its interpreter.
 
-use std::io::Write;
 use std::process::Stdio;
 
-use crate::harness::free_port;
+use crate::harness::{free_port, say_missing};
 use crate::*;
 
 #[tokio::test]
 async fn pyxxl_registers_runs_with_chinese_parameters_fails_serves_its_log_and_is_killed() {
     let Some(python) = std::env::var_os("ONBEAT_TEST_PYTHON") else {
-        let notice =
-            "pyxxl was NOT tested: ONBEAT_TEST_PYTHON names no Python that has it. Run scripts/test.";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{notice}");
-        // Past the capture of a passing test's output.
-        return writeln!(std::io::stderr(), "{notice}").unwrap();
+        return say_missing("pyxxl, as ONBEAT_TEST_PYTHON names no Python that has it");
     };
     let (server, port) = (Server::start().await, free_port());
     let _executor = tokio::process::Command::new(python)

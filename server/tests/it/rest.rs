@@ -35,7 +35,7 @@ async fn a_cron_job_runs_on_a_real_executor_until_it_is_stopped_and_deleted() {
     assert_eq!(server.get(&format!("/jobs/{job}")).await["last_run"]["id"], manual["id"]);
     assert!(server.call("POST", &format!("/jobs/{job}/start"), "").await["next_at"].is_string());
 
-    assert_eq!(server.send("DELETE", "/groups/1", "").await.0, 409);
+    assert_eq!(server.send("DELETE", "/groups/2", "").await.0, 409);
     assert_eq!(server.send("DELETE", &format!("/jobs/{job}"), "").await.0, 204);
     assert_eq!(server.send("GET", &format!("/jobs/{job}"), "").await.0, 404);
     assert_eq!(server.get(&format!("/runs/{}", run["id"])).await, run);

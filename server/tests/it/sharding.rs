@@ -19,7 +19,7 @@ async fn the_coupon_example_reaches_each_user_once_with_two_shards_and_with_six(
                 sent.lock().unwrap().push((executor, user))
             })))
         };
-        executors.push(server.executor(|builder| builder.handler("sendCoupons", handler)).await);
+        executors.push(server.linked(|builder| builder.handler("sendCoupons", handler)).await);
     }
 
     for (shards, attempts) in [(None, 2), (Some(6), 6)] {

@@ -81,6 +81,7 @@ fn Actions(group: Memo<Group>) -> impl IntoView {
 fn executor_row(executor: Memo<Executor>) -> AnyView {
     let tone = Signal::derive(move || match executor.read().state {
         ExecutorState::Live => Tone::Good,
+        ExecutorState::Draining => Tone::Warning,
         ExecutorState::Unreachable => Tone::Bad,
         ExecutorState::Gone => Tone::Neutral,
     });

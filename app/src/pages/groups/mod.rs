@@ -22,7 +22,10 @@ pub fn GroupsPage() -> impl IntoView {
     }
 }
 
-fn group_list(groups: Memo<Vec<Group>>) -> AnyView {
+fn group_list(all: Memo<Vec<Group>>) -> AnyView {
+    // The built-in group has neither executors nor a token to look after.
+    let groups =
+        Memo::new(move |_| all.get().into_iter().filter(|group| !group.built_in).collect::<Vec<_>>());
     view! {
         <Show when=move || groups.read().is_empty()>
             <Empty

@@ -81,6 +81,12 @@ impl Entries {
         }
     }
 
+    /// The form leaves a script or an HTTP call as it is.
+    pub fn has_handler(self) -> bool {
+        let task = &self.original.read_value().task;
+        task.script.is_none() && task.http.is_none()
+    }
+
     pub fn schedule(self) -> Option<ScheduleDraft> {
         let original = self.original.read_value().schedule.clone().unwrap_or_default();
         let zone = Some(self.zone.get());
@@ -102,7 +108,7 @@ impl Entries {
         JobDraft {
             group: self.group.get(),
             name: self.name.get(),
-            task: TaskDraft { handler: self.handler.get() },
+            task: TaskDraft { handler: self.handler.get(), ..original.task },
             params: self.params.get(),
             schedule: self.schedule(),
             description: self.description.get(),

@@ -19,7 +19,8 @@ use crate::language::text;
 #[component]
 pub fn NewJobPage() -> impl IntoView {
     let query = Query::of_page();
-    let form = move |groups: Vec<Group>| {
+    let form = move |mut groups: Vec<Group>| {
+        groups.retain(|group| !group.built_in);
         let wanted = query.get::<String>("group");
         let Some(group) = groups.iter().find(|group| Some(&group.name) == wanted.as_ref()).or(groups.first())
         else {
@@ -78,13 +79,15 @@ fn job_form(id: Option<JobId>, entries: Entries, groups: Vec<Group>) -> AnyView 
                         hint=text!(job.group_hint)
                     />
                 </div>
-                <TextField
-                    path="task.handler"
-                    label=text!(job.handler)
-                    value=entries.handler
-                    hint=text!(job.handler_hint)
-                    code=true
-                />
+                <Show when=move || entries.has_handler()>
+                    <TextField
+                        path="task.handler"
+                        label=text!(job.handler)
+                        value=entries.handler
+                        hint=text!(job.handler_hint)
+                        code=true
+                    />
+                </Show>
                 <TextField
                     path="params"
                     label=text!(job.params)

@@ -37,7 +37,7 @@ fn filter(query: Query) -> JobFilter {
 fn job_list(overview: Memo<Overview>, query: Query) -> AnyView {
     let groups = Memo::new(move |_| overview.read().1.clone());
     let jobs = move || overview.read().0.items.clone();
-    let no_groups = Memo::new(move |_| groups.read().is_empty());
+    let no_groups = Memo::new(move |_| groups.read().iter().all(|group| group.built_in));
     let no_jobs = Memo::new(move |_| overview.read().0.items.is_empty());
     let filtered = Memo::new(move |_| {
         let JobFilter { group, search, cursor, .. } = filter(query);

@@ -11,8 +11,12 @@ pub fn job_row(job: Memo<Job>, groups: Memo<Vec<Group>>) -> AnyView {
     let id = job.read_untracked().id;
     let spec = Memo::new(move |_| job.read().spec.clone());
     let place = move || {
-        let JobSpec { group, task: Task::Handler(handler), .. } = &*spec.read();
-        format!("{group} · {handler}")
+        let JobSpec { group, task, .. } = &*spec.read();
+        match task {
+            Task::Handler(handler) => format!("{group} · {handler}"),
+            Task::Script(script) => format!("{group} · {}", script.language),
+            Task::Http(http) => format!("{group} · {} {}", http.method, http.url),
+        }
     };
     let stranded = Memo::new(move |_| {
         let (groups, spec) = (groups.read(), spec.read());

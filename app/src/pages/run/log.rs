@@ -55,8 +55,11 @@ fn Log(run: RunId, attempt: AttemptId) -> impl IntoView {
     let fault = RwSignal::new(None);
 
     let fetch = move || {
-        let query =
-            cursor.get_untracked().map(|cursor| LogQuery { attempt: Some(attempt), cursor: Some(cursor) });
+        let query = cursor.get_untracked().map(|cursor| LogQuery {
+            attempt: Some(attempt),
+            cursor: Some(cursor),
+            tail: None,
+        });
         async move { Some(read_log(run, query?).await) }
     };
     poll(fetch, move |reply| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use onbeat_model::{Address, ExecutorState, GroupId, Time};
 
-use super::roster::Chore;
+use super::member::Chore;
 use crate::engine::context::UNHURRIED;
 use crate::engine::{Answer, Ask, Call, Context, Delivery, Presence};
 use crate::record::{LogKey, Target};
@@ -26,11 +26,13 @@ impl Context {
             Answer::Delivery(Delivery::Refused(_), _) | Answer::Presence(Presence::No) => (Some(true), false),
             Answer::Delivery(Delivery::NotTaken | Delivery::Unknown, _)
             | Answer::Presence(Presence::Silent) => (Some(false), false),
-            Answer::Finding(None) => (None, false),
+            Answer::Finding(None) | Answer::Done => (None, false),
         };
         match (is_reachable, member.state) {
             // A draining executor still answers for its attempts, so only a beat brings one back.
-            (Some(true), ExecutorState::Unreachable) if matches!(call.ask, Ask::Beat) => {
+            (Some(true), ExecutorState::Unreachable)
+                if matches!(call.ask, Ask::Beat) && (member.link.is_some() || !address.is_link()) =>
+            {
                 member.state = ExecutorState::Live
             }
             (Some(false), ExecutorState::Live | ExecutorState::Unreachable) => {
@@ -58,7 +60,7 @@ impl Context {
             self.member_changed(call.group, address, now + UNHURRIED);
         }
         if matches!(call.ask, Ask::Run(_)) {
-            self.release_send(call.group, address);
+            self.end_send(call.group, address);
         }
         self.plan_chore(call.group, address);
     }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use onbeat_model::{Address, ExecutorState, GroupId};
 
-use super::roster::{Member, REMEMBERED, Roster};
-use crate::engine::Engine;
+use super::member::{Member, REMEMBERED};
+use super::roster::Roster;
+use crate::engine::{Ask, Engine};
 use crate::record::{ExecutorRecord, GroupRecord, Target};
 use crate::xxl::Dialect;
 
@@ -19,9 +20,16 @@ impl Engine {
         rosters.extend(groups.iter().map(|group| (group.id, Roster::new(group.clone()))));
         for (group, mut record) in executors {
             let Some(roster) = rosters.get_mut(&group) else { continue };
+            let address = &record.target.address;
+            if roster.group.is_built_in() {
+                self.cx.journal.write_by(now).save_executor(group, address, None);
+                continue;
+            }
             // Executors could not send heartbeats to a server that was down. But after long enough,
             // their addresses may belong to something else.
-            if !roster.is_by_hand() && record.last_seen < Some(now - REMEMBERED) {
+            if address.is_link() && record.state != ExecutorState::Gone {
+                record.state = ExecutorState::Unreachable;
+            } else if !roster.is_by_hand() && record.last_seen < Some(now - REMEMBERED) {
                 record.state = ExecutorState::Gone;
             }
             roster.members.insert(record.target.address.clone(), Member::new(record, now));
@@ -48,8 +56,9 @@ impl Engine {
         for listing in &group.listed {
             let address = listing.address.clone();
             let (token, group_name) = (listing.token.clone(), group.name.clone());
-            let target = Target { address: address.clone(), token, group_name, dialect: Dialect::default() };
-            let member = roster.members.entry(address).or_insert_with(|| newcomer(target.clone(), now));
+            let target = Target::listening(address.clone(), token, group_name, Dialect::default());
+            let member =
+                roster.members.entry(address).or_insert_with(|| Member::newcomer(target.clone(), now));
             if !member.registered || !old.listed.contains(listing) {
                 member.target = Arc::new(Target { dialect: member.target.dialect, ..target });
                 member.registered = false;
@@ -65,26 +74,43 @@ impl Engine {
             .extend(std::mem::take(&mut roster.starving).into_iter().chain(roster.line.iter().copied()));
         for address in roster.members.keys().cloned().collect::<Vec<_>>() {
             self.cx.member_changed(id, &address, now);
+            if self
+                .cx
+                .fleet
+                .member(id, &address)
+                .is_some_and(|member| member.link.is_some() && member.state == ExecutorState::Gone)
+            {
+                self.cx.call(id, &address, Ask::Dismiss);
+            }
         }
     }
 
+    /// A registration can overtake the news of a group that was created a moment ago.
+    pub(super) fn roster_of(&mut self, group: GroupRecord) -> &mut Roster {
+        if self.cx.fleet.roster(group.id).is_none() {
+            self.group_changed(group.clone());
+        }
+        self.cx.fleet.rosters.entry(group.id).or_insert_with(|| Roster::new(group))
+    }
+
     pub fn group_deleted(&mut self, id: GroupId) {
-        for address in self.cx.fleet.rosters.remove(&id).iter().flat_map(|roster| roster.members.keys()) {
+        let addresses: Vec<_> =
+            self.cx.fleet.roster(id).iter().flat_map(|roster| roster.members.keys()).cloned().collect();
+        for address in &addresses {
+            self.cx.call(id, address, Ask::Dismiss);
             self.cx.journal.write_by(self.cx.now).save_executor(id, address, None);
         }
+        self.cx.fleet.rosters.remove(&id);
     }
 
     /// Takes a registration, which is also the heartbeat. A hand-entered group admits only those on its list.
     pub fn register(&mut self, group: GroupRecord, target: Target) {
         let (id, now) = (group.id, self.cx.now);
-        // The registration can overtake the news of a group that was created a moment ago.
-        if self.cx.fleet.roster(id).is_none() {
-            self.group_changed(group);
-        }
-        let Some(roster) = self.cx.fleet.rosters.get_mut(&id) else { return };
+        let roster = self.roster_of(group);
         let Some(address) = identity(roster, &target.address) else { return };
         let target = Target { address: address.clone(), ..target };
-        let member = roster.members.entry(address.clone()).or_insert_with(|| newcomer(target.clone(), now));
+        let member =
+            roster.members.entry(address.clone()).or_insert_with(|| Member::newcomer(target.clone(), now));
         // What sending has shown about the dialect is surer than what a registration suggests.
         let is_known = member.registered && member.state != ExecutorState::Gone;
         member.target = Arc::new(Target {
@@ -96,7 +122,7 @@ impl Engine {
             ExecutorState::Gone => member.state = ExecutorState::Live,
             // That it can call the server does not show that the server can call it.
             ExecutorState::Unreachable => member.failures = 0,
-            ExecutorState::Live => {}
+            ExecutorState::Live | ExecutorState::Draining => {}
         }
         self.cx.member_changed(id, &address, now);
     }
@@ -126,17 +152,4 @@ fn identity(roster: &Roster, address: &Address) -> Option<Address> {
         .map(|listing| &listing.address)
         .find(|listed| listed.is_same_place(address))
         .cloned()
-}
-
-fn newcomer(target: Target, now: onbeat_model::Time) -> Member {
-    Member::new(
-        ExecutorRecord {
-            target,
-            state: ExecutorState::Live,
-            registered: false,
-            last_seen: None,
-            witness: None,
-        },
-        now,
-    )
 }

@@ -1,22 +1,30 @@
 //! All groups and their executors: who is live, how much is in flight to each, and the groups' caps.
 
-mod capacity;
+mod cap;
+mod crew;
+mod links;
 mod liveness;
+mod member;
 mod membership;
+mod room;
 mod roster;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use onbeat_model::{Address, ExecutorState, GroupId, JobId, Time};
 
-use self::roster::{Member, Roster};
+pub(super) use self::member::LINK_ABSENCE;
+use self::member::Member;
+use self::roster::Roster;
 use super::{Ask, Call, Context};
 
 #[derive(Default)]
 pub(super) struct Fleet {
     rosters: BTreeMap<GroupId, Roster>,
     pub next_sweep: Option<Time>,
+    /// Executors with room and with jobs in line, and the job whose turn it is now.
+    roomy: BTreeSet<(GroupId, Address)>,
+    pub called: Option<JobId>,
 }
 
 impl Fleet {
@@ -30,10 +38,6 @@ impl Fleet {
 
     fn member_mut(&mut self, group: GroupId, address: &Address) -> Option<&mut Member> {
         self.rosters.get_mut(&group)?.members.get_mut(address)
-    }
-
-    pub fn live(&self, group: GroupId) -> Arc<[Address]> {
-        self.roster(group).map(|roster| roster.live.clone()).unwrap_or_default()
     }
 
     pub fn is_live(&self, group: GroupId, address: &Address) -> bool {
@@ -68,12 +72,18 @@ impl Context {
         );
         let is_live = member.as_ref().is_some_and(|member| member.state == ExecutorState::Live);
         if let Some(member) = member.filter(|_| !is_live) {
-            self.ready.extend(std::mem::take(&mut member.senders));
+            member.in_line.clear();
+            self.ready.extend(member.line.drain(..));
         }
         if is_live != roster.live.contains(address) {
             roster.update_live();
             self.ready.extend(std::mem::take(&mut roster.starving));
+            // Jobs in line elsewhere may be able to use a newcomer.
+            self.ready.extend(
+                roster.crowded.iter().filter_map(|full| roster.members.get(full)).flat_map(|full| &full.line),
+            );
         }
+        self.fleet.update_room(group, address);
         self.plan_chore(group, address);
     }
 }

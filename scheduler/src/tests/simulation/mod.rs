@@ -18,6 +18,7 @@ use crate::engine::Report;
 const STEPS: usize = 500;
 const SCHEDULED_JOBS: usize = 3;
 const MAX_RETRIES: u32 = 2;
+const CAPACITY: u32 = 2;
 
 struct Simulation {
     world: World,
@@ -62,7 +63,12 @@ async fn the_promises_hold_through_random_edits_faults_and_restarts() {
 impl Simulation {
     async fn new(seed: u64) -> Self {
         let mut random = SmallRng::seed_from_u64(seed);
-        let mut world = World::with_executors(3).await;
+        // In turn: three listening executors, a mixed group, and three on the link.
+        let linked = [0, 1, 3][seed as usize % 3];
+        let mut world = World::with_executors(3 - linked).await;
+        for _ in 0..linked {
+            world.add_linked("worker", &["work"], CAPACITY).await;
+        }
         let group_cap = random.random_bool(0.3).then_some(2);
         ask!(world.update_group(
             GroupId(1),
@@ -111,7 +117,7 @@ impl Simulation {
 
     async fn act(&mut self) {
         let job = self.random.random_range(0..SCHEDULED_JOBS);
-        let executor = self.random.random_range(0..self.world.executors.len());
+        let executor = self.random.random_range(0..3);
         let (world, random) = (&mut self.world, &mut self.random);
         match random.random_range(0..100) {
             0..25 => self.let_time_pass().await,
@@ -200,6 +206,26 @@ impl Simulation {
         match self.random.random_range(0..5) {
             0 => self.world.executors[executor].reports = false,
             1 | 2 => self.world.executors[executor].drops_connections = Some(self.random.random()),
+            3 if self.world.executors[executor].offer.is_some() => {
+                // It is back before the server would give its attempts up, which is where overlap is no longer promised.
+                self.world.cut_link(executor);
+                self.world.executors[executor].next_heartbeat = Some(self.world.now() + seconds(1));
+            }
+            _ if self.world.executors[executor].offer.is_some() => {
+                self.world.kill_executor(executor);
+                let old = &self.world.executors[executor];
+                let address = onbeat_model::Address::of_link(
+                    "worker",
+                    &format!("restart{}", self.world.executors.len()),
+                )
+                .unwrap();
+                let mut restarted = world::Executor::new(address, self.world.now());
+                restarted.offer = old.offer.clone();
+                let mut dead = std::mem::replace(&mut self.world.executors[executor], restarted);
+                dead.results.iter().for_each(|result| _ = self.reported.remove(&result.attempt));
+                (dead.next_heartbeat, dead.results) = (None, Vec::new());
+                self.world.executors.push(dead);
+            }
             3 => self.world.kill_executor(executor),
             _ => {
                 self.world.kill_executor(executor);
@@ -212,7 +238,7 @@ impl Simulation {
     }
 
     fn mend_executors(&mut self) {
-        for executor in &mut self.world.executors {
+        for executor in &mut self.world.executors[..3] {
             (executor.is_up, executor.reports, executor.drops_connections) = (true, true, None);
         }
     }

@@ -126,11 +126,13 @@ impl Simulation {
             };
             for earlier in alongside.iter().filter(|earlier| earlier.order.job == start.order.job) {
                 assert!(
-                    earlier.executor != start.executor,
+                    earlier.executor != start.executor || start.executor.is_link(),
                     "two at once on one executor: {earlier:?} {start:?}"
                 );
                 assert!(run_of(earlier) == run_of(start) || may_overlap(), "overlap: {earlier:?} {start:?}");
             }
+            let load = alongside.iter().filter(|earlier| earlier.executor == start.executor).count();
+            assert!(!start.executor.is_link() || load < CAPACITY as usize, "past its capacity: {start:?}");
             let runs: HashSet<_> = alongside.into_iter().chain([start]).map(run_of).collect();
             assert!(self.group_cap.is_none_or(|cap| runs.len() <= cap as usize), "past the cap: {start:?}");
         }

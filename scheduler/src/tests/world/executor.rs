@@ -1,9 +1,9 @@
-//! An executor that behaves as XXL-JOB's do: it runs whatever it is sent, a repeat included.
+//! An executor that runs whatever it is sent, a repeat included, so that tests see any repeat.
 
 use std::collections::HashSet;
 
 use chrono::TimeDelta;
-use onbeat_model::{Address, AttemptId, JobId, RunState, Time};
+use onbeat_model::{Address, AttemptId, JobId, Offer, RunState, Time};
 
 use crate::engine::{Answer, Ask, Call, Delivery, Finding, Order, Presence, Report};
 use crate::record::Trace;
@@ -31,6 +31,9 @@ pub(crate) struct Start {
 
 pub(crate) struct Executor {
     pub address: Address,
+    /// Set if it is on the native link, with the number of its link while it has one.
+    pub offer: Option<Offer>,
+    pub link: Option<u64>,
     pub is_up: bool,
     /// Whether it delivers results now. They wait meanwhile.
     pub reports: bool,
@@ -44,6 +47,13 @@ pub(crate) struct Executor {
     pub results: Vec<Report>,
     /// Positions in the world's starts.
     running: Vec<usize>,
+}
+
+pub(crate) fn handler(order: &Order) -> &str {
+    match &order.task {
+        onbeat_protocol::link::Task::Handler(name) => name,
+        _ => "",
+    }
 }
 
 impl Work {
@@ -65,6 +75,8 @@ impl Executor {
     pub fn new(address: Address, now: Time) -> Self {
         Self {
             address,
+            offer: None,
+            link: None,
             is_up: true,
             reports: true,
             busy_with: Vec::new(),
@@ -101,11 +113,13 @@ impl Executor {
 
     pub fn finish_work(&mut self, now: Time, starts: &[Start]) {
         for index in self.running.extract_if(.., |index| starts[*index].until <= now) {
-            let Start { order, work, .. } = &starts[index];
+            let Start { order, work, until, .. } = &starts[index];
+            let ended_at = self.offer.as_ref().map(|_| *until);
             self.results.push(Report {
                 attempt: order.log.attempt,
                 state: work.state,
                 message: work.message.clone(),
+                ended_at,
             });
         }
     }
@@ -122,12 +136,14 @@ impl Executor {
             self.busy_with.contains(job) || self.running.iter().any(|index| starts[*index].order.job == *job)
         };
         let delivery = |delivery| Answer::Delivery(delivery, call.target.dialect);
+        let is_away = !self.is_up || (self.offer.is_some() && self.link.is_none());
         match &call.ask {
-            Ask::Run(_) if !self.is_up => delivery(Delivery::NotTaken),
-            Ask::Inquire { .. } if !self.is_up => Answer::Finding(None),
-            _ if !self.is_up => Answer::Presence(Presence::Silent),
+            Ask::CopyLog(_) | Ask::Dismiss => Answer::Done,
+            Ask::Run(_) if is_away => delivery(Delivery::NotTaken),
+            Ask::Inquire { .. } if is_away => Answer::Finding(None),
+            _ if is_away => Answer::Presence(Presence::Silent),
             Ask::Run(_) if self.drops_connections == Some(false) => delivery(Delivery::Unknown),
-            Ask::Run(order) if order.handler == "unknown" => {
+            Ask::Run(order) if handler(order) == "unknown" => {
                 delivery(Delivery::Refused("no such handler".into()))
             }
             Ask::Run(order) => {
@@ -135,7 +151,7 @@ impl Executor {
                 self.logs.insert(order.log.attempt);
                 self.running.push(starts.len());
                 starts.push(Start {
-                    order: order.clone(),
+                    order: Order::clone(order),
                     executor: self.address.clone(),
                     at: now,
                     until: now + work.takes,
@@ -147,10 +163,13 @@ impl Executor {
                     Delivery::Accepted
                 })
             }
-            Ask::Kill(job) => {
+            Ask::Kill { job, attempt } => {
+                let is_meant = |order: &Order| {
+                    if self.offer.is_some() { order.log.attempt == *attempt } else { order.job == *job }
+                };
                 for index in &self.running {
                     let start = &mut starts[*index];
-                    if let Some(state) = start.work.if_killed.filter(|_| start.order.job == *job) {
+                    if let Some(state) = start.work.if_killed.filter(|_| is_meant(&start.order)) {
                         (start.until, start.work.state) = (now, state);
                     }
                 }
@@ -158,6 +177,13 @@ impl Executor {
             }
             Ask::Probe { job, idle: true, .. } if is_busy(job) => Answer::Presence(Presence::No),
             Ask::Beat | Ask::Probe { .. } => Answer::Presence(Presence::Yes),
+            Ask::Inquire { attempt, log, .. } if self.offer.is_some() => {
+                let trace = log.map_or(Trace::Unknown, |_| {
+                    if self.logs.contains(attempt) { Trace::Arrived } else { Trace::NeverArrived }
+                });
+                let idle = self.running.iter().all(|index| starts[*index].order.log.attempt != *attempt);
+                Answer::Finding(Some(Finding { idle, trace }))
+            }
             Ask::Inquire { job, log, witness, .. } => {
                 let trace = match (log, witness) {
                     (Some(log), _) if self.logs.contains(&log.attempt) => Trace::Arrived,

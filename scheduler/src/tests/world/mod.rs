@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use chrono::TimeDelta;
-use onbeat_model::{Address, JobId, Time};
+use onbeat_model::{Address, GroupId, JobId, Offer, Time};
 use tempfile::TempDir;
 
 pub(super) use executor::{Executor, Start, Work};
@@ -92,6 +92,27 @@ impl World {
         self.settle().await;
     }
 
+    /// Adds an executor on the native link.
+    pub async fn add_linked(&mut self, name: &str, handlers: &[&str], capacity: u32) {
+        let mut executor = Executor::new(
+            Address::of_link(name, &format!("process{}", self.executors.len())).unwrap(),
+            self.now(),
+        );
+        let handlers = handlers.iter().map(ToString::to_string).collect();
+        executor.offer =
+            Some(Offer { version: String::new(), handlers, scripts: [].into(), http: false, capacity });
+        self.executors.push(executor);
+        self.settle().await;
+    }
+
+    /// The executor works on, and links up again at its next heartbeat, if it has one.
+    pub fn cut_link(&mut self, index: usize) {
+        let address = self.executors[index].address.clone();
+        if let Some(link) = self.executors[index].link.take() {
+            self.engine().link_closed(GroupId(1), &address, link);
+        }
+    }
+
     pub async fn pass(&mut self, seconds: f64) {
         let until = self.now() + TimeDelta::milliseconds((seconds * 1000.0).round() as i64);
         self.settle().await;
@@ -135,7 +156,7 @@ impl World {
         let executor =
             self.executors.iter_mut().find(|executor| executor.address == call.target.address).unwrap();
         let work = |order: &Order| {
-            self.handlers.get_mut(&order.handler).map_or(Work::succeeds_in(0.0), |work| work(order))
+            self.handlers.get_mut(executor::handler(order)).map_or(Work::succeeds_in(0.0), |work| work(order))
         };
         let answer = executor.answer(&call, now, &mut self.starts, work);
         self.inbound.push((call, answer));
@@ -171,5 +192,6 @@ impl World {
     pub fn kill_executor(&mut self, index: usize) {
         let now = self.now();
         self.executors[index].crash(now, &mut self.starts);
+        self.cut_link(index);
     }
 }

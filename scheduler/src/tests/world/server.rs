@@ -7,8 +7,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::World;
-use crate::driver::{EngineHandle, Request};
 use crate::engine::Engine;
+use crate::handle::{EngineHandle, Request};
+use crate::network::Network;
 use crate::record::Target;
 use crate::store::{Store, groups};
 use crate::xxl::{Client, Dialect};
@@ -38,8 +39,18 @@ impl World {
             executor_token: Some(TOKEN.into()),
             ..Settings::default()
         };
-        let scheduler = Scheduler::new(&settings, store.clone(), handle, CLIENT.clone(), self.clock());
+        let scheduler = Scheduler::new(
+            &settings,
+            store.clone(),
+            handle,
+            Network::new(CLIENT.clone(), store.clone()),
+            self.clock(),
+        );
         self.server = Some(Server { scheduler, engine, store, requests, reported: Vec::new() });
+        let now = self.now();
+        for executor in self.executors.iter_mut().filter(|executor| executor.offer.is_some()) {
+            executor.next_heartbeat = executor.next_heartbeat.and(Some(now + chrono::TimeDelta::seconds(1)));
+        }
     }
 
     /// Loses all that is not committed, and every call that has not arrived.
@@ -47,6 +58,7 @@ impl World {
         self.server.take().unwrap().store.close().await.unwrap();
         self.outbound.clear();
         self.inbound.clear();
+        self.executors.iter_mut().for_each(|executor| executor.link = None);
     }
 
     pub async fn shut_server_down(&mut self) {
@@ -131,16 +143,28 @@ impl World {
             server.engine.set_time(now);
             if beats {
                 let group = groups::by_name(server.store.readers(), "billing").await.unwrap().unwrap();
-                let target = Target {
-                    address: executor.address.clone(),
-                    token: TOKEN.into(),
-                    group_name: group.name.clone(),
-                    dialect: Dialect::Run,
-                };
-                server.engine.register(group, target);
+                let target = Target::listening(
+                    executor.address.clone(),
+                    TOKEN.into(),
+                    group.name.clone(),
+                    Dialect::Run,
+                );
+                match &executor.offer {
+                    None => server.engine.register(group, target),
+                    Some(_) if executor.link.is_some() => {}
+                    offer => server.engine.link_opened(
+                        group,
+                        Target { offer: offer.clone(), ..target },
+                        *executor.link.insert(1),
+                        false,
+                    ),
+                }
             }
             let fresh = executor.results.iter().filter(|result| {
-                executor.is_up && executor.reports && !server.reported.contains(&result.attempt)
+                executor.is_up
+                    && executor.reports
+                    && executor.link.is_some() == executor.offer.is_some()
+                    && !server.reported.contains(&result.attempt)
             });
             let fresh: Vec<_> = fresh.cloned().collect();
             moved |= beats || !fresh.is_empty();
@@ -166,7 +190,7 @@ impl World {
             };
             let acknowledge = request(self.engine());
             self.commit().await;
-            acknowledge();
+            acknowledge.into_iter().for_each(|acknowledge| acknowledge());
         }
     }
 

@@ -59,11 +59,16 @@ impl Server {
         eventually(&format!("a run to be {state}"), reached).await
     }
 
+    /// Those of every group but the built-in one.
+    pub async fn executors(&self) -> Vec<Value> {
+        let groups = self.items("/groups").await.into_iter().filter(|group| group["built_in"] == false);
+        groups.flat_map(|group| group["executors"].as_array().unwrap().clone()).collect()
+    }
+
     pub async fn await_executor(&self, address: &str, state: &str) {
         let is_it = |executor: &Value| executor["address"] == address && executor["state"] == state;
-        let has_it = |group: &Value| group["executors"].as_array().unwrap().iter().any(is_it);
         eventually(&format!("{address} to be {state}"), async || {
-            self.items("/groups").await.iter().any(has_it).then_some(())
+            self.executors().await.into_iter().find(is_it)
         })
         .await;
     }

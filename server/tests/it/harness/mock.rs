@@ -35,7 +35,8 @@ impl Mock {
         let log = received.clone();
         let app = axum::Router::new().fallback(move |request: Request| async move {
             let (head, body) = request.into_parts();
-            let body = serde_json::from_slice(&axum::body::to_bytes(body, 1 << 20).await.unwrap()).unwrap();
+            let body = serde_json::from_slice(&axum::body::to_bytes(body, 1 << 20).await.unwrap())
+                .unwrap_or_default();
             let call = Received { path: head.uri.to_string(), headers: head.headers, body };
             let (status, reply) = answer(&call);
             log.lock().unwrap().push(call);
@@ -51,6 +52,10 @@ impl Mock {
             received,
             _server: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, app).into_future())),
         }
+    }
+
+    pub fn host(&self) -> &str {
+        self.address.trim_start_matches("http://").trim_end_matches('/')
     }
 
     pub fn calls(&self, path: &str) -> Vec<Received> {

@@ -2,6 +2,8 @@
 
 mod client;
 pub mod mock;
+mod needed;
+pub mod standalone;
 
 use std::path::Path;
 use std::process::Stdio;
@@ -13,6 +15,8 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use tokio::time::{Instant, sleep};
+
+pub use needed::say_missing;
 
 pub const API_TOKEN: &str = "an-administrators-token";
 pub const EXECUTOR_TOKEN: &str = "a-token-for-every-group";
@@ -30,18 +34,24 @@ pub struct Server {
     _share: Option<RwLockReadGuard<'static, ()>>,
 }
 
-/// `onbeat serve`, with none of the environment's settings.
-pub fn serve(data_dir: &Path, listen: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_onbeat"));
+/// A program with none of the environment's settings, which ends with its test.
+fn without_settings(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ONBEAT_")) {
         command.env_remove(name);
     }
+    command.kill_on_drop(true);
     command
-        .args(["serve", "--listen", listen, "--data-dir"])
-        .arg(data_dir)
-        .stdout(Stdio::piped())
-        .kill_on_drop(true);
+}
+
+pub fn serve(data_dir: &Path, listen: &str) -> Command {
+    let mut command = without_settings(env!("CARGO_BIN_EXE_onbeat"));
+    command.args(["serve", "--listen", listen, "--data-dir"]).arg(data_dir).stdout(Stdio::piped());
     command
+}
+
+async fn send_sigterm(process: &Child) {
+    Command::new("sh").args(["-c", &format!("kill {}", process.id().unwrap())]).status().await.unwrap();
 }
 
 /// Below the range from which systems pick ports by themselves, so it stays free while its user restarts.
@@ -94,11 +104,7 @@ impl Server {
 
     /// With SIGTERM. True if it exits cleanly.
     pub async fn terminate(&mut self) -> bool {
-        Command::new("sh")
-            .args(["-c", &format!("kill {}", self.process.id().unwrap())])
-            .status()
-            .await
-            .unwrap();
+        send_sigterm(&self.process).await;
         self.process.wait().await.unwrap().success()
     }
 
@@ -106,17 +112,20 @@ impl Server {
         (self.process, self.output) = spawn(&self.folder, &self.url, &self.settings).await;
     }
 
-    /// Starts one of the project's own executors in the group `billing`, and waits until it is live.
-    pub async fn executor(&self, add_handlers: impl FnOnce(Builder) -> Builder) -> Executor {
-        let logs = tempfile::tempdir_in(&self.folder).unwrap().keep();
-        let builder = Executor::builder("billing")
-            .server(&self.url)
-            .token(EXECUTOR_TOKEN)
-            .listen(([127, 0, 0, 1], 0))
-            .log_dir(logs);
-        let executor = add_handlers(builder).start().await.unwrap();
+    /// Starts an executor of the crate's in the group `billing`, on the link, and waits until it is live.
+    pub async fn linked(&self, set_up: impl FnOnce(Builder) -> Builder) -> Executor {
+        let executor = set_up(Executor::builder("billing").server(&self.url).token(EXECUTOR_TOKEN))
+            .start()
+            .await
+            .unwrap();
         self.await_executor(executor.address(), "live").await;
         executor
+    }
+
+    /// The same, but listening.
+    pub async fn executor(&self, set_up: impl FnOnce(Builder) -> Builder) -> Executor {
+        let logs = tempfile::tempdir_in(&self.folder).unwrap().keep();
+        self.linked(|builder| set_up(builder.listen(([127, 0, 0, 1], 0)).log_dir(logs))).await
     }
 }
 

@@ -1,59 +1,11 @@
-//! The two bounds on work: requests in flight to one executor, and runs under way in one group. Reaching
-//! either delays work and never drops it.
+//! A group's cap on its runs under way. Reaching it delays work and never drops it.
 
-use chrono::TimeDelta;
-use onbeat_model::{Address, GroupId, JobId};
+use onbeat_model::GroupId;
 
-use super::Fleet;
-use crate::engine::{Ask, Context};
+use crate::engine::Context;
 use crate::record::RunRecord;
 
-/// Run requests that one executor may leave unanswered, so that a slow one holds up only its own work.
-const MAX_SENDS: u32 = 32;
-/// A connection idle for longer is not counted on. The shortest keep-alive of common servers is 5 s.
-const WARM: TimeDelta = TimeDelta::seconds(4);
-
-impl Fleet {
-    /// If there is no room, the job is advanced again when there is.
-    pub fn reserve_send(&mut self, group: GroupId, address: &Address, job: JobId) -> bool {
-        let Some(member) = self.member_mut(group, address) else { return false };
-        if member.sending == MAX_SENDS {
-            member.senders.insert(job);
-            return false;
-        }
-        member.sending += 1;
-        member.pool.wanted = 0;
-        true
-    }
-
-    pub fn has_sends_in_flight(&self) -> bool {
-        self.rosters.values().flat_map(|roster| roster.members.values()).any(|member| member.sending > 0)
-    }
-}
-
 impl Context {
-    pub(super) fn release_send(&mut self, group: GroupId, address: &Address) {
-        let Some(member) = self.fleet.member_mut(group, address) else { return };
-        member.sending = member.sending.saturating_sub(1);
-        member.pool.used_at = Some(self.now);
-        // A job that is woken may no longer want its turn, so the last answer wakes all that are left.
-        let turns = if member.sending == 0 { usize::MAX } else { 1 };
-        self.ready.extend(std::iter::from_fn(|| member.senders.pop_first()).take(turns));
-    }
-
-    /// Opens a connection for an attempt that is about to be due. It also finds a dead executor in time.
-    pub fn warm_up(&mut self, group: GroupId, address: &Address) {
-        let Some(pool) = self.fleet.member_mut(group, address).map(|member| &mut member.pool) else { return };
-        if pool.used_at < Some(self.now - WARM) {
-            (pool.open, pool.wanted, pool.used_at) = (0, 0, Some(self.now));
-        }
-        pool.wanted = MAX_SENDS.min(pool.wanted + 1);
-        if pool.open < pool.wanted {
-            pool.open += 1;
-            self.call(group, address, Ask::Beat);
-        }
-    }
-
     /// Counts a run towards its group's cap. If there is no room, or other jobs have waited longer, its
     /// job gets in line and is advanced again at its turn.
     pub fn seat(&mut self, run: &mut RunRecord) -> bool {

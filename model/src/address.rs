@@ -1,0 +1,112 @@
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use crate::input::{self, tidy};
+use crate::{FieldError, Flaw};
+
+const LINK: &str = "link://";
+
+/// An executor's identity: its base URL if it listens, and `link://name/instance` if it is on the native
+/// link. A URL stays as given, because its text decides the executor's place in ordering and hashing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = String))]
+pub struct Address(Arc<str>);
+
+impl Address {
+    pub fn parse(text: &str) -> Result<Self, Flaw> {
+        let address = Self(input::name(&tidy(text), 255)?.into());
+        let url = Url::parse(&address.url("")).map_err(|_| Flaw::BadAddress)?;
+        let plain =
+            url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none();
+        if !matches!(url.scheme(), "http" | "https") || !plain || address.0.contains([' ', ',']) {
+            return Err(Flaw::BadAddress);
+        }
+        refuse_link_local(&url).map(|()| address)
+    }
+
+    pub fn of_link(name: &str, instance: &str) -> Result<Self, FieldError> {
+        let name = input::segment(name).map_err(|flaw| flaw.at("name"))?;
+        let instance = input::segment(instance).map_err(|flaw| flaw.at("instance"))?;
+        Ok(Self(format!("{LINK}{name}/{instance}").into()))
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.0.starts_with(LINK)
+    }
+
+    /// The part that stays the same when the executor restarts.
+    pub fn lasting(&self) -> &str {
+        self.0.rsplit_once('/').filter(|_| self.is_link()).map_or(&self.0, |(lasting, _)| lasting)
+    }
+
+    /// For text that `parse` has accepted before.
+    pub fn from_stored(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        let scheme = if self.0.contains("://") { "" } else { "http://" };
+        format!("{scheme}{}/{path}", self.0.trim_end_matches('/'))
+    }
+
+    /// Whether both lead to one executor, though they may differ in letter case, scheme or final slash.
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        self.url("").eq_ignore_ascii_case(&other.url(""))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Catches early what can be seen without a look-up.
+pub(crate) fn refuse_link_local(url: &Url) -> Result<(), Flaw> {
+    let is_link_local = match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_link_local(),
+        Some(Host::Ipv6(ip)) => {
+            ip.is_unicast_link_local() || ip.to_ipv4().is_some_and(|ip| ip.is_link_local())
+        }
+        _ => false,
+    };
+    if is_link_local { Err(Flaw::LinkLocal) } else { Ok(()) }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_keeps_its_text_and_joins_paths_with_one_slash() {
+        for (text, url) in [
+            ("http://10.0.0.1:9999/", "http://10.0.0.1:9999/run"),
+            ("10.0.0.1:9999", "http://10.0.0.1:9999/run"),
+            ("https://jobs.example.com/php-xxl-job", "https://jobs.example.com/php-xxl-job/run"),
+        ] {
+            let address = Address::parse(text).unwrap();
+            assert_eq!((address.as_str(), address.url("run").as_str()), (text, url));
+        }
+    }
+
+    #[test]
+    fn addresses_that_could_reach_something_else_are_refused() {
+        for text in
+            ["ftp://host/", "http://user:secret@host/", "http://host/?a=", "http://host/#", "a,b", "http://"]
+        {
+            assert_eq!(Address::parse(text), Err(Flaw::BadAddress), "{text}");
+        }
+        for text in
+            ["http://169.254.10.20/", "http://[fe80::1]:9999/", "http://[::ffff:169.254.0.1]/", "2851998228"]
+        {
+            assert_eq!(Address::parse(text), Err(Flaw::LinkLocal), "{text}");
+        }
+    }
+}

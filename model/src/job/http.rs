@@ -1,0 +1,168 @@
+//! A job that makes an HTTP request.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize, Serializer};
+use url::Url;
+
+use crate::address::refuse_link_local;
+use crate::input::{self, Faults};
+use crate::keyword::keyword;
+use crate::{FieldError, Flaw, Span, SpanDraft, placeholder};
+
+const MAX_HEADERS: usize = 50;
+/// Secret wherever they are given.
+const ALWAYS_SECRET: [&str; 4] = ["authorization", "proxy-authorization", "cookie", "x-api-key"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct HttpTask {
+    pub method: Method,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    /// Each name with null: the values are never given out.
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Option<String>>))]
+    pub secret_headers: BTreeMap<String, Secret>,
+    pub body: String,
+    pub expect_status: Vec<u16>,
+    pub timeout: Option<Span>,
+}
+
+keyword! {
+    #[derive(Default)]
+    pub enum Method {
+        #[default]
+        #[serde(rename = "GET")] #[strum(to_string = "GET")] Get,
+        #[serde(rename = "POST")] #[strum(to_string = "POST")] Post,
+        #[serde(rename = "PUT")] #[strum(to_string = "PUT")] Put,
+        #[serde(rename = "PATCH")] #[strum(to_string = "PATCH")] Patch,
+        #[serde(rename = "DELETE")] #[strum(to_string = "DELETE")] Delete,
+        #[serde(rename = "HEAD")] #[strum(to_string = "HEAD")] Head,
+    }
+}
+
+/// A value that neither serde nor `Debug` will write out. None stands for the value already stored.
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Secret(pub Option<String>);
+
+impl Serialize for Secret {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_none()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct HttpDraft {
+    /// GET if absent, or POST if there is a body.
+    pub method: Option<Method>,
+    /// Its path and query may hold placeholders.
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    /// Write-only. Null keeps the stored value, as long as the URL's origin and the group stay the same.
+    pub secret_headers: BTreeMap<String, Option<String>>,
+    /// May hold placeholders. If empty, POST, PUT and PATCH send the run's `params`.
+    pub body: String,
+    /// Any from 200 to 299, if empty.
+    pub expect_status: Vec<u16>,
+    /// If absent, the job's timeout, or else a minute.
+    pub timeout: Option<SpanDraft>,
+}
+
+impl HttpDraft {
+    pub(super) fn validate(&self, faults: &mut Faults) -> HttpTask {
+        if self.headers.len() + self.secret_headers.len() > MAX_HEADERS {
+            faults.add("task.http.headers", Flaw::TooMany { max: MAX_HEADERS });
+        }
+        let (mut headers, mut secret_headers) = (BTreeMap::new(), BTreeMap::new());
+        let plain = self.headers.iter().map(|(name, value)| ("headers", name, Some(value)));
+        let secret = self.secret_headers.iter().map(|(name, value)| ("secret_headers", name, value.as_ref()));
+        for (kind, name, value) in plain.chain(secret).take(MAX_HEADERS) {
+            let field = format!("task.http.{kind}.{}", name.trim());
+            let name = faults.take(&field, header_name(name));
+            let value = value.map(|value| faults.take(&field, input::line(value, 8192)));
+            match value {
+                Some(value)
+                    if kind == "headers" && !ALWAYS_SECRET.contains(&name.to_lowercase().as_str()) =>
+                {
+                    headers.insert(name, value);
+                }
+                // A new value under `headers` wins over the null that a reply had under `secret_headers`.
+                None => _ = secret_headers.entry(name).or_insert(Secret(None)),
+                value => _ = secret_headers.insert(name, Secret(value)),
+            }
+        }
+        if self.expect_status.iter().any(|status| !(100..=599).contains(status)) {
+            faults.add("task.http.expect_status", Flaw::out_of_range(100, 599));
+        }
+        let timeout =
+            self.timeout.as_ref().map_or(Ok(None), |draft| draft.within(Span::ZERO..=Span::days(1)));
+        HttpTask {
+            method: self.method.unwrap_or(if self.body.is_empty() { Method::Get } else { Method::Post }),
+            url: faults.take("task.http.url", url(&self.url)),
+            headers,
+            secret_headers,
+            body: faults.take("task.http.body", super::draft::params(&self.body)),
+            expect_status: self.expect_status.clone(),
+            timeout: faults.take("task.http.timeout", timeout).filter(|timeout| *timeout > Span::ZERO),
+        }
+    }
+}
+
+impl HttpTask {
+    /// Fills in the secrets that were left as null. They do not follow the job to another origin, or
+    /// anyone who may edit it could have them sent to a server of their own.
+    pub fn keep_secrets_of(&mut self, old: Option<&Self>) -> Result<(), FieldError> {
+        let origin = |task: &Self| Url::parse(&task.url).ok().map(|url| url.origin());
+        let stored = old.filter(|old| origin(old) == origin(self)).map(|old| &old.secret_headers);
+        for (name, secret) in self.secret_headers.iter_mut().filter(|(_, secret)| secret.0.is_none()) {
+            let kept = stored.into_iter().flatten().find(|(other, _)| other.eq_ignore_ascii_case(name));
+            *secret = kept
+                .ok_or_else(|| Flaw::SecretNeeded.at(format!("task.http.secret_headers.{name}")))?
+                .1
+                .clone();
+        }
+        Ok(())
+    }
+}
+
+fn header_name(given: &str) -> Result<String, Flaw> {
+    let name = input::name(given, 128)?;
+    match name.chars().find(|c| !c.is_ascii_alphanumeric() && !"!#$%&'*+-.^_`|~".contains(*c)) {
+        Some(character) => Err(Flaw::BadCharacter { character }),
+        None => Ok(name),
+    }
+}
+
+fn url(given: &str) -> Result<String, Flaw> {
+    let text = input::name(given, 8192)?;
+    placeholder::check(&text)?;
+    let url = Url::parse(&text).map_err(|_| Flaw::BadUrl)?;
+    let has_credentials = !url.username().is_empty() || url.password().is_some();
+    if !matches!(url.scheme(), "http" | "https") || has_credentials || url.authority().contains('$') {
+        return Err(Flaw::BadUrl);
+    }
+    refuse_link_local(&url).map(|()| text)
+}
+
+impl From<HttpTask> for HttpDraft {
+    fn from(task: HttpTask) -> Self {
+        Self {
+            method: Some(task.method),
+            url: task.url,
+            headers: task.headers,
+            secret_headers: task.secret_headers.into_keys().map(|name| (name, None)).collect(),
+            body: task.body,
+            expect_status: task.expect_status,
+            timeout: task.timeout.map(Into::into),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The executors that can do a task.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use onbeat_model::{Address, GroupId, Reason, ScriptLanguage, Task};
+
+use super::Fleet;
+use crate::decide::ring::Ring;
+use crate::record::Target;
+
+/// How many handlers the refusal of an unknown one lists.
+const LISTED_HANDLERS: usize = 100;
+
+/// The live executors that can do some task, in their group's order.
+#[derive(Default)]
+pub(in crate::engine) struct Crew {
+    addresses: Vec<Address>,
+    ring: OnceLock<Ring>,
+}
+
+/// What it takes to do a task.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Skill {
+    Handler(String),
+    Script(ScriptLanguage),
+    Http,
+}
+
+impl Crew {
+    pub fn ring(&self) -> &Ring {
+        self.ring.get_or_init(|| Ring::new(&self.addresses))
+    }
+}
+
+impl Deref for Crew {
+    type Target = [Address];
+
+    fn deref(&self) -> &[Address] {
+        &self.addresses
+    }
+}
+
+impl Skill {
+    fn of(task: &Task) -> Self {
+        match task {
+            Task::Handler(name) => Self::Handler(name.clone()),
+            Task::Script(script) => Self::Script(script.language),
+            Task::Http(_) => Self::Http,
+        }
+    }
+
+    /// A listening executor announces nothing, so it is tried with all that its protocol can carry.
+    fn is_had_by(&self, executor: &Target) -> bool {
+        match (self, &executor.offer) {
+            (_, None) => *self != Self::Http,
+            (Self::Handler(name), Some(offer)) => offer.handlers.contains(name),
+            (Self::Script(language), Some(offer)) => offer.scripts.contains(language),
+            (Self::Http, Some(offer)) => offer.http,
+        }
+    }
+}
+
+impl Fleet {
+    pub fn crew(&self, group: GroupId, task: &Task) -> Arc<Crew> {
+        let Some(roster) = self.roster(group) else { return Arc::default() };
+        let gather = |skill: &Skill| {
+            let can = |address: &&Address| {
+                roster.members.get(*address).is_some_and(|member| skill.is_had_by(&member.target))
+            };
+            Arc::new(Crew {
+                addresses: roster.live.iter().filter(can).cloned().collect(),
+                ring: OnceLock::new(),
+            })
+        };
+        roster.crews.borrow_mut().entry(Skill::of(task)).or_insert_with_key(gather).clone()
+    }
+
+    /// Why there is no point in waiting for an executor. One that had the skill lately may be on its way back.
+    pub fn hopeless(&self, group: GroupId, task: &Task) -> Option<Reason> {
+        let roster = self.roster(group)?;
+        if matches!(task, Task::Script(_)) && !roster.group.scripts {
+            return Some(Reason::ScriptsNotAllowed);
+        }
+        if roster.live.is_empty() || !self.crew(group, task).is_empty() {
+            return None;
+        }
+        let (skill, known) = (Skill::of(task), || roster.members.values().map(|member| &*member.target));
+        (!known().any(|executor| skill.is_had_by(executor))).then(|| self.lack(group, task))
+    }
+
+    /// What a run is told when no executor can take it.
+    pub fn lack(&self, group: GroupId, task: &Task) -> Reason {
+        let Some(roster) = self.roster(group).filter(|roster| !roster.live.is_empty()) else {
+            return Reason::NoExecutor;
+        };
+        match task {
+            Task::Handler(_) => {
+                let offers = roster
+                    .live
+                    .iter()
+                    .filter_map(|address| roster.members.get(address)?.target.offer.as_ref());
+                let known: std::collections::BTreeSet<_> = offers.flat_map(|offer| &offer.handlers).collect();
+                Reason::UnknownHandler { known: known.into_iter().take(LISTED_HANDLERS).cloned().collect() }
+            }
+            Task::Script(script) => Reason::NoExecutorFor { language: Some(script.language) },
+            Task::Http(_) => Reason::NoExecutorFor { language: None },
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The executor of the built-in group `local`. It makes HTTP calls from the server's own process, over
+//! a link like any other.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use onbeat_model::Group;
+use onbeat_outbound::{Caller, Exchange};
+use onbeat_protocol::link::{FromExecutor, FromServer, Hello, Order, Outcome, Standing, Task, VERSION};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::{LinkInput, LinkOutput};
+use crate::store::groups;
+use crate::store::logs::Lines;
+use crate::{Scheduler, secret};
+
+const CAPACITY: u32 = 256;
+const REOPEN: Duration = Duration::from_secs(1);
+/// How long calls under way may take to finish when the server shuts down.
+const GRACE: Duration = Duration::from_secs(10);
+
+struct Local {
+    caller: Caller,
+    calls: JoinSet<(i64, Exchange)>,
+    /// Attempts whose results are not stored yet.
+    attempts: HashMap<i64, Attempt>,
+    interrupt: CancellationToken,
+}
+
+enum Attempt {
+    Running(CancellationToken),
+    Ended(Exchange),
+}
+
+/// Returns after `drain`, once all that it had started is reported.
+pub(crate) async fn run(scheduler: Scheduler, caller: Caller, drain: CancellationToken) {
+    let mut local = Local {
+        caller,
+        calls: JoinSet::new(),
+        attempts: HashMap::new(),
+        interrupt: CancellationToken::new(),
+    };
+    let hello = Hello {
+        protocol: VERSION,
+        group: Group::LOCAL.to_owned(),
+        name: "server".to_owned(),
+        instance: secret::generate(12),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        http: true,
+        capacity: CAPACITY,
+        ..Hello::default()
+    };
+    let interrupt = local.interrupt.clone();
+    let deadline = async {
+        drain.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+        interrupt.cancel();
+        std::future::pending::<()>().await;
+    };
+    let serving = async {
+        loop {
+            if let Ok(Some(group)) = groups::by_name(scheduler.store().readers(), Group::LOCAL).await
+                && let Ok((input, output)) =
+                    scheduler.attach(group, secret::generate(32), hello.clone()).await
+            {
+                local.serve(&input, output, &drain).await;
+            }
+            if drain.is_cancelled() && local.attempts.is_empty() {
+                return;
+            }
+            tokio::time::sleep(REOPEN).await;
+        }
+    };
+    tokio::select! {
+        () = serving => {}
+        () = deadline => {}
+    }
+}
+
+impl Local {
+    async fn serve(&mut self, input: &LinkInput, mut output: LinkOutput, drain: &CancellationToken) {
+        for (id, attempt) in &self.attempts {
+            if let Attempt::Ended(exchange) = attempt {
+                report(input, *id, exchange).await;
+            }
+        }
+        loop {
+            tokio::select! {
+                message = output.next() => {
+                    let Some(message) = message else { return };
+                    if let Some(reply) = self.take(message) {
+                        input.take(reply).await;
+                    }
+                }
+                Some(Ok((id, exchange))) = self.calls.join_next() => {
+                    report(input, id, &exchange).await;
+                    self.attempts.insert(id, Attempt::Ended(exchange));
+                }
+                () = drain.cancelled(), if self.attempts.is_empty() => return,
+            }
+        }
+    }
+
+    fn take(&mut self, message: FromServer) -> Option<FromExecutor> {
+        match message {
+            FromServer::Run(order) => return Some(self.start(*order)),
+            FromServer::Inquire { attempt } => {
+                let standing = match self.attempts.get(&attempt) {
+                    Some(Attempt::Running(_)) => Standing::Running,
+                    Some(Attempt::Ended(_)) => Standing::Ended,
+                    None => Standing::Unknown,
+                };
+                return Some(FromExecutor::Status { attempt, standing });
+            }
+            FromServer::Cancel { attempt } => {
+                if let Some(Attempt::Running(stop)) = self.attempts.get(&attempt) {
+                    stop.cancel();
+                }
+            }
+            FromServer::ResultStored { attempt } => _ = self.attempts.remove(&attempt),
+            _ => {}
+        }
+        None
+    }
+
+    fn start(&mut self, Order { attempt, task, run_key, .. }: Order) -> FromExecutor {
+        let Task::Http(call) = task else {
+            return FromExecutor::Refused {
+                attempt,
+                reason: "The server itself only makes HTTP calls.".to_owned(),
+            };
+        };
+        self.attempts.entry(attempt).or_insert_with(|| {
+            let (caller, interrupt, stop) =
+                (self.caller.clone(), self.interrupt.clone(), self.interrupt.child_token());
+            let running = Attempt::Running(stop.clone());
+            self.calls.spawn(async move {
+                let exchange =
+                    stop.run_until_cancelled(caller.call(&call, &run_key)).await.unwrap_or_else(|| {
+                        let cause = if interrupt.is_cancelled() {
+                            "The server's shutdown interrupted the call."
+                        } else {
+                            "The call was broken off."
+                        };
+                        Exchange {
+                            succeeded: false,
+                            timed_out: false,
+                            message: cause.to_owned(),
+                            log: format!("{cause}\n"),
+                        }
+                    });
+                (attempt, exchange)
+            });
+            running
+        });
+        FromExecutor::Accepted { attempt }
+    }
+}
+
+async fn report(input: &LinkInput, attempt: i64, exchange: &Exchange) {
+    for lines in Lines::split(1, &exchange.log) {
+        input.take(FromExecutor::Log { attempt, line: lines.first, text: lines.text }).await;
+    }
+    let outcome = match exchange {
+        Exchange { succeeded: true, .. } => Outcome::Succeeded,
+        Exchange { timed_out: true, .. } => Outcome::TimedOut,
+        _ => Outcome::Failed,
+    };
+    input.take(FromExecutor::Result { attempt, outcome, message: exchange.message.clone(), ago_ms: 0 }).await;
+}

@@ -1,0 +1,33 @@
+use onbeat_model::{JobId, ScriptVersion};
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
+
+use super::tables::script_version;
+use super::{Db, Result, decode, encode};
+
+const KEPT: i32 = 30;
+
+/// Newest first.
+pub(crate) async fn versions(db: &impl Db, job: JobId) -> Result<Vec<ScriptVersion>> {
+    let query = script_version::Entity::find().filter(script_version::Column::JobId.eq(job.0));
+    query
+        .order_by_desc(script_version::Column::Version)
+        .all(db)
+        .await?
+        .iter()
+        .map(|row| decode(&row.facts))
+        .collect()
+}
+
+/// Also drops the oldest, beyond those that are kept.
+pub(crate) async fn add(db: &impl Db, job: JobId, script: &ScriptVersion) -> Result<()> {
+    let row =
+        script_version::Model { job_id: job.0, version: script.version.cast_signed(), facts: encode(script) };
+    let too_old = script_version::Column::Version.lte(row.version - KEPT);
+    script_version::Entity::insert(row.into_active_model()).exec_without_returning(db).await?;
+    script_version::Entity::delete_many()
+        .filter(script_version::Column::JobId.eq(job.0))
+        .filter(too_old)
+        .exec(db)
+        .await?;
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! The WebSocket of the native link: frames, pings and silence.
+
+use std::net::SocketAddr;
+
+use axum::extract::ws::{Message, WebSocket};
+use axum::extract::{ConnectInfo, State, WebSocketUpgrade};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use onbeat_model::Refusal;
+use onbeat_protocol::link::{FULL_FRAME, FromExecutor, FromServer, MAX_FRAME, PING_INTERVAL, SILENCE};
+use onbeat_scheduler::{ExecutorPass, LinkInput, LinkOutput, Scheduler};
+use tokio::time::timeout;
+
+use crate::bearer;
+
+/// Per link, and a server may hold thousands.
+const READ_BUFFER: usize = 16 << 10;
+
+pub async fn upgrade(
+    State(scheduler): State<Scheduler>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    socket: WebSocketUpgrade,
+) -> Response {
+    let token = bearer::token(&headers).unwrap_or_default();
+    // A web page may open a WebSocket to any address, though without a token. It must not join an open group.
+    if token.is_empty() && headers.contains_key(header::ORIGIN) {
+        return (StatusCode::UNAUTHORIZED, "A browser cannot be an executor.").into_response();
+    }
+    match scheduler.accept_executor(&token, from.ip()).await {
+        Ok(pass) if scheduler.is_ready() => {
+            let socket = socket.max_message_size(MAX_FRAME).read_buffer_size(READ_BUFFER);
+            socket.on_upgrade(|socket| serve(scheduler, pass, socket))
+        }
+        Err(Refusal::Unauthenticated) => {
+            (StatusCode::UNAUTHORIZED, "The token is missing, or is not that of any group.").into_response()
+        }
+        _ => (StatusCode::SERVICE_UNAVAILABLE, Refusal::Unavailable.to_string()).into_response(),
+    }
+}
+
+async fn serve(scheduler: Scheduler, pass: ExecutorPass, socket: WebSocket) {
+    let (mut sink, mut stream) = socket.split();
+    let opened = match receive(&mut stream).await.and_then(|messages| messages.into_iter().next()) {
+        Some(FromExecutor::Hello(hello)) => {
+            let group = hello.group.chars().take(64).collect::<String>();
+            scheduler.open_link(&pass, hello).await.map_err(|refusal| match refusal {
+                Refusal::Unauthenticated => format!("The token is not that of the group {group:?}."),
+                refusal => refusal.to_string(),
+            })
+        }
+        _ => Err("The first frame must be a JSON array with a `hello`.".to_owned()),
+    };
+    match opened {
+        Ok((input, output)) => tokio::select! {
+            () = read(&mut stream, input) => {}
+            () = write(&mut sink, output) => {}
+        },
+        Err(reason) => _ = send(&mut sink, FromServer::Rejected { reason }, || None).await,
+    }
+    _ = timeout(PING_INTERVAL, sink.close()).await;
+}
+
+async fn read(stream: &mut SplitStream<WebSocket>, input: LinkInput) {
+    while let Some(messages) = receive(stream).await {
+        for message in messages {
+            input.take(message).await;
+        }
+    }
+}
+
+async fn write(sink: &mut SplitSink<WebSocket, Message>, mut output: LinkOutput) {
+    while let Some(first) = timeout(PING_INTERVAL, output.next()).await.unwrap_or(Some(FromServer::Ping)) {
+        if send(sink, first, || output.next_ready()).await.is_none() {
+            return;
+        }
+    }
+}
+
+/// None when the link is over, for whatever reason.
+async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<Vec<FromExecutor>> {
+    match timeout(SILENCE, stream.next()).await.ok()??.ok()? {
+        Message::Text(text) => serde_json::from_str(&text)
+            .inspect_err(|error| tracing::warn!(%error, "a link is closed over a frame that cannot be read"))
+            .ok(),
+        Message::Ping(_) | Message::Pong(_) => Some(Vec::new()),
+        Message::Binary(_) | Message::Close(_) => None,
+    }
+}
+
+/// Sends one frame, with as many further messages as are ready and fit.
+async fn send(
+    sink: &mut SplitSink<WebSocket, Message>,
+    first: FromServer,
+    mut ready: impl FnMut() -> Option<FromServer>,
+) -> Option<()> {
+    let mut frame = format!("[{}", serde_json::to_string(&first).ok()?);
+    while frame.len() < FULL_FRAME
+        && let Some(message) = ready()
+    {
+        frame.extend([",", &serde_json::to_string(&message).ok()?]);
+    }
+    frame.push(']');
+    timeout(SILENCE, sink.send(Message::text(frame))).await.ok()?.ok()
+}
