@@ -52,11 +52,12 @@ pub(crate) async fn supervise(
 
     let mut work = pin!(async {
         let status = run.cancellation.run_until_cancelled(tree.wait_for_root()).await;
-        if status.is_none() {
-            tree.end_all().await;
-        } else if timeout(LEFTOVER_WAIT, tree.wait_for_leftovers()).await.is_err() {
+        if status.is_some() && timeout(LEFTOVER_WAIT, tree.wait_for_leftovers()).await.is_err() {
             run.log("Stopping the processes that were left running in the background");
             tree.end_leftovers().await;
+        }
+        if run.is_cancelled() {
+            tree.end_all().await;
         }
         tree.release().await;
         status

@@ -21,8 +21,7 @@ pub(super) fn reader(output: PipeReader) -> io::Result<tokio::fs::File> {
 
 impl Tree {
     pub async fn spawn(command: Command, _scratch: Option<&Path>) -> io::Result<Self> {
-        let mut flags = CreationFlags(Default::default());
-        flags.0.0 = CREATE_NEW_PROCESS_GROUP;
+        let flags = CreationFlags(CREATE_NEW_PROCESS_GROUP);
         CommandWrap::from(command).wrap(flags).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
     }
 
