@@ -16,7 +16,7 @@ impl MigrationTrait for Migration {
     }
 
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        for table in [definitions(), engine(), vec![logs()], accounts()].concat() {
+        for table in [definitions(), engine(), rollups(), vec![logs()], accounts()].concat() {
             manager.create_table(table).await?;
         }
         for index in indexes() {
@@ -38,6 +38,10 @@ fn definitions() -> Vec<TableCreateStatement> {
                 string("title"),
                 string("token"),
                 string_len_uniq("token_hash", 64),
+                // The token before, while it still works.
+                string_null("old_token"),
+                string_len_null("old_token_hash", 64),
+                big_integer_null("old_token_until"),
                 text("addresses"),
                 boolean("scripts"),
                 boolean("tokenless"),
@@ -52,6 +56,8 @@ fn definitions() -> Vec<TableCreateStatement> {
                 string("name"),
                 // Null once the job is deleted, which frees its name while its runs stay.
                 string_null("name_key"),
+                boolean("enabled"),
+                text("search_text"),
                 text("spec"),
                 // The values of an HTTP job's secret headers, which `spec` never holds.
                 text_null("secrets"),
@@ -117,12 +123,6 @@ fn engine() -> Vec<TableCreateStatement> {
         table("executor", [integer("group_id"), string("address"), text("facts")])
             .primary_key(Index::create().col("group_id").col("address"))
             .take(),
-        table(
-            "run_total",
-            [big_integer("since"), integer("group_id"), string_len("state", 16), big_integer("runs")],
-        )
-        .primary_key(Index::create().col("since").col("group_id").col("state"))
-        .take(),
     ]
 }
 
@@ -134,9 +134,79 @@ fn logs() -> TableCreateStatement {
         .take()
 }
 
+/// Sums that the engine keeps as runs end. `since` is where a row's stretch of time begins.
+fn rollups() -> Vec<TableCreateStatement> {
+    vec![
+        table(
+            "run_total",
+            [big_integer("since"), integer("group_id"), string_len("state", 16), big_integer("runs")],
+        )
+        .primary_key(Index::create().col("since").col("group_id").col("state"))
+        .take(),
+        table(
+            "run_timing",
+            [
+                big_integer("since"),
+                integer("group_id"),
+                integer("measure"),
+                integer("bucket"),
+                big_integer("runs"),
+            ],
+        )
+        .primary_key(Index::create().col("since").col("group_id").col("measure").col("bucket"))
+        .take(),
+        table(
+            "job_timing",
+            [
+                big_integer("since"),
+                integer("job_id"),
+                big_integer("runs"),
+                big_integer("total"),
+                big_integer("longest"),
+            ],
+        )
+        .primary_key(Index::create().col("since").col("job_id"))
+        .take(),
+        table(
+            "job_failure",
+            [
+                integer("job_id").primary_key().take(),
+                big_integer("failures"),
+                big_integer("last_run_id"),
+                big_integer("last_at"),
+            ],
+        ),
+    ]
+}
+
 fn accounts() -> Vec<TableCreateStatement> {
     vec![
-        table("account", [pk_auto("id"), string("name"), string_uniq("name_key"), string("password_hash")]),
+        table(
+            "account",
+            [
+                pk_auto("id"),
+                string("name"),
+                string_uniq("name_key"),
+                string("password_hash"),
+                big_integer("epoch"),
+                boolean("enabled"),
+                boolean("admin"),
+                text("permits"),
+            ],
+        ),
+        table(
+            "api_token",
+            [
+                pk_auto("id"),
+                integer("account_id"),
+                string("name"),
+                string_len_uniq("token_hash", 64),
+                string("scope"),
+                text("limited_to"),
+                big_integer("created_at"),
+                big_integer("expires_at"),
+            ],
+        ),
         table(
             "sign_in",
             [string_len("id_hash", 64).primary_key().take(), text("record"), big_integer("expires_at")],
@@ -147,9 +217,13 @@ fn accounts() -> Vec<TableCreateStatement> {
                 big_pk_auto("id"),
                 big_integer("at"),
                 string("actor"),
+                string("door"),
                 string("origin"),
                 string("action"),
                 string("subject"),
+                text("search_text"),
+                integer_null("group_id"),
+                integer_null("job_id"),
                 text_null("before"),
                 text_null("after"),
             ],
@@ -168,6 +242,7 @@ fn indexes() -> Vec<IndexCreateStatement> {
         index("run", &["chain_id"]).and_where(is_set("chain_id")).take(),
         index("run", &["job_id", "idempotency_key"]).and_where(is_set("idempotency_key")).take(),
         index("attempt", &["run_id"]),
+        index("audit", &["job_id", "id"]),
         index("log_chunk", &["run_id"]),
     ]
 }

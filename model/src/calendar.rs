@@ -125,7 +125,7 @@ impl CalendarDraft {
             windows,
         };
         if calendar.weekdays.is_empty() && self.working.is_empty() {
-            faults.add("weekdays", Flaw::Required);
+            faults.add("weekdays", Flaw::out_of_range(1, 7));
         }
         faults.finish(calendar)
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::{self, Faults, filled, tidy};
 use crate::keyword::keyword;
-use crate::{Address, FieldError, Flaw, GroupId, ScriptLanguage, Time};
+use crate::{Address, FieldError, Flaw, GroupId, ScriptLanguage, SpanDraft, Time};
 
 const MAX_ADDRESSES: usize = 1000;
 
@@ -23,6 +23,9 @@ pub struct Group {
     pub max_concurrent: Option<u32>,
     /// True of `local` alone, whose jobs are HTTP calls that the server makes itself.
     pub built_in: bool,
+    /// Until when the token before the present one still works.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub old_token_until: Option<Time>,
     pub executors: Vec<Executor>,
 }
 
@@ -48,6 +51,10 @@ pub struct Executor {
     pub last_seen: Option<Time>,
     /// What an executor on the native link has announced. A listening one announces nothing.
     pub offer: Option<Offer>,
+    /// A user has taken it out of routing.
+    pub drained: bool,
+    /// The attempts that it has now.
+    pub running: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,6 +103,9 @@ pub struct GroupDraft {
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub built_in: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub old_token_until: IgnoredAny,
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub executors: IgnoredAny,
@@ -191,4 +201,22 @@ impl From<&Group> for GroupDraft {
             ..Self::default()
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct TokenRequest {
+    /// How long the old token goes on working, up to 30 days. If absent, it stops at once.
+    pub overlap: Option<SpanDraft>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct DrainRequest {
+    /// One of the group's executors, as it is listed.
+    pub executor: Address,
+    /// False gives it runs again.
+    pub drained: bool,
 }

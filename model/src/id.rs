@@ -28,6 +28,8 @@ macro_rules! id {
 }
 
 id!(GroupId(i32));
+id!(UserId(i32));
+id!(TokenId(i32));
 id! {
     /// Below 2^31, which is all that Java executors take.
     JobId(i32)

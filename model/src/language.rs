@@ -7,8 +7,8 @@ pub enum Language {
     #[default]
     #[serde(rename = "en")]
     English,
-    #[serde(rename = "zh-CN")]
+    #[serde(rename = "zh-CN", alias = "zh", alias = "zh-cn", alias = "zh_CN")]
     SimplifiedChinese,
-    #[serde(rename = "zh-TW")]
+    #[serde(rename = "zh-TW", alias = "zh-tw", alias = "zh_TW")]
     TraditionalChinese,
 }

@@ -3,7 +3,9 @@
 //! Nothing here does I/O, so the server and the browser run the same code. What a user typed is a
 //! *draft*; validating a draft gives a *spec*, or every fault with its field.
 
+mod access;
 mod address;
+mod audit;
 mod calendar;
 pub mod cron;
 mod group;
@@ -12,6 +14,7 @@ mod input;
 mod job;
 mod keyword;
 mod language;
+mod overview;
 mod page;
 pub mod placeholder;
 mod refusal;
@@ -19,15 +22,19 @@ mod run;
 mod schedule;
 mod span;
 
+pub use access::*;
 pub use address::Address;
+pub use audit::*;
 pub use calendar::{Calendar, CalendarDraft, Day, Window, WindowDraft};
 pub use group::{
-    AddressDraft, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken, ListedAddress, Offer,
+    AddressDraft, DrainRequest, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken,
+    ListedAddress, Offer, TokenRequest,
 };
-pub use id::{AttemptId, GroupId, JobId, RunId};
-pub use input::{Edge, name_key, parse_date, parse_instant, parse_zone};
+pub use id::{AttemptId, GroupId, JobId, RunId, TokenId, UserId};
+pub use input::{Edge, first_instant_from, name_key, parse_date, parse_instant, parse_zone};
 pub use job::*;
 pub use language::Language;
+pub use overview::*;
 pub use page::Page;
 pub use refusal::{Conflict, FieldError, Flaw, Refusal, Subject};
 pub use run::*;

@@ -15,6 +15,8 @@ pub enum Refusal {
     Conflict(#[from] Conflict),
     #[error("Sign in, or send a valid token.")]
     Unauthenticated,
+    #[error("You do not have the right to do this.")]
+    Forbidden,
     #[error("The user name or the password is wrong.")]
     WrongPassword,
     #[error("Too many failed sign-ins. Try again in {seconds} s.")]
@@ -45,6 +47,9 @@ pub enum Subject {
     Run,
     Attempt,
     Calendar,
+    Executor,
+    User,
+    Token,
 }
 
 /// A request that is well formed, but does not fit the present state of things.
@@ -60,6 +65,10 @@ pub enum Conflict {
     NothingFailed,
     #[error("This idempotency key was used for a trigger with other parameters.")]
     KeyReused,
+    #[error("Someone has changed this job since you read it, so nothing was saved.")]
+    Edited,
+    #[error("At least one enabled administrator must remain.")]
+    LastAdministrator,
 }
 
 #[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
@@ -77,6 +86,10 @@ pub enum Flaw {
     Required,
     #[error("This may have at most {max} characters.")]
     TooLong { max: usize },
+    #[error("This must have at least {min} characters.")]
+    TooShort { min: usize },
+    #[error("This is not the password.")]
+    WrongPassword,
     #[error("This may hold at most {max}.")]
     TooMany { max: usize },
     #[error("This must be from {min} to {max}.")]
@@ -127,7 +140,7 @@ pub enum Flaw {
     LinkLocal,
     #[error("Give exactly one of cron, every, delay and at.")]
     OneCadence,
-    #[error("This schedule has no time left to fire.")]
+    #[error("This schedule has no time left to fire, within its start, its end and its calendar.")]
     NeverFires,
     #[error("The schedule has no past time in this range.")]
     NoPastTimes,
@@ -139,9 +152,11 @@ pub enum Flaw {
     Needs { setting: String },
     #[error("This cannot be combined with {setting}.")]
     Excludes { setting: String },
-    #[error("Write this as in 0=Beijing,1=Shanghai, with each shard once.")]
+    #[error("Write this as in 0=Beijing,1=Shanghai, with each shard once and below the number of shards.")]
     BadShardParams,
-    #[error("{text} is not a valid placeholder. One that is: ${{scheduled-1d:yyyy-MM-dd}}.")]
+    #[error(
+        "{text} is not a valid placeholder. Write it as in ${{scheduled-1mo-30m@Asia/Shanghai:yyyy-MM-dd HH:mm:ss}}, where MM is the month and mm the minute."
+    )]
     BadPlaceholder { text: String },
     #[error("This would make a cycle: {}.", .path.join(" → "))]
     Cycle { path: Vec<String> },

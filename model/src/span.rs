@@ -35,6 +35,10 @@ impl Span {
     /// A hundred years: far above real use, and far below where adding one to a date overflows.
     pub const MAX: Self = Self::days(36_500);
 
+    pub const fn from_millis(millis: i64) -> Self {
+        Self(millis)
+    }
+
     pub const fn seconds(seconds: i64) -> Self {
         Self(seconds * 1000)
     }

@@ -105,14 +105,17 @@ impl Driver {
         if !self.commit.is_empty() {
             return;
         }
-        match self.engine.batch_deadline() {
-            None => self.owed_next.drain(..).for_each(|acknowledge| acknowledge()),
-            Some(deadline) if deadline <= self.clock.now() || !self.owed_next.is_empty() || is_stopping => {
-                self.owed_now = std::mem::take(&mut self.owed_next);
-                let batch = self.engine.take_batch();
-                self.spawn_commit(batch, None);
-            }
-            Some(_) => {}
+        if !self.engine.has_unsaved() {
+            self.owed_next.drain(..).for_each(|acknowledge| acknowledge());
+        }
+        if self
+            .engine
+            .batch_deadline()
+            .is_some_and(|deadline| deadline <= self.clock.now() || !self.owed_next.is_empty() || is_stopping)
+        {
+            self.owed_now = std::mem::take(&mut self.owed_next);
+            let batch = self.engine.take_batch();
+            self.spawn_commit(batch, None);
         }
     }
 

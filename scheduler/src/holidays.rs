@@ -7,11 +7,13 @@ use chrono_tz::Tz;
 use icalendar::{Calendar, CalendarDateTime, Component, DatePerhapsTime, Event, EventLike, EventStatus};
 use onbeat_model::{Flaw, Time, parse_zone};
 
-/// Titles that mark a working day, in lower case.
-const WORKING: [&str; 10] =
-    ["补班", "補班", "上班", "(班)", "（班）", "工作日", "make-up", "makeup", "working day", "workday"];
+/// Titles that mark a working day, whatever holiday they name beside it.
+const MAKE_UP: [&str; 4] = ["补班", "補班", "(班)", "（班）"];
+/// Titles that suggest one, in lower case.
+const WORKING: [&str; 6] = ["上班", "工作日", "make-up", "makeup", "working day", "workday"];
 const NOT_WORKING: [&str; 7] =
     ["不上班", "停止上班", "非工作日", "non-work", "nonwork", "no work", "not a work"];
+const HOLIDAY: [&str; 3] = ["放假", "休假", "holiday"];
 /// A file that marks its days off this way also lists festivals and solar terms, on which people work.
 const DAY_OFF: [&str; 2] = ["(休)", "（休）"];
 
@@ -43,12 +45,19 @@ pub(crate) fn read(file: &str, now: Time) -> Result<Holidays, Flaw> {
 
     let mut holidays = Holidays::default();
     for event in events {
+        let title = event.get_summary().unwrap_or_default();
+        let suggests_work = says(event, &WORKING) && !says(event, &NOT_WORKING);
         let dates = match () {
-            () if says(event, &WORKING) && !says(event, &NOT_WORKING) => &mut holidays.working,
+            () if says(event, &MAKE_UP) => &mut holidays.working,
+            () if suggests_work && says(event, &HOLIDAY) => {
+                return Err(unreadable(format!(
+                    "The event {title:?} may be a holiday or a working day; leave only one of them in its title."
+                )));
+            }
+            () if suggests_work => &mut holidays.working,
             () if marks_days_off && !says(event, &DAY_OFF) => continue,
             () => &mut holidays.excluded,
         };
-        let title = event.get_summary().unwrap_or_default();
         let (starts, length) = occurrences(event, zone, now)
             .map_err(|cause| unreadable(format!("The event {title:?} {cause}.")))?;
         for start in starts {
@@ -191,6 +200,15 @@ mod tests {
             "SUMMARY:谷雨\nDTSTART;VALUE=DATE:20260420",
         ]);
         assert_eq!(days(&marked), Ok((vec!["2026-04-05".into()], vec![])));
+    }
+
+    #[test]
+    fn a_title_that_could_mean_either_is_refused() {
+        for title in ["春节放假，2月8日上班", "Make-up holiday"] {
+            let refusal =
+                days(&file(&[&format!("SUMMARY:{title}\nDTSTART;VALUE=DATE:20270201")])).unwrap_err();
+            assert!(refusal.to_string().contains("may be a holiday or a working day"));
+        }
     }
 
     #[test]

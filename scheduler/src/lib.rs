@@ -15,6 +15,7 @@ mod network;
 mod operations;
 mod pruner;
 mod record;
+mod rescue;
 mod secret;
 mod store;
 #[cfg(test)]
@@ -29,4 +30,5 @@ pub use link::{LinkInput, LinkOutput};
 pub use onbeat_outbound::Loopback;
 pub use operations::{Caller, ExecutorPass, Hello, Scheduler, SignIn};
 pub use pruner::Retention;
+pub use rescue::reset_password;
 pub use store::{OpenError, SignInStore, StoreError};

@@ -13,7 +13,7 @@ use crate::engine::Engine;
 use crate::handle::EngineHandle;
 use crate::link::local;
 use crate::network::Network;
-use crate::record::GroupRecord;
+use crate::record::{AccountRecord, GroupRecord};
 use crate::store::{self, OpenError, Store, StoreError, accounts, groups};
 use crate::xxl::Client;
 use crate::{Clock, Retention, Scheduler, pruner, secret};
@@ -98,10 +98,14 @@ impl Service {
         self.scheduler.engine().ended().await;
     }
 
-    pub async fn stop(self) {
-        drop(self.pruner);
-        // The engine sends nothing more, but stays to take the results of the server's own HTTP calls.
+    /// Nothing more is sent, but results are still taken.
+    pub async fn stop_sending(&self) {
         self.scheduler.engine().mention(Engine::begin_shutdown).await;
+    }
+
+    pub async fn stop(self) {
+        self.stop_sending().await;
+        drop(self.pruner);
         self.drain.cancel();
         _ = tokio::time::timeout(SHUTDOWN, self.local).await;
         self.shutdown.cancel();
@@ -122,6 +126,7 @@ async fn create_built_in_group(store: &Store) -> store::Result<()> {
         name: Group::LOCAL.to_owned(),
         title: String::new(),
         token: secret::generate(32),
+        old_token: None,
         listed: Vec::new(),
         scripts: false,
         tokenless: false,
@@ -133,14 +138,14 @@ async fn create_built_in_group(store: &Store) -> store::Result<()> {
 }
 
 async fn create_first_account(store: &Store, given: Option<String>) -> Result<Option<String>, StartError> {
-    if accounts::any(store.readers()).await? {
+    if !accounts::all(store.readers()).await?.is_empty() {
         return Ok(None);
     }
-    let password = given.clone().unwrap_or_else(|| secret::generate(20));
+    let password = given.clone().unwrap_or_else(|| secret::generate(secret::PASSWORD_LENGTH));
     // Nothing else runs yet, so the hash blocks nobody.
     let hash = secret::hash_password(&password).map_err(|error| StartError::Password(error.to_string()))?;
     let db = store.write().await?;
-    accounts::insert(&db, "admin", hash).await?;
+    accounts::insert(&db, &mut AccountRecord::administrator("admin", hash)).await?;
     store::commit(db).await?;
     Ok(given.is_none().then_some(password))
 }

@@ -8,9 +8,11 @@ use onbeat_model::{JobId, RunId, RunState, Span, Time};
 
 use crate::Clock;
 use crate::store::history::{self, Candidate};
-use crate::store::{self, Store};
+use crate::store::{self, Store, rollups};
 
 const BATCH: u64 = 500;
+/// A little longer than the dashboard looks back.
+const TIMINGS_KEPT: TimeDelta = TimeDelta::days(92);
 /// A sweep reads past the old runs that are being kept for longer, so it is not repeated needlessly.
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
@@ -80,6 +82,9 @@ pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough:
     }
     if thorough {
         remove(store, None, Cutoff::new(now, runs, failures), &own).await?;
+        let db = store.write().await?;
+        rollups::delete_timings(&db, now - TIMINGS_KEPT).await?;
+        store::commit(db).await?;
     }
     Ok(())
 }

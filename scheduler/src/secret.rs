@@ -12,6 +12,8 @@ use subtle::ConstantTimeEq;
 /// after each use, where glibc would keep a smaller block.
 const ARGON2_MEMORY_KIB: u32 = 46 * 1024;
 
+pub(crate) const PASSWORD_LENGTH: usize = 20;
+
 /// Letters and digits from the operating system's random source, at almost six bits each.
 pub(crate) fn generate(length: usize) -> String {
     Alphanumeric.sample_string(&mut UnwrapErr(SysRng), length)

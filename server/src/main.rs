@@ -11,6 +11,7 @@ mod settings;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 /// A distributed job scheduler.
@@ -18,13 +19,21 @@ use clap::Parser;
 #[command(version)]
 enum Command {
     /// Starts a server: the scheduler, its console, REST and the endpoints for executors.
-    Serve(settings::ServeSettings),
+    Serve(Box<settings::ServeSettings>),
+    /// Gives a user a new password and prints it. Run it where the server's data is; the server may be running.
+    ResetPassword {
+        #[arg(default_value = "admin")]
+        user: String,
+        #[command(flatten)]
+        folder: settings::DataFolder,
+    },
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Serve(settings) => serve::serve(settings).await,
+        Command::Serve(settings) => serve::serve(*settings).await,
+        Command::ResetPassword { user, folder } => reset_password(&user, &folder).await,
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -33,4 +42,13 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+async fn reset_password(user: &str, folder: &settings::DataFolder) -> anyhow::Result<()> {
+    let password = onbeat_scheduler::reset_password(&folder.path()?, user).await?;
+    println!(
+        "Sign in as {user} with the password {}",
+        password.with_context(|| format!("There is no user named {user:?}."))?
+    );
+    Ok(())
 }

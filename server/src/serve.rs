@@ -18,7 +18,8 @@ use crate::settings::ServeSettings;
 const DRAIN: Duration = Duration::from_secs(5);
 
 pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_from_env("ONBEAT_LOG").unwrap_or_else(|_| EnvFilter::new("warn,onbeat=info"));
+    let filter = EnvFilter::try_from_env("ONBEAT_LOG")
+        .unwrap_or_else(|_| EnvFilter::new("warn,onbeat=info,rrule=error"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(io::stderr)
@@ -44,6 +45,8 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
         () = stop_signal => {}
         () = service.failed() => bail!("The scheduler stopped on an internal error; start the server again to recover."),
     }
+    // In this order, or runs would be sent whose results find the port closed.
+    service.stop_sending().await;
     draining.cancel();
     _ = tokio::time::timeout(DRAIN, http).await;
     service.stop().await;

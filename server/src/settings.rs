@@ -10,14 +10,27 @@ use onbeat_scheduler::{Loopback, Retention, Settings};
 const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
 
 #[derive(clap::Args)]
+pub struct DataFolder {
+    /// The folder that holds the database [default: "onbeat" in the platform's data folder]
+    #[arg(long, env = "ONBEAT_DATA_DIR", value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataFolder {
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
+        let path = self.data_dir.clone().or_else(|| Some(dirs::data_local_dir()?.join("onbeat")));
+        path.context("This user has no data folder; choose one with --data-dir.")
+    }
+}
+
+#[derive(clap::Args)]
 pub struct ServeSettings {
     /// The one address for the console, REST and executors
     #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
     pub listen: String,
 
-    /// The folder that holds the database [default: "onbeat" in the platform's data folder]
-    #[arg(long, env = "ONBEAT_DATA_DIR", value_name = "FOLDER")]
-    data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    folder: DataFolder,
 
     /// Reserved for PostgreSQL and MySQL; this release refuses to start if it is set
     #[arg(long, env = "ONBEAT_DATABASE_URL", value_name = "URL", hide_env_values = true)]
@@ -59,11 +72,10 @@ impl ServeSettings {
                 "This release stores its data in SQLite only; unset ONBEAT_DATABASE_URL and choose a folder with --data-dir."
             );
         }
-        let data_dir = self.data_dir.clone().or_else(|| Some(dirs::data_local_dir()?.join("onbeat")));
         let runs =
             span(&self.retention, "ONBEAT_RETENTION", Span::seconds(1))?.unwrap_or(Retention::default().runs);
         let settings = Settings {
-            data_dir: data_dir.context("This user has no data folder; choose one with --data-dir.")?,
+            data_dir: self.folder.path()?,
             admin_password: given(&self.admin_password),
             api_token: given(&self.api_token),
             executor_token: given(&self.executor_token),

@@ -39,5 +39,5 @@ pub async fn delete_group(id: GroupId) -> Result<(), Fault> {
 #[server(prefix = "/console", endpoint = "replace_group_token", input = Json)]
 pub async fn replace_group_token(id: GroupId) -> Result<GroupWithToken, Fault> {
     let (scheduler, caller) = signed_in()?;
-    answer(scheduler.replace_group_token(&caller, id).await)
+    answer(scheduler.replace_group_token(&caller, id, &Default::default()).await)
 }

@@ -89,6 +89,9 @@ impl Words for Subject {
             Self::Run => say!(locale, subject.run),
             Self::Attempt => say!(locale, subject.attempt),
             Self::Calendar => say!(locale, subject.calendar),
+            Self::Executor => say!(locale, subject.executor),
+            Self::User => say!(locale, subject.user),
+            Self::Token => say!(locale, subject.token),
         }
     }
 }

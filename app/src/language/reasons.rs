@@ -17,6 +17,7 @@ impl Words for Reason {
             Self::Cancelled { by } => say!(locale, reason.cancelled, by),
             Self::JobStopped => say!(locale, reason.job_stopped),
             Self::JobDeleted => say!(locale, reason.job_deleted),
+            Self::JobMoved => say!(locale, reason.job_moved),
             Self::NoExecutor => say!(locale, reason.no_executor),
             Self::UnknownHandler { known } if known.is_empty() => say!(locale, reason.no_handlers),
             Self::UnknownHandler { known } => say!(locale, reason.unknown_handler, known = known.join(", ")),

@@ -23,6 +23,7 @@ impl Words for Refusal {
             Self::NotFound(subject) => say!(locale, refusal.not_found, subject = subject.words(locale)),
             Self::Conflict(conflict) => conflict.words(locale),
             Self::Unauthenticated => say!(locale, refusal.unauthenticated),
+            Self::Forbidden => say!(locale, refusal.forbidden),
             Self::WrongPassword => say!(locale, refusal.wrong_password),
             Self::Throttled { seconds } => say!(locale, refusal.throttled, seconds),
             Self::LogUnavailable { detail } => say!(locale, refusal.log_unavailable, detail),
@@ -38,6 +39,8 @@ impl Words for Conflict {
             Self::Awaited { jobs } => say!(locale, conflict.awaited, jobs = jobs.join(", ")),
             Self::RunOpen => say!(locale, conflict.run_open),
             Self::NothingFailed => say!(locale, conflict.nothing_failed),
+            Self::Edited => say!(locale, conflict.edited),
+            Self::LastAdministrator => say!(locale, conflict.last_administrator),
             Self::KeyReused => say!(locale, conflict.key_reused),
         }
     }
@@ -71,6 +74,8 @@ impl Words for Flaw {
             Self::BadTimeOfDay => say!(locale, flaw.bad_time_of_day),
             Self::BadInstant => say!(locale, flaw.bad_instant),
             Self::BadAddress => say!(locale, flaw.bad_address),
+            Self::TooShort { min } => say!(locale, flaw.too_short, min),
+            Self::WrongPassword => say!(locale, flaw.wrong_password),
             Self::BadUrl => say!(locale, flaw.bad_url),
             Self::SecretNeeded => say!(locale, flaw.secret_needed),
             Self::OneTask => say!(locale, flaw.one_task),

@@ -159,12 +159,14 @@ impl Refused {
 
 impl From<Refusal> for Refused {
     fn from(refusal: Refusal) -> Self {
-        let status = match refusal {
+        match refusal {
             // Onbeat reads this as "try another executor", and XXL-JOB as a failure like any other.
-            Refusal::Draining => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::OK,
-        };
-        Self { status, reason: refusal.to_string() }
+            Refusal::Draining => Self {
+                status: StatusCode::SERVICE_UNAVAILABLE,
+                reason: format!("{} {refusal}", onbeat_protocol::xxl::DRAINING),
+            },
+            _ => Self { status: StatusCode::OK, reason: refusal.to_string() },
+        }
     }
 }
 

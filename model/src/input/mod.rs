@@ -2,8 +2,8 @@
 
 mod time;
 
-pub use time::{Edge, parse_date, parse_instant, parse_zone};
-pub(crate) use time::{first_instant_from, parse_time_of_day};
+pub(crate) use time::parse_time_of_day;
+pub use time::{Edge, first_instant_from, parse_date, parse_instant, parse_zone};
 
 use crate::{FieldError, Flaw};
 

@@ -74,7 +74,7 @@ pub fn parse_instant(text: &str, zone: Tz, edge: Edge) -> Result<Time, Flaw> {
 }
 
 /// When the clocks of `zone` first show `local` or, if they jump over it, anything later.
-pub(crate) fn first_instant_from(local: NaiveDateTime, zone: Tz) -> Time {
+pub fn first_instant_from(local: NaiveDateTime, zone: Tz) -> Time {
     let after_gap = || GapInfo::new(&local, &zone)?.end;
     zone.from_local_datetime(&local).earliest().or_else(after_gap).map_or(local.and_utc(), |at| at.to_utc())
 }

@@ -57,6 +57,8 @@ pub struct JobDraft {
     /// The same, for runs that failed, timed out, were lost or were missed.
     pub failure_retention: Option<SpanDraft>,
     pub alarm: Option<AlarmDraft>,
+    /// Refuses the change unless the job's `revision` is still this.
+    pub if_revision: Option<i64>,
 
     // Read-only parts of a job are passed over, so that a reply can be edited and sent back.
     #[serde(skip_serializing)]
@@ -71,6 +73,12 @@ pub struct JobDraft {
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub last_run: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub recent_runs: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub revision: IgnoredAny,
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub created_at: IgnoredAny,
@@ -170,7 +178,9 @@ impl JobDraft {
         let Some((&highest, _)) = by_shard.last_key_value() else { return Ok(by_shard) };
         // With one shard for each executor, a missing executor would silently drop a shard's work.
         let shards = self.shards.ok_or(Flaw::needs("shards"))?;
-        input::number(highest, 0, shards.saturating_sub(1))?;
+        if highest >= shards {
+            return Err(Flaw::BadShardParams);
+        }
         input::text(&by_shard.values().map(String::as_str).collect::<String>(), MAX_PARAMS)?;
         by_shard.values().try_for_each(|text| placeholder::check(text))?;
         Ok(by_shard)

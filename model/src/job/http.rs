@@ -88,7 +88,7 @@ impl HttpDraft {
         for (kind, name, value) in plain.chain(secret).take(MAX_HEADERS) {
             let field = format!("task.http.{kind}.{}", name.trim());
             let name = faults.take(&field, header_name(name));
-            let value = value.map(|value| faults.take(&field, input::line(value, 8192)));
+            let value = value.map(|value| faults.take(&field, header_value(value)));
             match value {
                 Some(value)
                     if kind == "headers" && !ALWAYS_SECRET.contains(&name.to_lowercase().as_str()) =>
@@ -140,6 +140,12 @@ fn header_name(given: &str) -> Result<String, Flaw> {
         Some(character) => Err(Flaw::BadCharacter { character }),
         None => Ok(name),
     }
+}
+
+fn header_value(given: &str) -> Result<String, Flaw> {
+    let value = input::line(given, 8192)?;
+    let foreign = value.chars().find(|c| !c.is_ascii());
+    foreign.map_or(Ok(value), |character| Err(Flaw::BadCharacter { character }))
 }
 
 fn url(given: &str) -> Result<String, Flaw> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use draft::{AlarmDraft, JobDraft, ParentDraft};
 pub use http::{HttpDraft, HttpTask, Method, Secret};
 pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
-pub use request::{BackfillRequest, JobFilter, MAX_CATCH_UP, TriggerRequest};
+pub use request::{BackfillRequest, JobFilter, JobOrder, JobStatus, MAX_CATCH_UP, TriggerRequest};
 pub use shard_params::ShardParamsDraft;
 pub use task::{Script, ScriptDraft, ScriptLanguage, ScriptVersion, Task, TaskDraft};
 
@@ -28,10 +28,14 @@ pub struct Job {
     pub spec: JobSpec,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub next_at: Option<Time>,
+    /// Rises with every change. Send it as `if_revision` to overwrite nobody else's.
+    pub revision: i64,
     /// The version of its script, if its task is one.
     pub script_version: Option<u32>,
     /// The latest run that has ended.
     pub last_run: Option<LastRun>,
+    /// That run and as many before it as a list was asked for, newest first.
+    pub recent_runs: Vec<LastRun>,
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Time,
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
@@ -85,6 +89,16 @@ impl JobSpec {
     /// `group/name`, by which other jobs refer to this one.
     pub fn path(&self) -> String {
         format!("{}/{}", self.group, self.name)
+    }
+
+    /// What it takes the right to scripts to decide: a script, or the command line that `commandJobHandler` runs.
+    pub fn code(&self) -> Option<(&Task, &str, &BTreeMap<u32, String>)> {
+        static NONE: BTreeMap<u32, String> = BTreeMap::new();
+        match &self.task {
+            Task::Script(_) => Some((&self.task, "", &NONE)),
+            task if task.is_command() => Some((task, &self.params, &self.shard_params)),
+            _ => None,
+        }
     }
 
     pub fn overlaps_by_executor(&self) -> bool {

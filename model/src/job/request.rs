@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::params;
 use crate::input::{self, Faults, filled};
+use crate::keyword::keyword;
 use crate::page::page_size;
 use crate::{Edge, FieldError, Flaw, Time, parse_instant};
 
@@ -14,14 +15,46 @@ pub const MAX_CATCH_UP: usize = 500;
 pub struct JobFilter {
     /// A group's name.
     pub group: Option<String>,
-    /// Part of a job's name.
+    /// Part of a job's name, handler, description or owner.
     pub search: Option<String>,
+    pub status: Option<JobStatus>,
+    pub sort: JobOrder,
+    /// How many `recent_runs` to give for each job, up to 20.
+    pub recent: Option<u32>,
     /// Up to 1,000; 100 if absent.
     pub limit: Option<u32>,
     pub cursor: Option<i64>,
 }
 
+keyword! {
+    pub enum JobStatus {
+        Started,
+        Stopped,
+        /// Its latest verdict was a failure.
+        Failing,
+    }
+}
+
+keyword! {
+    #[derive(Default)]
+    pub enum JobOrder {
+        /// The only order in which pages stay exact while jobs are added and removed.
+        #[default]
+        Oldest,
+        Newest,
+        Name,
+        /// The soonest first, and those with no next time last.
+        Next,
+        /// The latest change first.
+        Updated,
+    }
+}
+
 impl JobFilter {
+    pub fn recent_runs(&self) -> Result<u32, FieldError> {
+        input::number(self.recent.unwrap_or(1), 1, 20).map_err(|flaw| flaw.at("recent"))
+    }
+
     pub fn page_size(&self) -> Result<u32, FieldError> {
         page_size(self.limit)
     }

@@ -38,7 +38,7 @@ fn index(text: &str) -> Option<u32> {
 
 /// A separator only separates where a shard number and `=` follow it, so values may hold commas.
 fn split(text: &str) -> Option<Vec<(u32, String)>> {
-    let separator = |c: char| matches!(c, ',' | '，' | ';' | '；' | '\n');
+    let separator = |c: char| matches!(c, ',' | '，' | '、' | ';' | '；' | '\n');
     let mut entries: Vec<(u32, String)> = Vec::new();
     for piece in text.split_inclusive(separator) {
         let start = piece.split_once(['=', '＝']).and_then(|(shard, value)| Some((index(shard)?, value)));
@@ -48,6 +48,12 @@ fn split(text: &str) -> Option<Vec<(u32, String)>> {
             (None, None) if tidy(piece).is_empty() => {}
             (None, None) => return None,
         }
+    }
+    // A space could separate two shards or belong to a value, so neither is assumed.
+    let starts_shard =
+        |word: &str| word.split_once(['=', '＝']).is_some_and(|(shard, _)| index(shard).is_some());
+    if entries.iter().any(|(_, value)| value.split_whitespace().skip(1).any(starts_shard)) {
+        return None;
     }
     let clean =
         |value: &str| value.trim_end_matches(|c: char| separator(c) || c.is_whitespace()).trim().to_owned();
@@ -87,6 +93,7 @@ mod tests {
             " 0 = 北京 ， 1＝上海，",
             "\u{feff}\r\n1=上海\r\n\r\n0=北京\r\n",
             "0=北京;1=上海",
+            "0=北京、1=上海",
         ] {
             assert_eq!(parse(text), Ok(vec![(0, "北京".into()), (1, "上海".into())]), "{text}");
         }
@@ -100,6 +107,7 @@ mod tests {
     #[test]
     fn a_missing_or_repeated_shard_number_is_refused() {
         assert_eq!(parse("Beijing,Shanghai"), Err(Flaw::BadShardParams));
+        assert_eq!(parse("0=a 1=b"), Err(Flaw::BadShardParams));
         assert_eq!(parse("0=a,0=b"), Err(Flaw::BadShardParams));
     }
 }

@@ -78,6 +78,13 @@ pub struct ScriptDraft {
     pub note: String,
 }
 
+impl Task {
+    /// Whether its parameters are a command line.
+    pub fn is_command(&self) -> bool {
+        matches!(self, Self::Handler(name) if name.eq_ignore_ascii_case("commandJobHandler"))
+    }
+}
+
 impl TaskDraft {
     pub(super) fn validate(&self, faults: &mut Faults) -> Task {
         match (self.handler.trim(), &self.script, &self.http) {

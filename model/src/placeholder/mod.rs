@@ -137,7 +137,7 @@ fn recognise<'a>(inner: &'a str, whole: &'a str) -> Option<Piece<'a>> {
         inner.find(|c: char| !(c.is_alphanumeric() || c == '.' || c == '_')).unwrap_or(inner.len());
     let (name, rest) = (inner[..name_end].to_ascii_lowercase(), inner[name_end..].trim_start());
     let plain = |piece| Some(piece).filter(|_| rest.is_empty());
-    let result = |as_json| match rest.strip_prefix(':') {
+    let result = |as_json| match rest.strip_prefix([':', '：']) {
         Some(job) => Some(Piece::Result { job: Some(job), as_json }),
         None => plain(Piece::Result { job: None, as_json }),
     };

@@ -19,7 +19,7 @@ pub(super) struct Moment {
 impl Moment {
     pub fn parse(text: &str) -> Option<Self> {
         let (text, format) =
-            text.split_once(':').map_or((text, None), |(text, format)| (text, Some(format.trim())));
+            text.split_once([':', '：']).map_or((text, None), |(text, format)| (text, Some(format.trim())));
         let (offsets, zone) = text.split_once('@').map_or((text, None), |(text, zone)| (text, Some(zone)));
         let mut moment = Self {
             months: 0,
@@ -105,7 +105,8 @@ fn from_java(pattern: &str) -> Option<String> {
                 // Java's week-based YYYY and day-of-year DD are, in a date, always slips for these.
                 "yyyy" | "YYYY" => "%Y",
                 "yy" | "YY" => "%y",
-                "MM" => "%m",
+                // A month straight after the hour is a slip for the minute.
+                "MM" if !format.ends_with("H:") => "%m",
                 "M" => "%-m",
                 "dd" | "DD" => "%d",
                 "d" => "%-d",

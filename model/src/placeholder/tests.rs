@@ -23,6 +23,7 @@ fn the_scheduled_time_is_written_in_the_jobs_zone_with_offset_and_format() {
         ("${scheduled}", "2027-03-01T00:30:00+08:00"),
         ("day=${scheduled-1d:yyyy-MM-dd}", "day=2027-02-28"),
         ("${ Scheduled - 1D : YYYYMMDD }", "20270228"),
+        ("${scheduled-1d：yyyyMMdd}", "20270228"),
         ("${scheduled-1mo:yyyy年M月}", "2027年2月"),
         ("${scheduled+1d-30m:%F %H:%M}", "2027-03-02 00:00"),
         ("${scheduled@UTC:yyyy-MM-dd'T'HH:mm:ss.SSS}", "2027-02-28T16:30:00.000"),
@@ -54,9 +55,14 @@ fn other_text_passes_through() {
 
 #[test]
 fn a_mistyped_or_ambiguous_placeholder_is_refused() {
-    for text in
-        ["${scheduled-1x}", "${scheduled-1M}", "${scheduled:yyyy-mm-dd}", "${scheduled:%Q}", "${run.id:x}"]
-    {
+    for text in [
+        "${scheduled-1x}",
+        "${scheduled-1M}",
+        "${scheduled:yyyy-mm-dd}",
+        "${scheduled:%Q}",
+        "${scheduled:HH:MM}",
+        "${run.id:x}",
+    ] {
         assert_eq!(check(text), Err(Flaw::BadPlaceholder { text: text.into() }));
     }
 }

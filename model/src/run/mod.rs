@@ -7,6 +7,7 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 pub use reason::{Choice, Reason};
+pub(crate) use request::bounds;
 pub use request::{DayTotal, LogPage, LogQuery, PurgeRequest, Purged, RerunRequest, RunFilter, TotalsQuery};
 
 use crate::keyword::keyword;

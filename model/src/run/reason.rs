@@ -31,6 +31,7 @@ pub enum Reason {
     },
     JobStopped,
     JobDeleted,
+    JobMoved,
     NoExecutor,
     /// No executor has announced the handler. `known` are those that they have.
     UnknownHandler {
@@ -74,6 +75,7 @@ impl fmt::Display for Reason {
             Self::Cancelled { by } => write!(f, "Cancelled by {by}."),
             Self::JobStopped => write!(f, "The job was stopped."),
             Self::JobDeleted => write!(f, "The job was deleted."),
+            Self::JobMoved => write!(f, "The job was moved to another group."),
             Self::NoExecutor => write!(f, "The group had no live executor for a minute."),
             Self::UnknownHandler { known } if known.is_empty() => {
                 write!(f, "The group's executors have no handlers.")

@@ -12,6 +12,8 @@ use crate::{AttemptId, Edge, FieldError, Flaw, JobId, RunId, RunState, Time, par
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default, deny_unknown_fields)]
 pub struct RunFilter {
+    /// A group's name.
+    pub group: Option<String>,
     pub job: Option<JobId>,
     pub state: Option<RunState>,
     pub chain: Option<RunId>,
@@ -32,8 +34,7 @@ impl RunFilter {
     }
 
     pub fn range(&self, default_zone: Tz) -> Result<(Option<Time>, Option<Time>), FieldError> {
-        let zone = zone_or(&self.zone, default_zone)?;
-        Ok((bound(&self.from, "from", zone, Edge::Start)?, bound(&self.to, "to", zone, Edge::End)?))
+        bounds(&self.from, &self.to, &self.zone, default_zone)
     }
 }
 
@@ -41,7 +42,7 @@ impl RunFilter {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default, deny_unknown_fields)]
 pub struct LogQuery {
-    /// If absent, the last attempt that was sent.
+    /// If absent, the attempt that failed the run, or else the last that was sent.
     pub attempt: Option<AttemptId>,
     /// The first line wanted, counting from 1.
     pub cursor: Option<u64>,
@@ -124,4 +125,14 @@ fn zone_or(text: &Option<String>, default: Tz) -> Result<Tz, FieldError> {
 
 fn bound(text: &Option<String>, field: &str, zone: Tz, edge: Edge) -> Result<Option<Time>, FieldError> {
     filled(text).map(|text| parse_instant(text, zone, edge)).transpose().map_err(|flaw| flaw.at(field))
+}
+
+pub(crate) fn bounds(
+    from: &Option<String>,
+    to: &Option<String>,
+    zone: &Option<String>,
+    default_zone: Tz,
+) -> Result<(Option<Time>, Option<Time>), FieldError> {
+    let zone = zone_or(zone, default_zone)?;
+    Ok((bound(from, "from", zone, Edge::Start)?, bound(to, "to", zone, Edge::End)?))
 }

@@ -89,6 +89,13 @@ impl<'a> Timetable<'a> {
         count
     }
 
+    /// As `count`, but for a `delay` schedule as if runs took no time.
+    pub fn estimate(&self, after: Time, until: Time) -> u64 {
+        let Cadence::Delay(pause) = self.schedule.cadence else { return self.count(after, until) };
+        Timetable { schedule: &Schedule { cadence: Cadence::Every(pause), ..self.schedule.clone() }, ..*self }
+            .count(after, until)
+    }
+
     fn count_beats(&self, after: Time, until: Time) -> u64 {
         let Some(first) = self.next_beat(after).filter(|first| *first <= until) else { return 0 };
         match &self.schedule.cadence {

@@ -37,3 +37,7 @@ pub const FAILURE: i32 = 500;
 
 /// The code of a run that its executor stopped because its time was up.
 pub const TIMEOUT: i32 = 502;
+
+/// Begins the message with which Onbeat's own executor, under HTTP 503, says that it has not taken a run. The
+/// status alone proves nothing: a proxy may give it after passing the request on.
+pub const DRAINING: &str = "[draining]";

@@ -49,10 +49,11 @@ pub(crate) fn is_particular(route: Route) -> bool {
     matches!(route, Route::First | Route::Last | Route::ConsistentHash | Route::Failover)
 }
 
-/// Picks from `candidates`, which are in the group's order. Failover and busyover name the one to ask first.
+/// Picks from `candidates`, a part of `crew` in the group's order. Failover and busyover name the one to ask first.
 pub(crate) fn choose<'a>(
     route: Route,
     job: JobId,
+    crew: &[Address],
     candidates: &'a [Address],
     usage: &Usage,
     ring: impl FnOnce() -> &'a Ring,
@@ -67,7 +68,13 @@ pub(crate) fn choose<'a>(
         Route::First => (first, Choice::First),
         Route::Last => (candidates.last()?, Choice::Last),
         Route::RoundRobin | Route::Broadcast => {
-            (&candidates[(start + usage.turns) % candidates.len()], Choice::NextInTurn)
+            // Counted over the whole crew, so that one who is passed over does not shift the others' turns.
+            let mut round =
+                crew.iter().cycle().skip((start + usage.turns).checked_rem(crew.len())?).take(crew.len());
+            (
+                round.find_map(|next| candidates.iter().find(|candidate| *candidate == next))?,
+                Choice::NextInTurn,
+            )
         }
         Route::Random => (&candidates[random % candidates.len()], Choice::Random),
         Route::ConsistentHash => (ring().owner(job)?, Choice::ConsistentHash),
@@ -110,7 +117,7 @@ mod tests {
 
     fn send(route: Route, job: JobId, live: &[Address], usage: &mut Usage, random: usize) -> Address {
         let ring = std::cell::OnceCell::new();
-        let chosen = choose(route, job, live, usage, || ring.get_or_init(|| Ring::new(live)), random)
+        let chosen = choose(route, job, live, live, usage, || ring.get_or_init(|| Ring::new(live)), random)
             .unwrap()
             .0
             .clone();

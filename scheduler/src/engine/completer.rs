@@ -7,7 +7,7 @@ use onbeat_model::{AttemptId, GroupId, Reason, RunState, Time};
 use rand::RngExt;
 
 use super::children::Ending;
-use super::{Ask, Context, Engine, JobState, planner};
+use super::{Ask, Context, Engine, JobState, planner, reaper, tally};
 use crate::decide::outcome::shorten;
 use crate::decide::retry;
 use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
@@ -77,20 +77,19 @@ impl Engine {
         }
     }
 
-    /// Takes a result that arrives after its run has been closed with the attempt as lost.
-    pub fn amend(&mut self, record: JobRecord, mut run: RunRecord, report: Report) {
-        let is_lost = |attempt: &crate::record::AttemptRecord| {
-            attempt.id == report.attempt && attempt.state() == RunState::Lost
-        };
-        let (Some(position), Some(ended_at)) = (run.attempts.iter().position(is_lost), run.ended_at()) else {
-            return;
-        };
+    /// Takes results that arrive after their run has been closed with their attempts as lost.
+    pub fn amend(&mut self, record: JobRecord, mut run: RunRecord, reports: Vec<Report>) {
+        let Some(ended_at) = run.ended_at() else { return };
         let (id, cx) = (record.id, &mut self.cx);
         cx.enter(id);
         cx.journal.write_by(cx.now).count(ended_at, run.group, run.state(), -1);
         run.memory.reopened_from = Some(run.state());
         let job = self.jobs.entry(id).or_insert_with(|| JobState::new(record));
-        take_report(&job.record, &mut run, position, cx, report);
+        for report in reports {
+            if let Some(position) = run.attempts.iter().position(|attempt| attempt.id == report.attempt) {
+                take_report(&job.record, &mut run, position, cx, report);
+            }
+        }
         job.runs.push(run);
         self.advance(id);
     }
@@ -119,7 +118,14 @@ fn take_report(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mut C
         shorten(report.message),
         report.ended_at.map(|at| at.min(cx.now)).max(report.ended_at.and(attempt.started_at)),
     );
-    let outcome = match attempt.stop.clone().filter(|_| may_be_killed || report.state != RunState::Succeeded)
+    let stop = attempt.stop.clone().filter(|stop| {
+        may_be_killed
+            || report.state != RunState::Succeeded
+            || (stop.state == RunState::TimedOut && report.ended_at.is_none())
+    });
+    // A listening executor's own timer can beat the server's, and Go's then reports a success.
+    let outcome = match stop
+        .or_else(|| reaper::overdue(attempt, cx).filter(|_| report.ended_at.is_none() && !was_lost))
     {
         Some(stop) => End { message, at, ..stop.into() },
         None => End { state: report.state, reason: None, message, at },
@@ -149,7 +155,7 @@ pub(super) fn end(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mu
     }
     (attempt.phase, attempt.reason, attempt.message) = (Phase::Ended(end.state), end.reason, end.message);
     attempt.ended_at = end.at.or(Some(cx.now));
-    cx.let_go(run.group, attempt);
+    cx.let_go_once_stored(run.group, attempt);
     let has_log = end.state.is_failure()
         && !matches!(attempt.reason, Some(Reason::Refused { .. } | Reason::ExecutorSilent));
     if let Some((executor, log)) = attempt
@@ -166,7 +172,7 @@ pub(super) fn end(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mu
     (run.facts.judged, cx.again) = (true, true);
 
     let delay = retry::delay(&job.spec, end.state, attempt.number, cx.random.random());
-    if let Some(delay) = delay.filter(|_| !run.facts.halted && !job.deleted) {
+    if let Some(delay) = delay.filter(|_| !run.facts.halted && !job.deleted && job.group == run.group) {
         let mut next = cx.new_attempt(attempt.shard, attempt.number + 1, cx.now + delay);
         next.shard_params = attempt.shard_params.clone();
         // A shard goes back to its executor if that is live then. Anything else is routed anew.
@@ -211,6 +217,15 @@ pub(super) fn halt(job: &JobRecord, run: &mut RunRecord, cx: &mut Context, state
     }
 }
 
+/// Cancels what of a run has not been sent, and lets the rest finish.
+pub(super) fn abandon(job: &JobRecord, run: &mut RunRecord, cx: &mut Context, reason: &Reason) {
+    for position in 0..run.attempts.len() {
+        if run.attempts[position].is_unsent() {
+            end(job, run, position, cx, End::because(RunState::Cancelled, reason.clone()));
+        }
+    }
+}
+
 /// Removes attempts that were never sent. The caller saves one that stays.
 pub(super) fn drop_attempts(run: &mut RunRecord, cx: &mut Context, positions: impl RangeBounds<usize>) {
     for mut attempt in run.attempts.drain(positions) {
@@ -226,10 +241,8 @@ pub(super) fn conclude(job: &mut JobState, cx: &mut Context) {
     for mut run in job.runs.extract_if(.., |run| run.verdict().is_some()) {
         cx.unseat(&mut run);
         run.attempts.iter().for_each(|attempt| _ = cx.owners.remove(&attempt.id));
-        let now = cx.now;
-        let batch = cx.journal.write_by(now);
-        batch.count(run.ended_at().unwrap_or(now), run.group, run.state(), run.count().cast_signed());
-        batch.save_run(&mut run);
+        tally::count(&run, &mut job.failures, cx);
+        cx.journal.write_by(cx.now).save_run(&mut run);
         firing_ended |= run.slot().is_some();
         cx.endings.push(Ending { job_name: job.record.spec.name.clone(), run });
     }

@@ -34,6 +34,16 @@ impl Occupancy {
         occupancy
     }
 
+    /// What a run that is not due yet must avoid. If a crash left it in doubt beside another attempt on a
+    /// listening executor, nothing could settle that, and stopping it would kill the other.
+    pub fn of_listening(&self) -> Self {
+        let executors = self.executors.iter().filter(|(executor, _)| !executor.is_link());
+        Self {
+            turns: Vec::new(),
+            executors: executors.map(|(executor, run)| (executor.clone(), *run)).collect(),
+        }
+    }
+
     /// What keeps a run's attempt from this executor. A listening one gets one attempt of a job at a time,
     /// because a kill there hits all of them.
     pub fn obstacle(&self, job: &JobSpec, run: RunId, executor: &Address) -> Option<Option<RunId>> {
@@ -69,13 +79,17 @@ pub(super) fn pass(job: &mut JobState, cx: &mut Context) {
     let mut occupancy = Occupancy::of(job);
     let mut someone_is_ahead = false;
     for index in 0..job.runs.len() {
+        // Its executors are the old group's, and must not be sent the script or the secrets that it has now.
+        if job.runs[index].group != job.record.group {
+            completer::abandon(&job.record, &mut job.runs[index], cx, &Reason::JobMoved);
+        }
         let run = &job.runs[index];
         if !run.facts.judged && run.attempts.iter().all(AttemptRecord::is_unsent) {
             // Judging only what is stored lets a stalled database show as lateness, to which misfire applies.
             if cx.has_come(run.facts.due_at) && cx.is_committed(run.memory.batch) {
                 judge(job, index, cx, &mut occupancy);
             } else if !someone_is_ahead {
-                placer::place_ahead(job, index, cx);
+                placer::place_ahead(job, index, cx, &occupancy);
             }
         }
         if job.runs[index].facts.judged {
@@ -134,11 +148,8 @@ fn apply_overlap(job: &mut JobState, index: usize, cx: &mut Context, occupancy: 
             completer::halt(&job.record, &mut job.runs[index], cx, RunState::Skipped, &reason)
         }
         Verdict::Replace => {
-            let replaced = job.runs.iter_mut().enumerate().filter(|(position, run)| {
-                let is_past = if run.facts.judged { *position != index && !run.facts.paced } else { false };
-                is_past || (*position != index && run.is_under_way())
-            });
-            for (_, run) in replaced {
+            let replaced = job.runs.iter_mut().filter(|run| run.id != id && run.may_be_replaced());
+            for run in replaced {
                 completer::halt(&job.record, run, cx, RunState::Cancelled, &Reason::Replaced { by: id });
             }
             *occupancy = Occupancy::of(job);
@@ -161,12 +172,14 @@ fn admit(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occ
     if (hopeless.is_some() || cx.fleet.crew(run.group, &job.record.spec.task).is_empty())
         && (has_turn || !run.facts.paced)
     {
-        placer::starve(&job.record, run, cx, hopeless.as_ref());
-    } else if has_turn {
-        placer::place(job, index, cx, occupancy);
-    } else {
-        run.attempts.iter_mut().for_each(|attempt| attempt.memory.starved_since = None);
+        return placer::starve(&job.record, run, cx, hopeless.as_ref());
     }
+    if has_turn {
+        placer::place(job, index, cx, occupancy);
+    }
+    // Whatever these wait for now, it is not for an executor to exist.
+    let waiting = job.runs[index].attempts.iter_mut().filter(|attempt| attempt.phase == Phase::Waiting);
+    waiting.for_each(|attempt| attempt.memory.starved_since = None);
 }
 
 fn is_in_line(run: &RunRecord, now: Time) -> bool {

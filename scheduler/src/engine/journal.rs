@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use chrono::TimeDelta;
 use onbeat_model::{AttemptId, JobId, Time};
 
 use super::Engine;
 use crate::store::Batch;
+use crate::store::rollups::Timings;
+
+/// Timings only feed charts, so they are summed in memory for this long, and a crash may cost that much of them.
+const TIMINGS_GATHER: TimeDelta = TimeDelta::seconds(5);
 
 pub(super) struct Journal {
     /// The number of the batch being gathered.
@@ -16,6 +21,8 @@ pub(super) struct Journal {
     touched: BTreeSet<JobId>,
     deadline: Option<Time>,
     waiting: BTreeSet<JobId>,
+    timings: Timings,
+    timings_due: Option<Time>,
     last_id: i64,
     saved_id: i64,
 }
@@ -29,6 +36,8 @@ impl Journal {
             touched: BTreeSet::new(),
             deadline: None,
             waiting: BTreeSet::new(),
+            timings: Timings::default(),
+            timings_due: None,
             last_id,
             saved_id: last_id,
         }
@@ -53,6 +62,19 @@ impl Journal {
         &mut self.batch
     }
 
+    pub fn gathering(&self) -> u64 {
+        self.gathering
+    }
+
+    pub fn committed(&self) -> u64 {
+        self.committed
+    }
+
+    pub fn timings(&mut self, now: Time) -> &mut Timings {
+        self.timings_due.get_or_insert(now + TIMINGS_GATHER);
+        &mut self.timings
+    }
+
     pub fn is_committed(&mut self, batch: u64, waiter: JobId, now: Time) -> bool {
         if batch == self.gathering {
             self.write_by(now);
@@ -67,7 +89,12 @@ impl Journal {
 impl Engine {
     /// When the next batch should be taken; None while nothing is unsaved.
     pub fn batch_deadline(&self) -> Option<Time> {
-        self.cx.journal.deadline
+        self.cx.journal.deadline.into_iter().chain(self.cx.journal.timings_due).min()
+    }
+
+    /// Whether anything that a caller was promised is unsaved.
+    pub fn has_unsaved(&self) -> bool {
+        self.cx.journal.deadline.is_some()
     }
 
     /// Everything unsaved. The batch before it must have been committed.
@@ -88,6 +115,9 @@ impl Engine {
         }
         if std::mem::replace(&mut journal.saved_id, journal.last_id) != journal.last_id {
             batch.save_last_id(journal.last_id);
+        }
+        if journal.timings_due.take_if(|due| *due <= self.cx.now || self.cx.shutting_down).is_some() {
+            batch.timings = std::mem::take(&mut journal.timings);
         }
         journal.gathering += 1;
         journal.deadline = None;

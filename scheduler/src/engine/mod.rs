@@ -20,6 +20,7 @@ mod reaper;
 mod recovery;
 mod requests;
 mod router;
+mod tally;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -51,6 +52,8 @@ struct JobState {
     /// The open ones, oldest first.
     runs: Vec<RunRecord>,
     arrivals: Vec<Arrival>,
+    /// Its failures in a row.
+    failures: u64,
     routing: Routing,
     /// Executors with an unanswered kill, which would also hit anything sent after it.
     killing: Vec<Address>,
@@ -77,7 +80,7 @@ impl Engine {
 
     /// Does some of what is due. `next_wake` says whether more is.
     pub fn step(&mut self) {
-        self.cx.sweep_fleet();
+        self.sweep_fleet();
         for _ in 0..STEP {
             let timer = || self.timers.first().filter(|(at, _)| *at <= self.cx.now).map(|(_, job)| *job);
             let due = timer().or_else(|| self.cx.ready.first().copied());
@@ -151,6 +154,7 @@ impl JobState {
             cursor_unsaved: false,
             runs: Vec::new(),
             arrivals: Vec::new(),
+            failures: 0,
             routing: Routing::default(),
             killing: Vec::new(),
             lines: Vec::new(),

@@ -14,7 +14,7 @@ use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
 const PATIENCE: TimeDelta = TimeDelta::seconds(60);
 
 /// Places a run that is not due yet, so that its executors are in the row that is written ahead.
-pub(super) fn place_ahead(job: &mut JobState, index: usize, cx: &mut Context) {
+pub(super) fn place_ahead(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &Occupancy) {
     let run = &mut job.runs[index];
     let task = &job.record.spec.task;
     let is_placed = run.has(|attempt| attempt.phase == Phase::Assigned);
@@ -23,12 +23,13 @@ pub(super) fn place_ahead(job: &mut JobState, index: usize, cx: &mut Context) {
         return;
     }
     run.memory.placed_for = cx.fleet.version(run.group);
-    place(job, index, cx, &mut Occupancy::default());
+    place(job, index, cx, &mut occupancy.of_listening());
 }
 
 /// Takes back the placing of a run of which nothing has been sent, because things have changed since.
 pub(super) fn undo(run: &mut RunRecord, cx: &mut Context) {
-    if !matches!(run.facts.shards, Shards::Rerun(_)) {
+    let is_rerun = matches!(run.facts.shards, Shards::Rerun(_));
+    if !is_rerun {
         run.facts.shards = Shards::Undecided;
         run.attempts[0].shard_params = None;
         completer::drop_attempts(run, cx, 1..);
@@ -36,7 +37,9 @@ pub(super) fn undo(run: &mut RunRecord, cx: &mut Context) {
     for attempt in &mut run.attempts {
         cx.let_go(run.group, attempt);
         attempt.take_back();
-        attempt.unpin();
+        if !is_rerun {
+            attempt.unpin();
+        }
         cx.save_unhurried(attempt);
     }
 }
@@ -76,6 +79,7 @@ pub(super) fn place(job: &mut JobState, index: usize, cx: &mut Context, occupanc
         router::count_turn(job, index, cx);
         let run = &mut job.runs[index];
         match occupancy.obstacle(&job.record.spec, run.id, &executor) {
+            Some(_) if !run.facts.judged => {}
             Some(holder) => meet(job, index, position, cx, &executor, holder),
             None if run.facts.judged && !cx.hold(run.group, &mut run.attempts[position]) => {}
             None if run.facts.judged && !cx.seat(run) => {
@@ -137,7 +141,6 @@ fn meet(
 ) {
     let (record, run) = (&job.record, &mut job.runs[index]);
     let id = run.id;
-    run.attempts[position].memory.starved_since = None;
     if !record.spec.overlaps_by_executor()
         || run.attempts[position].number > 1
         || run.facts.paced
@@ -152,7 +155,7 @@ fn meet(
         }
         Verdict::Replace => {
             let stop = Stop { state: RunState::Cancelled, reason: Reason::Replaced { by: id } };
-            for earlier in job.runs[..index].iter_mut().filter(|run| run.facts.judged || run.is_under_way()) {
+            for earlier in job.runs[..index].iter_mut().filter(|run| run.may_be_replaced()) {
                 for position in 0..earlier.attempts.len() {
                     if earlier.attempts[position].executor.as_ref() == Some(executor) {
                         completer::stop(record, earlier, position, cx, &stop);

@@ -7,7 +7,7 @@ use super::completer::{self, End};
 use super::dispatcher::INQUIRY_INTERVAL;
 use super::fleet::LINK_ABSENCE;
 use super::{Ask, Context, Finding, JobState};
-use crate::record::{AttemptRecord, JobRecord, Phase, RunRecord, Stop, Trace};
+use crate::record::{AttemptRecord, Phase, RunRecord, Stop, Trace};
 
 /// An idle executor is believed at the second asking. A request may still be in its socket at the first.
 const SECOND_LOOK: TimeDelta = TimeDelta::seconds(1);
@@ -30,7 +30,9 @@ pub(super) fn watch(job: &mut JobState, cx: &mut Context) {
             if !matches!(run.attempts[position].phase, Phase::Running | Phase::InDoubt) {
                 continue;
             }
-            enforce_timeout(&job.record, run, position, cx);
+            if let Some(stop) = overdue(&run.attempts[position], cx) {
+                completer::stop(&job.record, run, position, cx, &stop);
+            }
             match presumed_end(run, position, cx) {
                 Some(end) => completer::end(&job.record, run, position, cx, end),
                 None => pursue(run, position, cx, &mut job.killing),
@@ -44,21 +46,16 @@ fn grace_ends(attempt: &AttemptRecord, cx: &Context) -> Time {
     if attempt.cleared_at <= Some(cx.resumed_at) { cx.resumed_at + AFTER_OUTAGE } else { Time::MIN_UTC }
 }
 
-fn enforce_timeout(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mut Context) {
-    let attempt = &run.attempts[position];
-    let Some((timeout, start)) = attempt.timeout.zip(attempt.started_at.or(attempt.cleared_at)) else {
-        return;
-    };
+/// The stop that an attempt is due for, if it has outlasted its timeout.
+pub(super) fn overdue(attempt: &AttemptRecord, cx: &mut Context) -> Option<Stop> {
+    let (timeout, start) = attempt.timeout.zip(attempt.started_at.or(attempt.cleared_at))?;
     // An executor that has been seen at work since the outage is not just slow to report.
     let is_known = attempt.phase == Phase::Running && attempt.memory.busy_at >= Some(cx.resumed_at);
-    if attempt.stop.is_none()
+    let is_overdue = attempt.stop.is_none()
         && attempt.vacated_at.is_none()
         && cx.has_come(start + timeout.delta())
-        && (is_known || cx.has_come(grace_ends(attempt, cx)))
-    {
-        let stop = Stop { state: RunState::TimedOut, reason: Reason::TimedOut { after: timeout } };
-        completer::stop(job, run, position, cx, &stop);
-    }
+        && (is_known || cx.has_come(grace_ends(attempt, cx)));
+    is_overdue.then_some(Stop { state: RunState::TimedOut, reason: Reason::TimedOut { after: timeout } })
 }
 
 fn presumed_end(run: &RunRecord, position: usize, cx: &mut Context) -> Option<End> {

@@ -11,6 +11,7 @@ use super::fleet::Fleet;
 use super::journal::Journal;
 use super::{Context, Engine, planner};
 use crate::record::{Arrival, Cursor, ExecutorRecord, GroupRecord, JobRecord, Phase, RunRecord};
+use crate::store::rollups::Streak;
 
 /// All that the engine needs from the store.
 pub(crate) struct Snapshot {
@@ -20,6 +21,7 @@ pub(crate) struct Snapshot {
     /// Deleted jobs too, while they have open runs.
     pub jobs: Vec<JobRecord>,
     pub cursors: HashMap<JobId, Cursor>,
+    pub streaks: Vec<(JobId, Streak)>,
     /// Oldest first, like `arrivals`.
     pub open_runs: Vec<RunRecord>,
     pub arrivals: Vec<(JobId, Arrival)>,
@@ -56,6 +58,9 @@ impl Engine {
         snapshot.open_runs.into_iter().for_each(|run| engine.recover_run(run));
         for (child, arrival) in snapshot.arrivals {
             engine.jobs.entry(child).and_modify(|job| job.arrivals.push(arrival));
+        }
+        for (id, streak) in snapshot.streaks {
+            engine.jobs.entry(id).and_modify(|job| job.failures = streak.failures);
         }
         let mut behind = Vec::new();
         for (id, job) in &mut engine.jobs {

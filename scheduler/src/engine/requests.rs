@@ -1,6 +1,8 @@
 //! Runs that someone asks for, and cancellations.
 
-use onbeat_model::{Flaw, JobId, Reason, Refusal, RunId, RunState, Subject, Time, Trigger, TriggerRequest};
+use onbeat_model::{
+    Flaw, GroupId, JobId, Reason, Refusal, Route, RunId, RunState, Subject, Time, Trigger, TriggerRequest,
+};
 
 use super::gate::MAX_OPEN;
 use super::{Context, Engine, JobState, children, completer, planner};
@@ -49,7 +51,9 @@ impl Engine {
             run.facts.zone = earlier.facts.zone;
             run.facts.lineage = earlier.facts.lineage.clone();
             run.facts.rerun_of = Some(earlier.id);
-            if failed_only && !matches!(earlier.facts.shards, Shards::Undecided | Shards::Single) {
+            let is_routed_anew =
+                earlier.facts.shards == Shards::Single && job.record.spec.route != Route::Broadcast;
+            if failed_only && earlier.facts.shards != Shards::Undecided && !is_routed_anew {
                 run.facts.shards = Shards::Rerun(earlier.facts.shards.total());
                 let failed =
                     earlier.latest_attempts().filter(|attempt| attempt.state() != RunState::Succeeded);
@@ -59,6 +63,7 @@ impl Engine {
                     }
                     let attempt = &mut run.attempts[position];
                     (attempt.shard, attempt.shard_params) = (failed.shard, failed.shard_params.clone());
+                    (attempt.executor, attempt.choice) = (failed.executor.clone(), failed.choice);
                 }
             }
             Ok(add(job, run))
@@ -70,14 +75,15 @@ impl Engine {
     }
 
     /// Cancels a chain's open runs, and lets none of its ended ones start anything more.
-    pub fn cancel_chain(&mut self, chain: RunId, by: &str) {
+    pub fn cancel_chain(&mut self, chain: RunId, by: &str, may_cancel: impl Fn(GroupId) -> bool) {
         let mut jobs = Vec::new();
         for (id, job) in &mut self.jobs {
-            children::forget(job, &mut self.cx, |arrival| arrival.chain == chain);
+            let is_own = may_cancel(job.record.group);
+            children::forget(job, &mut self.cx, |arrival| is_own && arrival.chain == chain);
             jobs.extend(job.runs.iter().any(|run| run.chain() == chain).then_some(*id));
         }
         for job in jobs {
-            self.cancel_where(job, by, |run| run.chain() == chain);
+            self.cancel_where(job, by, |run| run.chain() == chain && may_cancel(run.group));
         }
     }
 

@@ -1,10 +1,11 @@
 //! Finds the executor for one attempt, among those that are live, can do its task and have room.
 
 use chrono::TimeDelta;
-use onbeat_model::{Address, AttemptId, Choice, Overlap, Reason, Route, RunState};
+use onbeat_model::{Address, AttemptId, Choice, ExecutorState, Overlap, Reason, Route, RunState};
 use rand::RngExt;
 
 use super::completer::{self, End};
+use super::fleet::LINK_ABSENCE;
 use super::gate::Occupancy;
 use super::{Ask, Context, JobState, Presence};
 use crate::decide::route;
@@ -28,6 +29,14 @@ pub(super) fn executor_for(
             return Some(executor.clone());
         }
         if matches!(run.facts.shards, Shards::OnePerExecutor(_)) && attempt.number == 1 {
+            // A link that is down is usually back in a moment.
+            let member = cx.fleet.member(run.group, executor).filter(|_| executor.is_link());
+            if member.is_some_and(|member| member.state == ExecutorState::Unreachable)
+                && !cx.has_come(*attempt.memory.awaited_since.get_or_insert(cx.now) + LINK_ABSENCE)
+            {
+                cx.fleet.await_executor(run.group, run.job);
+                return None;
+            }
             completer::end(
                 &job.record,
                 run,
@@ -84,11 +93,18 @@ fn choose(
         if spec.route == Route::ConsistentHash { crew[..].into() } else { cx.with_room(run.group, &crew) };
     let meets_others =
         route::is_particular(spec.route) || (spec.overlaps_by_executor() && spec.overlap != Overlap::Allow);
-    if !meets_others && !occupancy.executors.is_empty() {
+    if run.facts.judged && !meets_others && !occupancy.executors.is_empty() {
         candidates.to_mut().retain(|address| occupancy.obstacle(spec, run.id, address).is_none());
     }
-    let (executor, choice) =
-        route::choose(spec.route, job.record.id, &candidates, &job.routing.usage, || crew.ring(), random)?;
+    let (executor, choice) = route::choose(
+        spec.route,
+        job.record.id,
+        &crew,
+        &candidates,
+        &job.routing.usage,
+        || crew.ring(),
+        random,
+    )?;
     Some((executor.clone(), choice))
 }
 

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::{LinkInput, LinkOutput};
+use crate::record::Admission;
 use crate::store::groups;
 use crate::store::logs::Lines;
 use crate::{Scheduler, secret};
@@ -61,8 +62,13 @@ pub(crate) async fn run(scheduler: Scheduler, caller: Caller, drain: Cancellatio
     let serving = async {
         loop {
             if let Ok(Some(group)) = groups::by_name(scheduler.store().readers(), Group::LOCAL).await
-                && let Ok((input, output)) =
-                    scheduler.attach(group, secret::generate(32), hello.clone()).await
+                && let Ok((input, output)) = scheduler
+                    .attach(
+                        Admission { group: group.id, is_shared: true },
+                        secret::generate(32),
+                        hello.clone(),
+                    )
+                    .await
             {
                 local.serve(&input, output, &drain).await;
             }

@@ -19,10 +19,12 @@ use crate::engine::{Answer, Ask, Call, Delivery, Finding, Order, Presence};
 use crate::record::Trace;
 use connection::{Connection, Question};
 
+type Open = HashMap<(GroupId, Address), Arc<Connection>>;
+
 /// The open links.
 #[derive(Clone, Default)]
 pub(crate) struct Links {
-    open: Arc<Mutex<HashMap<(GroupId, Address), Arc<Connection>>>>,
+    open: Arc<Mutex<Open>>,
     opened: Arc<AtomicU64>,
 }
 
@@ -44,7 +46,7 @@ impl Links {
         }
     }
 
-    fn all(&self) -> MutexGuard<'_, HashMap<(GroupId, Address), Arc<Connection>>> {
+    fn all(&self) -> MutexGuard<'_, Open> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -10,7 +10,7 @@ use super::LinkOutput;
 use super::connection::{Connection, Question};
 use super::keeper::{self, Entry};
 use crate::engine::Report;
-use crate::record::{GroupRecord, Target};
+use crate::record::{Admission, Target};
 use crate::store::logs::Lines;
 use crate::xxl::Dialect;
 use crate::{Scheduler, decide};
@@ -27,10 +27,9 @@ pub struct LinkInput {
 }
 
 impl Scheduler {
-    /// The caller has checked that `token` is good for the group.
     pub(crate) async fn attach(
         &self,
-        group: GroupRecord,
+        admission: Admission,
         token: String,
         hello: Hello,
     ) -> Result<(LinkInput, LinkOutput), Refusal> {
@@ -57,16 +56,18 @@ impl Scheduler {
             offer: Some(offer),
         };
 
-        let (connection, output) = self.links().open(group.id, address);
+        let (connection, output) = self.links().open(admission.group, address);
         connection.send(FromServer::Welcome);
         let (entries, to_keep) = mpsc::channel(BACKLOG);
         let number = connection.number;
         // The keeper tells the engine when the link closes, so it starts once the opening has its place in line.
-        let opened =
-            self.engine().tell(move |engine| engine.link_opened(group, target, number, hello.draining)).await;
+        let opened = self
+            .engine()
+            .tell(move |engine| engine.link_opened(admission, target, number, hello.draining))
+            .await;
         tokio::spawn(keeper::run(self.clone(), connection.clone(), to_keep));
         let input = LinkInput { scheduler: self.clone(), connection, entries };
-        opened.await.map(|()| (input, output))
+        opened.await?.map(|()| (input, output))
     }
 }
 

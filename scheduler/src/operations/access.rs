@@ -3,80 +3,125 @@
 use std::net::IpAddr;
 use std::sync::{MutexGuard, PoisonError};
 
-use onbeat_model::Refusal;
+use onbeat_model::{Action, Door, Flaw, Refusal, UserId, check_password};
 use serde::{Deserialize, Serialize};
 
-use super::Scheduler;
+use super::{Caller, Scheduler};
+use crate::record::AccountRecord;
 use crate::secret;
-use crate::store::accounts;
+use crate::store::{self, accounts, audit, tokens};
 use crate::throttle::Throttle;
-
-/// Someone who has proved who they are.
-#[derive(Clone, Debug)]
-pub struct Caller {
-    name: String,
-    origin: IpAddr,
-}
 
 /// What a browser's session remembers of a sign-in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignIn {
-    account: i32,
-    /// Changes with the password, which ends the sign-in.
-    stamp: String,
+    account: UserId,
+    epoch: i64,
 }
 
-impl Caller {
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub(super) fn origin(&self) -> IpAddr {
-        self.origin
-    }
-
-    pub(super) fn executor(origin: IpAddr) -> Self {
-        Self { name: "executor".to_owned(), origin }
+impl SignIn {
+    fn of(account: &AccountRecord) -> Self {
+        Self { account: account.id, epoch: account.epoch }
     }
 }
 
 impl Scheduler {
     pub async fn sign_in(&self, name: &str, password: &str, from: IpAddr) -> Result<SignIn, Refusal> {
-        let admitted = self.throttle().admit(from, self.now());
-        admitted.map_err(|wait| Refusal::Throttled { seconds: wait.as_seconds_f32().ceil() as u32 })?;
-
         let account = accounts::by_name(self.0.store.readers(), name).await?;
-        let (password, hash) =
-            (password.to_owned(), account.as_ref().map(|account| account.password_hash.clone()));
-        let turn = self.0.password_checks.clone().acquire_owned().await;
-        let check = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            secret::verify_password(&password, hash.as_deref())
-        });
-        let is_right = check.await.unwrap_or(false);
-
-        // What was typed as a name is recorded only if it is one: it may be a password in the wrong box.
-        let caller = Caller {
-            name: account.as_ref().map(|account| account.name.clone()).unwrap_or_default(),
-            origin: from,
-        };
-        self.record(self.audit(&caller, if is_right { "sign_in" } else { "sign_in.failed" }, &caller.name))
+        let is_right = self
+            .try_password(name, account.as_ref().filter(|account| account.enabled), password, from)
             .await?;
-        let account = account.filter(|_| is_right).ok_or(Refusal::WrongPassword)?;
-        self.throttle().succeeded(from);
-        Ok(SignIn { account: account.id, stamp: secret::fingerprint(&account.password_hash) })
+        // What was typed as a name is recorded only if it is one: it may be a password in the wrong box.
+        let caller =
+            Caller::nobody(account.as_ref().map_or("", |account| &account.name), Door::Console, from);
+        self.record(self.audit(
+            &caller,
+            if is_right { Action::SignIn } else { Action::FailedSignIn },
+            caller.name(),
+        ))
+        .await?;
+        account.filter(|_| is_right).as_ref().map(SignIn::of).ok_or(Refusal::WrongPassword)
     }
 
     /// Checks, for each request, that a sign-in still holds.
     pub async fn resume(&self, sign_in: &SignIn, from: IpAddr) -> Result<Caller, Refusal> {
         let account = accounts::get(self.0.store.readers(), sign_in.account).await?;
-        let account = account.filter(|account| secret::fingerprint(&account.password_hash) == sign_in.stamp);
-        Ok(Caller { name: account.ok_or(Refusal::Unauthenticated)?.name, origin: from })
+        let account = account.filter(|account| account.enabled && account.epoch == sign_in.epoch);
+        Ok(Caller::signed_in(&account.ok_or(Refusal::Unauthenticated)?, from))
     }
 
-    pub fn accept_token(&self, token: &str, from: IpAddr) -> Result<Caller, Refusal> {
-        let caller = Caller { name: "API token".to_owned(), origin: from };
-        secret::matches(self.0.api_token.as_deref(), token).then_some(caller).ok_or(Refusal::Unauthenticated)
+    pub async fn accept_token(&self, token: &str, from: IpAddr) -> Result<Caller, Refusal> {
+        if secret::matches(self.0.api_token.as_deref(), token) {
+            return Ok(Caller::administrator("API token", Door::Rest, from));
+        }
+        let db = self.0.store.readers();
+        let token = tokens::by_value(db, token)
+            .await?
+            .filter(|token| token.expires_at > self.now())
+            .ok_or(Refusal::Unauthenticated)?;
+        let account = accounts::get(db, token.owner)
+            .await?
+            .filter(|account| account.enabled)
+            .ok_or(Refusal::Unauthenticated)?;
+        Ok(Caller::with_token(&account, &token, from))
+    }
+
+    /// Ends all of the user's sign-ins, and gives a new one to carry on with.
+    pub async fn change_password(
+        &self,
+        caller: &Caller,
+        current: &str,
+        new: &str,
+    ) -> Result<SignIn, Refusal> {
+        let id = caller.signed_in_as.ok_or(Refusal::Forbidden)?;
+        check_password(new).map_err(|flaw| flaw.at("new"))?;
+        let before = accounts::get(self.0.store.readers(), id).await?.ok_or(Refusal::Unauthenticated)?;
+        if !self.try_password(&before.name, Some(&before), current, caller.origin).await? {
+            return Err(Flaw::WrongPassword.at("current").into());
+        }
+        let hash = self.hash(new).await?;
+        let db = self.0.store.write().await?;
+        let mut account = accounts::get(&db, id)
+            .await?
+            .filter(|account| account.epoch == before.epoch)
+            .ok_or(Refusal::Unauthenticated)?;
+        account.set_password(hash);
+        accounts::update(&db, &account).await?;
+        audit::add(&db, self.audit(caller, Action::ChangePassword, &account.name)).await?;
+        store::commit(db).await?;
+        Ok(SignIn::of(&account))
+    }
+
+    pub(super) async fn hash(&self, password: &str) -> Result<String, Refusal> {
+        let password = password.to_owned();
+        self.slowly(move || secret::hash_password(&password).ok()).await.flatten().ok_or(Refusal::Unavailable)
+    }
+
+    async fn try_password(
+        &self,
+        name: &str,
+        account: Option<&AccountRecord>,
+        password: &str,
+        from: IpAddr,
+    ) -> Result<bool, Refusal> {
+        let admitted = self.throttle().admit(from, name, self.now());
+        admitted.map_err(|wait| Refusal::Throttled { seconds: wait.as_seconds_f32().ceil() as u32 })?;
+        let (password, hash) = (password.to_owned(), account.map(|account| account.password_hash.clone()));
+        let is_right =
+            self.slowly(move || secret::verify_password(&password, hash.as_deref())).await == Some(true);
+        if is_right {
+            self.throttle().succeeded(from, name);
+        }
+        Ok(is_right)
+    }
+
+    async fn slowly<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let turn = self.0.password_checks.clone().acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work()
+        });
+        done.await.ok()
     }
 
     fn throttle(&self) -> MutexGuard<'_, Throttle> {

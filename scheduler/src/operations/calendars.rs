@@ -1,6 +1,8 @@
-//! Calendars, and the preview of a schedule.
+//! Calendars, and the preview of a schedule. Calendars belong to no group: anyone reads them, and administrators change them.
 
-use onbeat_model::{Calendar, CalendarDraft, Conflict, Flaw, Preview, PreviewRequest, Refusal, Subject};
+use onbeat_model::{
+    Action, Calendar, CalendarDraft, Conflict, Day, Flaw, Preview, PreviewRequest, Refusal, Right, Subject,
+};
 
 use super::groups::NAMED_JOBS;
 use super::{Caller, Edit, Scheduler, job_rules};
@@ -19,6 +21,7 @@ impl Scheduler {
 
     /// Creates or replaces a calendar. The jobs that name it follow it from now on.
     pub async fn save_calendar(&self, caller: &Caller, draft: &CalendarDraft) -> Result<Calendar, Refusal> {
+        caller.require_admin()?;
         let calendar = draft.validate()?;
         self.store_calendar(caller, self.begin_edit().await?, calendar).await
     }
@@ -30,6 +33,7 @@ impl Scheduler {
         name: &str,
         file: String,
     ) -> Result<Calendar, Refusal> {
+        caller.require_admin()?;
         let now = self.now();
         let days = tokio::task::spawn_blocking(move || holidays::read(&file, now)).await;
         let days = days
@@ -37,18 +41,23 @@ impl Scheduler {
             .map_err(|flaw| flaw.at("file"))?;
         let edit = self.begin_edit().await?;
         let old = calendars::get(&edit.db, name).await?;
-        let mut draft = old
-            .as_ref()
-            .map_or_else(|| CalendarDraft { name: name.to_owned(), ..CalendarDraft::default() }, Into::into);
-        for (entries, dates) in [(&mut draft.excluded, days.excluded), (&mut draft.working, days.working)] {
-            entries.extend(dates.iter().map(ToString::to_string));
-            entries.sort();
-            entries.dedup();
-        }
+        let mut calendar = match old {
+            Some(old) => old,
+            // Make-up days mean nothing unless there are weekends.
+            None => {
+                let weekdays = (!days.working.is_empty()).then(|| Day::ALL[..5].iter().copied().collect());
+                CalendarDraft { name: name.to_owned(), weekdays, ..CalendarDraft::default() }.validate()?
+            }
+        };
+        // A later file corrects an earlier one.
+        calendar.excluded = &(&calendar.excluded - &days.working) | &days.excluded;
+        calendar.working = &(&calendar.working - &days.excluded) | &days.working;
+        let draft = CalendarDraft::from(&calendar);
         self.store_calendar(caller, edit, draft.validate()?).await
     }
 
     pub async fn delete_calendar(&self, caller: &Caller, name: &str) -> Result<(), Refusal> {
+        caller.require_admin()?;
         let edit = self.begin_edit().await?;
         let old = calendars::get(&edit.db, name).await?.ok_or(Refusal::NotFound(Subject::Calendar))?;
         let users = jobs::with_calendar(&edit.db, name).await?;
@@ -59,16 +68,16 @@ impl Scheduler {
             .into());
         }
         calendars::delete(&edit.db, name).await?;
-        let entry = self.audit(caller, "calendar.delete", &old.name).before(&old);
+        let entry = self.audit(caller, Action::DeleteCalendar, &old.name).before(&old);
         edit.finish(entry, move |engine| engine.calendar_deleted(&old.name)).await
     }
 
-    pub async fn preview(&self, _: &Caller, request: &PreviewRequest) -> Result<Preview, Refusal> {
+    pub async fn preview(&self, caller: &Caller, request: &PreviewRequest) -> Result<Preview, Refusal> {
         let schedule = request.schedule()?;
         let db = self.0.store.read().await?;
         let calendar = job_rules::calendar_of(&db, &schedule).await?;
         let job = match request.job {
-            Some(id) => Some(super::jobs::existing(&db, id).await?),
+            Some(id) => Some(super::jobs::existing(&db, caller, Right::View, id).await?),
             None => None,
         };
         let since = job
@@ -84,7 +93,7 @@ impl Scheduler {
         calendar: Calendar,
     ) -> Result<Calendar, Refusal> {
         let old = calendars::get(&edit.db, &calendar.name).await?;
-        let entry = self.audit(caller, "calendar.save", &calendar.name).before(&old).after(&calendar);
+        let entry = self.audit(caller, Action::SaveCalendar, &calendar.name).before(&old).after(&calendar);
         calendars::save(&edit.db, &calendar).await?;
         let mut users = Vec::new();
         for job in jobs::with_calendar(&edit.db, &calendar.name).await? {

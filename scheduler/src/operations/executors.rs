@@ -1,14 +1,14 @@
 //! What executors ask for. A group's token acts for that group alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use onbeat_model::{Address, AttemptId, Flaw, GroupDraft, GroupId, Refusal, RunState, name_key};
+use onbeat_model::{Address, AttemptId, Door, Flaw, GroupDraft, GroupId, Refusal, RunState, name_key};
 use onbeat_protocol::link;
 
 use super::{Caller, Scheduler};
 use crate::engine::Report;
-use crate::record::{GroupRecord, Target};
+use crate::record::{Admission, GroupRecord, Target};
 use crate::store::{groups, jobs, runs};
 use crate::xxl::Dialect;
 use crate::{LinkInput, LinkOutput, secret};
@@ -30,6 +30,10 @@ pub struct Hello {
 }
 
 impl ExecutorPass {
+    fn admission(&self, group: &GroupRecord) -> Admission {
+        Admission { group: group.id, is_shared: self.groups.is_none() }
+    }
+
     fn admits(&self) -> impl Fn(GroupId) -> bool + Clone + use<> {
         let ids = self.groups.as_ref().map(|groups| groups.iter().map(|group| group.id).collect::<Vec<_>>());
         move |group| ids.as_ref().is_none_or(|ids| ids.contains(&group))
@@ -41,7 +45,7 @@ impl Scheduler {
     pub async fn accept_executor(&self, token: &str, from: IpAddr) -> Result<ExecutorPass, Refusal> {
         let groups = match secret::matches(self.0.executor_token.as_deref(), token) {
             true => None,
-            false => Some(groups::by_token(self.0.store.readers(), token).await?),
+            false => Some(groups::by_token(self.0.store.readers(), token, self.now()).await?),
         };
         if groups.as_ref().is_some_and(Vec::is_empty) {
             return Err(Refusal::Unauthenticated);
@@ -55,7 +59,8 @@ impl Scheduler {
         let group = self.group_to_join(pass, &hello.group).await?;
         let dialect = if hello.names_group_in_header { Dialect::Trigger } else { Dialect::Run };
         let target = Target::listening(address, pass.token.clone(), hello.group.trim().to_owned(), dialect);
-        self.0.engine.ask(|engine| engine.register(group, target)).await
+        let admission = pass.admission(&group);
+        self.0.engine.ask(move |engine| engine.register(admission, target)).await?
     }
 
     pub async fn deregister_executor(&self, pass: &ExecutorPass, hello: Hello) -> Result<(), Refusal> {
@@ -89,7 +94,7 @@ impl Scheduler {
                     .to_owned(),
             );
         }
-        self.attach(group, pass.token.clone(), hello).await
+        self.attach(pass.admission(&group), pass.token.clone(), hello).await
     }
 
     /// Resolves once the results are stored. Unknown, repeated and foreign ones are passed over.
@@ -110,26 +115,43 @@ impl Scheduler {
             late.iter().for_each(|report| _ = prompt.remove(&report.attempt));
             prompt.into_iter().for_each(prompt_receipt);
         };
-        for late in self.0.engine.ask_then(|engine| engine.report(reports, may_report), on_stored).await? {
-            let attempt = late.attempt;
-            self.report_late(late, &admits).await?;
-            receipt(attempt);
+        let late = self.0.engine.ask_then(|engine| engine.report(reports, may_report), on_stored).await?;
+        let attempts: Vec<_> = late.iter().map(|report| report.attempt).collect();
+        if !late.is_empty() {
+            // A task of its own, so that a caller who hangs up cannot release the turn before the commit.
+            tokio::spawn(self.clone().report_late(late, admits))
+                .await
+                .unwrap_or(Err(Refusal::Unavailable))?;
         }
+        attempts.into_iter().for_each(receipt);
         Ok(())
     }
 
-    async fn report_late(&self, report: Report, admits: &impl Fn(GroupId) -> bool) -> Result<(), Refusal> {
+    async fn report_late(
+        self,
+        reports: Vec<Report>,
+        admits: impl Fn(GroupId) -> bool,
+    ) -> Result<(), Refusal> {
         let _turn = self.0.look_backs.lock().await;
-        let db = self.0.store.read().await?;
-        let Some(run) = runs::of_attempt(&db, report.attempt).await? else { return Ok(()) };
-        if !admits(run.group)
-            || !run.has(|attempt| attempt.id == report.attempt && attempt.state() == RunState::Lost)
-        {
+        let mut reports: BTreeMap<_, _> =
+            reports.into_iter().rev().map(|report| (report.attempt, report)).collect();
+        let (db, mut amendments) = (self.0.store.read().await?, Vec::new());
+        for run in runs::of_attempts(&db, &reports.keys().copied().collect::<Vec<_>>()).await? {
+            let lost =
+                run.attempts.iter().filter(|attempt| attempt.state() == RunState::Lost && admits(run.group));
+            let late: Vec<_> = lost.filter_map(|attempt| reports.remove(&attempt.id)).collect();
+            if !late.is_empty() {
+                amendments.extend(jobs::get(&db, run.job).await?.map(|job| (job, run, late)));
+            }
+        }
+        drop(db);
+        if amendments.is_empty() {
             return Ok(());
         }
-        let Some(job) = jobs::get(&db, run.job).await? else { return Ok(()) };
-        drop(db);
-        self.0.engine.ask(|engine| engine.amend(job, run, report)).await
+        self.0
+            .engine
+            .ask(|engine| amendments.into_iter().for_each(|(job, run, late)| engine.amend(job, run, late)))
+            .await
     }
 
     async fn group_to_join(&self, pass: &ExecutorPass, name: &str) -> Result<GroupRecord, Refusal> {
@@ -138,7 +160,8 @@ impl Scheduler {
             Some(group) => Ok(group),
             None => {
                 let draft = GroupDraft { name: name.to_owned(), ..GroupDraft::default() };
-                let created = self.create_group(&Caller::executor(pass.origin), &draft).await;
+                let created =
+                    self.create_group(&Caller::administrator("", Door::Executor, pass.origin), &draft).await;
                 // Another executor of the same service may have got there first.
                 self.group_of(pass, name).await?.ok_or_else(|| created.err().unwrap_or(Refusal::Unavailable))
             }

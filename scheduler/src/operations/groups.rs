@@ -1,9 +1,14 @@
-use onbeat_model::{Conflict, Flaw, Group, GroupDraft, GroupId, GroupSpec, GroupWithToken, Refusal, Subject};
+use std::collections::HashMap;
+
+use onbeat_model::{
+    Action, Conflict, DrainRequest, Flaw, Group, GroupDraft, GroupId, GroupSpec, GroupWithToken, JobFilter,
+    Refusal, Right, Span, Subject, Time, TokenRequest,
+};
 
 use super::{Caller, Edit, Scheduler, job_rules};
-use crate::record::{AuditEntry, GroupRecord, Listing};
+use crate::record::{AuditEntry, GroupRecord, Listing, OldToken};
 use crate::secret;
-use crate::store::{Db, groups, jobs, runs};
+use crate::store::{Among, Db, groups, jobs, runs};
 
 const TOKEN_LENGTH: usize = 32;
 /// A refusal names no more than this many of the jobs that are in the way.
@@ -11,31 +16,54 @@ pub(super) const NAMED_JOBS: usize = 10;
 
 impl Scheduler {
     /// By name.
-    pub async fn list_groups(&self, _: &Caller) -> Result<Vec<Group>, Refusal> {
-        let db = self.0.store.read().await?;
-        let mut executors = groups::executors(&db, None).await?;
-        let view = |group: &GroupRecord| {
-            let own: Vec<_> =
-                executors.extract_if(.., |(id, _)| *id == group.id).map(|(_, executor)| executor).collect();
-            group.view(&own)
-        };
-        Ok(groups::all(&db).await?.iter().map(view).collect())
+    pub async fn list_groups(&self, caller: &Caller) -> Result<Vec<Group>, Refusal> {
+        self.view_groups(&caller.visible()).await
     }
 
-    pub async fn get_group(&self, _: &Caller, id: GroupId) -> Result<Group, Refusal> {
+    pub async fn get_group(&self, caller: &Caller, id: GroupId) -> Result<Group, Refusal> {
+        caller.require(Right::View, id, Subject::Group)?;
+        self.view_groups(&Among(Some(vec![id]))).await?.pop().ok_or(Refusal::NotFound(Subject::Group))
+    }
+
+    async fn view_groups(&self, among: &Among) -> Result<Vec<Group>, Refusal> {
         let db = self.0.store.read().await?;
-        let executors: Vec<_> =
-            groups::executors(&db, Some(id)).await?.into_iter().map(|(_, executor)| executor).collect();
-        Ok(existing(&db, id).await?.view(&executors))
+        let (mut executors, mut loads) = (HashMap::<_, Vec<_>>::new(), runs::loads(&db, among).await?);
+        for (group, executor) in groups::executors(&db, None).await? {
+            executors.entry(group).or_default().push(executor);
+        }
+        let view = |group: &GroupRecord| {
+            group.view(
+                &executors.remove(&group.id).unwrap_or_default(),
+                &loads.remove(&group.id).unwrap_or_default(),
+                self.now(),
+            )
+        };
+        Ok(groups::all(&db).await?.iter().filter(|group| among.includes(group.id)).map(view).collect())
+    }
+
+    /// Takes an executor out of routing, or puts it back. What it has carries on.
+    pub async fn drain_executor(
+        &self,
+        caller: &Caller,
+        id: GroupId,
+        request: DrainRequest,
+    ) -> Result<Group, Refusal> {
+        caller.require(Right::Operate, id, Subject::Group)?;
+        let group = users_own(self.0.store.readers(), id).await?;
+        let action = if request.drained { Action::DrainExecutor } else { Action::ResumeExecutor };
+        let entry = self.audit_group(caller, action, &group).after(&request);
+        self.request(entry, move |engine| engine.drain(id, &request.executor, request.drained)).await?;
+        self.get_group(caller, id).await
     }
 
     pub async fn create_group(&self, caller: &Caller, draft: &GroupDraft) -> Result<GroupWithToken, Refusal> {
+        caller.require_admin()?;
         let mut group = apply(draft.validate()?, GroupId(0), secret::generate(TOKEN_LENGTH), &[]);
         let edit = self.begin_edit().await?;
         check_name(&edit.db, &group).await?;
         groups::insert(&edit.db, &mut group).await?;
         let (id, token) = (group.id, group.token.clone());
-        let entry = self.audit(caller, "group.create", id).after(&group.view(&[]));
+        let entry = self.audit_group(caller, Action::CreateGroup, &group).after(&settings(&group));
         edit.finish(entry, |engine| engine.group_changed(group)).await?;
         Ok(GroupWithToken { group: self.get_group(caller, id).await?, token })
     }
@@ -46,23 +74,39 @@ impl Scheduler {
         id: GroupId,
         draft: &GroupDraft,
     ) -> Result<Group, Refusal> {
+        caller.require_admin()?;
         let spec = draft.validate()?;
         let edit = self.begin_edit().await?;
         let old = existing(&edit.db, id).await?;
-        let group = apply(spec, id, old.token.clone(), &old.listed);
+        let group = GroupRecord {
+            old_token: old.old_token.clone(),
+            ..apply(spec, id, old.token.clone(), &old.listed)
+        };
         if old.is_built_in()
             && (!group.is_built_in() || !group.listed.is_empty() || group.scripts || group.tokenless)
         {
             return Err(Flaw::BuiltIn.at("name").into());
         }
         check_name(&edit.db, &group).await?;
-        let entry = self.audit(caller, "group.update", id).before(&old.view(&[])).after(&group.view(&[]));
+        let entry = self
+            .audit_group(caller, Action::UpdateGroup, &group)
+            .before(&settings(&old))
+            .after(&settings(&group));
         save(edit, group, entry).await?;
         self.get_group(caller, id).await
     }
 
-    /// The old token stops working at once, and executors that registered with it get no more runs.
-    pub async fn replace_group_token(&self, caller: &Caller, id: GroupId) -> Result<GroupWithToken, Refusal> {
+    /// When the overlap ends, executors that still use the old token get no more runs.
+    pub async fn replace_group_token(
+        &self,
+        caller: &Caller,
+        id: GroupId,
+        request: &TokenRequest,
+    ) -> Result<GroupWithToken, Refusal> {
+        caller.require_admin()?;
+        let overlap =
+            request.overlap.as_ref().map_or(Ok(None), |draft| draft.within(Span::ZERO..=Span::days(30)));
+        let overlap = overlap.map_err(|flaw| flaw.at("overlap"))?;
         let edit = self.begin_edit().await?;
         let mut group = users_own(&edit.db, id).await?;
         let token = secret::generate(TOKEN_LENGTH);
@@ -72,14 +116,18 @@ impl Scheduler {
             .iter_mut()
             .filter(|listing| listing.token == old)
             .for_each(|listing| listing.token = token.clone());
-        save(edit, group, self.audit(caller, "group.replace_token", id)).await?;
+        group.old_token = overlap.map(|overlap| OldToken { token: old, until: self.now() + overlap.delta() });
+        let entry = self.audit_group(caller, Action::ReplaceGroupToken, &group).after(request);
+        save(edit, group, entry).await?;
         Ok(GroupWithToken { group: self.get_group(caller, id).await?, token })
     }
 
     pub async fn delete_group(&self, caller: &Caller, id: GroupId) -> Result<(), Refusal> {
+        caller.require_admin()?;
         let edit = self.begin_edit().await?;
         let old = users_own(&edit.db, id).await?;
-        let jobs = jobs::list(&edit.db, Some(id), None, 0, NAMED_JOBS as u64).await?;
+        let jobs =
+            jobs::list(&edit.db, &Among(Some(vec![id])), &JobFilter::default(), NAMED_JOBS as u64).await?;
         if !jobs.is_empty() {
             return Err(Conflict::InUse { jobs: jobs.iter().map(|job| job.spec.path()).collect() }.into());
         }
@@ -87,17 +135,27 @@ impl Scheduler {
             return Err(Conflict::RunOpen.into());
         }
         groups::delete(&edit.db, id).await?;
-        let entry = self.audit(caller, "group.delete", id).before(&old.view(&[]));
+        let entry = self.audit_group(caller, Action::DeleteGroup, &old).before(&settings(&old));
         edit.finish(entry, move |engine| engine.group_deleted(id)).await
     }
 }
 
-/// The group that a list is narrowed to, if a name is given.
-pub(super) async fn filter_by(db: &impl Db, name: &Option<String>) -> Result<Option<GroupId>, Refusal> {
-    let Some(name) = name.as_deref().filter(|name| !name.trim().is_empty()) else { return Ok(None) };
-    Ok(Some(
-        groups::by_name(db, name).await?.ok_or_else(|| job_rules::unknown(Subject::Group, name, "group"))?.id,
-    ))
+/// The groups that a list covers: the one named, or all that the caller may see.
+pub(super) async fn filter_by(
+    db: &impl Db,
+    caller: &Caller,
+    name: &Option<String>,
+) -> Result<Among, Refusal> {
+    let Some(name) = name.as_deref().filter(|name| !name.trim().is_empty()) else {
+        return Ok(caller.visible());
+    };
+    let group = groups::by_name(db, name).await?.filter(|group| caller.may(Right::View, group.id));
+    Ok(Among(Some(vec![group.ok_or_else(|| job_rules::unknown(Subject::Group, name, "group"))?.id])))
+}
+
+/// For the audit.
+fn settings(group: &GroupRecord) -> GroupDraft {
+    GroupDraft::from(&group.view(&[], &HashMap::new(), Time::UNIX_EPOCH))
 }
 
 fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing]) -> GroupRecord {
@@ -111,7 +169,7 @@ fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing])
     });
     let listed = listed.collect();
     let GroupSpec { name, title, scripts, tokenless, max_concurrent, .. } = spec;
-    GroupRecord { id, name, title, token, listed, scripts, tokenless, max_concurrent }
+    GroupRecord { id, name, title, token, old_token: None, listed, scripts, tokenless, max_concurrent }
 }
 
 async fn save(edit: Edit, group: GroupRecord, entry: AuditEntry) -> Result<(), Refusal> {

@@ -1,42 +1,62 @@
 use std::collections::{BTreeMap, HashSet};
 
 use chrono_tz::Tz;
-use onbeat_model::{DayTotal, Edge, PurgeRequest, Purged, Refusal, Subject, TotalsQuery, parse_instant};
+use onbeat_model::{
+    Action, AuditEvent, AuditFilter, DayTotal, Edge, Page, PurgeRequest, Purged, Refusal, Right, TotalsQuery,
+    parse_instant,
+};
 
-use super::{Caller, Scheduler, groups};
+use super::{Caller, Scheduler, groups, jobs};
 use crate::pruner::{self, Cutoff};
-use crate::store::{history, jobs};
+use crate::store::{audit, rollups};
 
 impl Scheduler {
     /// The days on which any run ended, oldest first.
-    pub async fn daily_totals(&self, _: &Caller, query: &TotalsQuery) -> Result<Vec<DayTotal>, Refusal> {
+    pub async fn daily_totals(&self, caller: &Caller, query: &TotalsQuery) -> Result<Vec<DayTotal>, Refusal> {
         let (zone, from, to) = query.range(self.now())?;
         let db = self.0.store.read().await?;
-        let group = groups::filter_by(&db, &query.group).await?;
+        let groups = groups::filter_by(&db, caller, &query.group).await?;
         let mut days = BTreeMap::<_, BTreeMap<_, u64>>::new();
-        for (since, state, runs) in history::totals(&db, group, from, to).await? {
-            if runs > 0 {
-                *days
-                    .entry(since.with_timezone(&zone).date_naive())
-                    .or_default()
-                    .entry(state)
-                    .or_default() += runs;
-            }
+        for (since, state, runs) in rollups::totals(&db, &groups, from, to).await? {
+            *days.entry(since.with_timezone(&zone).date_naive()).or_default().entry(state).or_default() +=
+                runs;
         }
         Ok(days.into_iter().map(|(day, runs)| DayTotal { day, runs }).collect())
     }
 
+    /// Newest first. An administrator sees all of it, and anyone else what concerns their groups.
+    pub async fn list_audit(
+        &self,
+        caller: &Caller,
+        filter: &AuditFilter,
+    ) -> Result<Page<AuditEvent>, Refusal> {
+        let (size, groups) = (filter.page_size()?, caller.require_admin().is_err().then(|| caller.visible()));
+        let events = audit::list(
+            self.0.store.readers(),
+            groups.as_ref(),
+            filter,
+            filter.range()?,
+            u64::from(size) + 1,
+        )
+        .await?;
+        Ok(Page::cut(events, size, |event| event.id))
+    }
+
     /// Removes ended runs whatever their retention. Open runs and the daily totals stay.
     pub async fn purge_runs(&self, caller: &Caller, request: &PurgeRequest) -> Result<Purged, Refusal> {
-        let mut zone = Tz::UTC;
-        if let Some(id) = request.job {
-            let job =
-                jobs::get(&self.0.store.read().await?, id).await?.ok_or(Refusal::NotFound(Subject::Job))?;
-            zone = job.spec.schedule.map_or(zone, |schedule| schedule.zone);
-        }
-        let before = parse_instant(&request.before, zone, Edge::Start).map_err(|flaw| flaw.at("before"))?;
-        let subject = request.job.map_or_else(String::new, |job| job.to_string());
-        self.record(self.audit(caller, "runs.purge", subject).after(request)).await?;
+        let (zone, entry) = match request.job {
+            Some(id) => {
+                let job = jobs::deleted_too(&self.0.store.read().await?, caller, Right::Edit, id).await?;
+                (
+                    job.spec.schedule.as_ref().map(|schedule| schedule.zone),
+                    self.audit_job(caller, Action::PurgeRuns, &job),
+                )
+            }
+            None => (None, caller.require_admin().map(|()| self.audit(caller, Action::PurgeRuns, ""))?),
+        };
+        let before = parse_instant(&request.before, zone.unwrap_or(Tz::UTC), Edge::Start)
+            .map_err(|flaw| flaw.at("before"))?;
+        self.record(entry.after(request)).await?;
         let cutoff = Cutoff { runs: before, failures: before };
         Ok(Purged { removed: pruner::remove(&self.0.store, request.job, cutoff, &HashSet::new()).await? })
     }

@@ -1,7 +1,10 @@
 //! The part of a job's validation that depends on what else exists.
 
-use onbeat_model::{Cadence, FieldError, Flaw, JobId, Refusal, Subject, Task};
+use onbeat_model::{
+    Cadence, FieldError, Flaw, GroupId, JobId, JobSpec, Refusal, Right, Subject, Task, name_key,
+};
 
+use super::Caller;
 use crate::decide::cycle;
 use crate::decide::misfire::GRACE;
 use crate::record::JobRecord;
@@ -10,41 +13,37 @@ use crate::store::{self, Db, calendars, groups, jobs};
 /// Looks up the job's group, calendar and parents, and spells their names as they are stored.
 pub(super) async fn resolve(
     db: &impl Db,
+    caller: &Caller,
+    right: Right,
     job: &mut JobRecord,
     old: Option<&JobRecord>,
 ) -> Result<(), Refusal> {
+    let group = groups::by_name(db, &job.spec.group).await?.filter(|group| caller.may(Right::View, group.id));
+    let group = group.ok_or_else(|| unknown(Subject::Group, &job.spec.group, "group"))?;
+    // Neither a secret nor the approval of a script follows a job into another group.
+    let before = old.filter(|old| old.group == group.id).map(|old| &old.spec);
+    let has_new_code = job.spec.code().is_some() && job.spec.code() != before.and_then(JobSpec::code);
+    caller.require(if has_new_code { Right::EditScripts } else { right }, group.id, Subject::Group)?;
+
     let mut errors = Vec::new();
-    match groups::by_name(db, &job.spec.group).await? {
-        Some(group) => {
-            let is_as_before = |old: &JobRecord| old.group == group.id && old.spec.task == job.spec.task;
-            match &job.spec.task {
-                Task::Handler(_) | Task::Script(_) if group.is_built_in() => {
-                    errors.push(Flaw::BuiltIn.at("task"))
-                }
-                // A job must still be stoppable after its group has lost the right to scripts.
-                Task::Script(_) if !group.scripts && !old.is_some_and(is_as_before) => {
-                    errors.push(Flaw::ScriptsNotAllowed.at("task.script"))
-                }
-                _ => {}
-            }
-            if let Task::Http(http) = &mut job.spec.task {
-                // Another group's executors must not be handed the secrets either.
-                let before = old.filter(|old| old.group == group.id).map(|old| &old.spec.task);
-                errors.extend(
-                    http.keep_secrets_of(if let Some(Task::Http(before)) = before {
-                        Some(before)
-                    } else {
-                        None
-                    })
-                    .err(),
+    match &mut job.spec.task {
+        Task::Http(http) => {
+            let before =
+                before.and_then(
+                    |before| if let Task::Http(before) = &before.task { Some(&**before) } else { None },
                 );
-            }
-            (job.group, job.spec.group) = (group.id, group.name);
-            if jobs::id_by_name(db, group.id, &job.spec.name).await?.is_some_and(|other| other != job.id) {
-                errors.push(Flaw::Taken.at("name"));
-            }
+            errors.extend(http.keep_secrets_of(before).err());
         }
-        None => errors.push(unknown(Subject::Group, &job.spec.group, "group")),
+        _ if group.is_built_in() => errors.push(Flaw::BuiltIn.at("task")),
+        // A job must still be stoppable after its group has lost the right to scripts.
+        Task::Script(_) if has_new_code && !group.scripts => {
+            errors.push(Flaw::ScriptsNotAllowed.at("task.script"))
+        }
+        _ => {}
+    }
+    (job.group, job.spec.group) = (group.id, group.name);
+    if jobs::id_by_name(db, group.id, &job.spec.name).await?.is_some_and(|other| other != job.id) {
+        errors.push(Flaw::Taken.at("name"));
     }
     if let Some(name) = job.spec.schedule.as_mut().and_then(|schedule| schedule.calendar.as_mut()) {
         match calendars::get(db, name).await? {
@@ -54,8 +53,20 @@ pub(super) async fn resolve(
     }
     job.parents.clear();
     for (index, parent) in job.spec.after.iter().enumerate() {
-        match find(db, &parent.job).await? {
-            Some(id) => job.parents.push((id, parent.on)),
+        // A child can read its parents' results, so a new link takes the right to see them.
+        let was_linked = |id: &JobId| {
+            old.is_some_and(|old| {
+                old.group == job.group && old.parents.iter().any(|(parent, _)| parent == id)
+            })
+        };
+        match find(db, &parent.job)
+            .await?
+            .filter(|(group, id)| caller.may(Right::View, *group) || was_linked(id))
+        {
+            Some((_, id)) => job.parents.push((id, parent.on)),
+            None if name_key(&parent.job) == name_key(&job.spec.path()) => {
+                errors.push(Flaw::Cycle { path: vec![job.spec.path(); 2] }.at("after"))
+            }
             None => errors.push(unknown(Subject::Job, &parent.job, &format!("after[{index}]"))),
         }
     }
@@ -66,7 +77,7 @@ pub(super) async fn resolve(
     for (parent, (id, _)) in job.spec.after.iter_mut().zip(&job.parents) {
         parent.job = jobs::path(&names, *id);
     }
-    check_no_cycle(db, job).await
+    check_no_cycle(db, caller, job).await
 }
 
 /// A started job whose schedule has nothing left would look healthy and never run.
@@ -92,13 +103,13 @@ pub(super) fn unknown(subject: Subject, name: &str, field: &str) -> FieldError {
     Flaw::Unknown { subject, name: name.to_owned() }.at(field)
 }
 
-async fn find(db: &impl Db, path: &str) -> store::Result<Option<JobId>> {
+async fn find(db: &impl Db, path: &str) -> store::Result<Option<(GroupId, JobId)>> {
     let (group, name) = path.split_once('/').unwrap_or_default();
     let Some(group) = groups::by_name(db, group).await? else { return Ok(None) };
-    jobs::id_by_name(db, group.id, name).await
+    Ok(jobs::id_by_name(db, group.id, name).await?.map(|id| (group.id, id)))
 }
 
-async fn check_no_cycle(db: &impl Db, job: &JobRecord) -> Result<(), Refusal> {
+async fn check_no_cycle(db: &impl Db, caller: &Caller, job: &JobRecord) -> Result<(), Refusal> {
     if job.parents.is_empty() {
         return Ok(());
     }
@@ -106,6 +117,21 @@ async fn check_no_cycle(db: &impl Db, job: &JobRecord) -> Result<(), Refusal> {
     edges.retain(|(_, child)| *child != job.id);
     edges.extend(job.parents.iter().map(|(parent, _)| (*parent, job.id)));
     let Some(cycle) = cycle::through(job.id, &edges) else { return Ok(()) };
-    let names = jobs::names(db, cycle.clone()).await?;
-    Err(Flaw::Cycle { path: cycle.iter().map(|job| jobs::path(&names, *job)).collect() }.at("after").into())
+    Err(Flaw::Cycle { path: paths(db, caller, &cycle).await? }.at("after").into())
+}
+
+/// Each as `group/name`, or as `…` if the caller may not see it.
+pub(super) async fn paths(db: &impl Db, caller: &Caller, ids: &[JobId]) -> store::Result<Vec<String>> {
+    let names = jobs::names(db, ids.to_vec()).await?;
+    let groups = groups::all(db).await?;
+    let may_see =
+        |name: &str| groups.iter().any(|group| group.name == name && caller.may(Right::View, group.id));
+    let path = |id: &JobId| {
+        if names.get(id).is_some_and(|(group, _)| may_see(group)) {
+            jobs::path(&names, *id)
+        } else {
+            "…".to_owned()
+        }
+    };
+    Ok(ids.iter().map(path).collect())
 }

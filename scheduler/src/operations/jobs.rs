@@ -1,9 +1,7 @@
-use std::collections::HashMap;
-
 use chrono::TimeDelta;
 use onbeat_model::{
-    Conflict, GroupId, Job, JobDraft, JobFilter, JobId, JobSpec, Page, Refusal, Script, ScriptVersion,
-    Subject, Task, Time,
+    Action, Conflict, GroupId, Job, JobDraft, JobFilter, JobId, JobOrder, JobSpec, Page, Refusal, Right,
+    Script, ScriptVersion, Subject, Task, Time,
 };
 
 use super::{Caller, Edit, Scheduler, groups, job_rules};
@@ -11,21 +9,32 @@ use crate::record::{AuditEntry, JobRecord};
 use crate::store::{Db, jobs, runs, scripts};
 
 impl Scheduler {
-    /// Oldest first.
-    pub async fn list_jobs(&self, _: &Caller, filter: &JobFilter) -> Result<Page<Job>, Refusal> {
-        let size = filter.page_size()?;
+    pub async fn list_jobs(&self, caller: &Caller, filter: &JobFilter) -> Result<Page<Job>, Refusal> {
+        let (size, recent) = (filter.page_size()?, filter.recent_runs()?);
         let db = self.0.store.read().await?;
-        let group = groups::filter_by(&db, &filter.group).await?;
-        let records =
-            jobs::list(&db, group, filter.search.as_deref(), filter.cursor.unwrap_or(0), u64::from(size) + 1)
-                .await?;
-        let Page { items, next } = Page::cut(records, size, |job| job.id.0.into());
-        Ok(Page { items: view(&db, items).await?, next })
+        let records = jobs::list(
+            &db,
+            &groups::filter_by(&db, caller, &filter.group).await?,
+            filter,
+            u64::from(size) + 1,
+        )
+        .await?;
+        let passed = filter.cursor.unwrap_or(0).max(0).saturating_add(size.into());
+        let Page { items, next } =
+            Page::cut(
+                records,
+                size,
+                |job| if filter.sort == JobOrder::Oldest { job.id.0.into() } else { passed },
+            );
+        Ok(Page { items: view(&db, items, recent).await?, next })
     }
 
-    pub async fn get_job(&self, _: &Caller, id: JobId) -> Result<Job, Refusal> {
+    pub async fn get_job(&self, caller: &Caller, id: JobId) -> Result<Job, Refusal> {
         let db = self.0.store.read().await?;
-        view(&db, vec![existing(&db, id).await?]).await?.pop().ok_or(Refusal::NotFound(Subject::Job))
+        view(&db, vec![existing(&db, caller, Right::View, id).await?], 1)
+            .await?
+            .pop()
+            .ok_or(Refusal::NotFound(Subject::Job))
     }
 
     pub async fn create_job(&self, caller: &Caller, draft: &JobDraft) -> Result<Job, Refusal> {
@@ -45,14 +54,14 @@ impl Scheduler {
             updated_at: now,
             deleted: false,
         };
-        job_rules::resolve(&edit.db, &mut job, None).await?;
+        job_rules::resolve(&edit.db, caller, Right::Edit, &mut job, None).await?;
         let script = new_script(&mut job, caller, Some(draft));
         jobs::insert(&edit.db, &mut job).await?;
         if let Some(script) = script {
             scripts::add(&edit.db, job.id, &script).await?;
         }
         job_rules::check_fires(&edit.db, &job).await?;
-        let (id, entry) = (job.id, self.audit(caller, "job.create", job.id).after(&job.spec));
+        let (id, entry) = (job.id, self.audit_job(caller, Action::CreateJob, &job).after(&job.spec));
         edit.finish(entry, |engine| engine.job_changed(job)).await?;
         self.get_job(caller, id).await
     }
@@ -60,39 +69,37 @@ impl Scheduler {
     /// Replaces all of a job's settings.
     pub async fn update_job(&self, caller: &Caller, id: JobId, draft: &JobDraft) -> Result<Job, Refusal> {
         let spec = draft.validate()?;
-        self.change_job(caller, id, "job.update", Some(draft), |_| spec).await
+        self.change_job(caller, id, Action::UpdateJob, Some(draft), |_| spec).await
     }
 
     /// Schedules from now. A job that is already started is left as it is.
     pub async fn start_job(&self, caller: &Caller, id: JobId) -> Result<Job, Refusal> {
-        self.change_job(caller, id, "job.start", None, |spec| JobSpec { enabled: true, ..spec }).await
+        self.change_job(caller, id, Action::StartJob, None, |spec| JobSpec { enabled: true, ..spec }).await
     }
 
     /// Nothing scheduled after this has returned will run. Runs that were due before it carry on.
     pub async fn stop_job(&self, caller: &Caller, id: JobId) -> Result<Job, Refusal> {
-        self.change_job(caller, id, "job.stop", None, |spec| JobSpec { enabled: false, ..spec }).await
+        self.change_job(caller, id, Action::StopJob, None, |spec| JobSpec { enabled: false, ..spec }).await
     }
 
     /// Its history stays, and attempts that an executor already has still get their results.
     pub async fn delete_job(&self, caller: &Caller, id: JobId) -> Result<(), Refusal> {
         let edit = self.begin_edit().await?;
-        let old = existing(&edit.db, id).await?;
+        let old = existing(&edit.db, caller, Right::Edit, id).await?;
         let children = jobs::children(&edit.db, id).await?;
         if !children.is_empty() {
-            let names = jobs::names(&edit.db, children.clone()).await?;
-            return Err(Conflict::Awaited {
-                jobs: children.iter().map(|child| jobs::path(&names, *child)).collect(),
-            }
-            .into());
+            return Err(
+                Conflict::Awaited { jobs: job_rules::paths(&edit.db, caller, &children).await? }.into()
+            );
         }
-        let entry = self.audit(caller, "job.delete", id).before(&old.spec);
+        let entry = self.audit_job(caller, Action::DeleteJob, &old).before(&old.spec);
         save(edit, JobRecord { deleted: true, parents: Vec::new(), ..old.revised(entry.at) }, entry).await
     }
 
     /// The last 30, newest first.
-    pub async fn script_versions(&self, _: &Caller, id: JobId) -> Result<Vec<ScriptVersion>, Refusal> {
+    pub async fn script_versions(&self, caller: &Caller, id: JobId) -> Result<Vec<ScriptVersion>, Refusal> {
         let db = self.0.store.read().await?;
-        jobs::get(&db, id).await?.ok_or(Refusal::NotFound(Subject::Job))?;
+        deleted_too(&db, caller, Right::View, id).await?;
         Ok(scripts::versions(&db, id).await?)
     }
 
@@ -100,14 +107,18 @@ impl Scheduler {
         &self,
         caller: &Caller,
         id: JobId,
-        action: &'static str,
+        action: Action,
         draft: Option<&JobDraft>,
         change: impl FnOnce(JobSpec) -> JobSpec,
     ) -> Result<Job, Refusal> {
         let edit = self.begin_edit().await?;
-        let old = existing(&edit.db, id).await?;
+        let right = if draft.is_some() { Right::Edit } else { Right::Operate };
+        let old = existing(&edit.db, caller, right, id).await?;
+        if draft.and_then(|draft| draft.if_revision).is_some_and(|revision| revision != old.revision) {
+            return Err(Conflict::Edited.into());
+        }
         let mut job = JobRecord { spec: change(old.spec.clone()), ..old.clone().revised(self.now()) };
-        job_rules::resolve(&edit.db, &mut job, Some(&old)).await?;
+        job_rules::resolve(&edit.db, caller, right, &mut job, Some(&old)).await?;
         if job.spec == old.spec {
             drop(edit);
             // The same change may have been made a moment ago, and its consequences not be stored yet.
@@ -123,7 +134,7 @@ impl Scheduler {
         {
             scripts::add(&edit.db, id, &script).await?;
         }
-        let entry = self.audit(caller, action, id).before(&old.spec).after(&job.spec);
+        let entry = self.audit_job(caller, action, &job).before(&old.spec).after(&job.spec);
         save(edit, job, entry).await?;
         self.get_job(caller, id).await
     }
@@ -152,18 +163,33 @@ async fn save(edit: Edit, job: JobRecord, entry: AuditEntry) -> Result<(), Refus
     edit.finish(entry, |engine| engine.job_changed(job)).await
 }
 
-pub(super) async fn existing(db: &impl Db, id: JobId) -> Result<JobRecord, Refusal> {
-    jobs::get(db, id).await?.filter(|job| !job.deleted).ok_or(Refusal::NotFound(Subject::Job))
+pub(super) async fn existing(
+    db: &impl Db,
+    caller: &Caller,
+    right: Right,
+    id: JobId,
+) -> Result<JobRecord, Refusal> {
+    Some(deleted_too(db, caller, right, id).await?)
+        .filter(|job| !job.deleted)
+        .ok_or(Refusal::NotFound(Subject::Job))
 }
 
-async fn view(db: &impl Db, records: Vec<JobRecord>) -> Result<Vec<Job>, Refusal> {
-    let ids: Vec<_> = records.iter().map(|job| job.id).collect();
-    let next = jobs::next_times(db, &ids).await?;
-    let last: HashMap<_, _> =
-        runs::last_ended(db, &ids).await?.iter().map(|run| (run.job, run.as_last_run())).collect();
-    let view_one = |job: JobRecord| {
-        let (next_at, last_run) = (next.get(&job.id).copied(), last.get(&job.id).copied().flatten());
-        job.view(next_at, last_run)
-    };
-    Ok(records.into_iter().map(view_one).collect())
+pub(super) async fn deleted_too(
+    db: &impl Db,
+    caller: &Caller,
+    right: Right,
+    id: JobId,
+) -> Result<JobRecord, Refusal> {
+    let job = jobs::get(db, id).await?.ok_or(Refusal::NotFound(Subject::Job))?;
+    caller.require(right, job.group, Subject::Job).map(|()| job)
+}
+
+pub(super) async fn view(db: &impl Db, records: Vec<JobRecord>, recent: u32) -> Result<Vec<Job>, Refusal> {
+    let next = jobs::next_times(db, &records.iter().map(|job| job.id).collect::<Vec<_>>()).await?;
+    let mut jobs = Vec::new();
+    for job in records {
+        let (next_at, recent) = (next.get(&job.id).copied(), runs::last_ended(db, job.id, recent).await?);
+        jobs.push(job.view(next_at, recent));
+    }
+    Ok(jobs)
 }

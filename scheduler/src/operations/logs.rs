@@ -1,4 +1,4 @@
-use onbeat_model::{ExecutorState, LogPage, LogQuery, Reason, Refusal, RunId, Subject};
+use onbeat_model::{ExecutorState, LogPage, LogQuery, Reason, Refusal, Right, RunId, Subject};
 
 use super::{Caller, Scheduler, runs};
 use crate::record::AttemptRecord;
@@ -8,11 +8,11 @@ use crate::xxl::Log;
 impl Scheduler {
     /// The server holds the logs that came over a link, and copies of listening executors' failures.
     /// Any other is read from the executor.
-    pub async fn read_log(&self, _: &Caller, id: RunId, query: LogQuery) -> Result<LogPage, Refusal> {
+    pub async fn read_log(&self, caller: &Caller, id: RunId, query: LogQuery) -> Result<LogPage, Refusal> {
         let from = query.cursor.unwrap_or(1).max(1);
         let db = self.0.store.read().await?;
         // The state is read before the log, so "ended, and nothing new" cannot miss the last lines.
-        let run = runs::existing(&db, id).await?;
+        let run = runs::existing(&db, caller, Right::View, id).await?;
         // On the link, lines can be stored before the attempt's start is.
         let may_have_log =
             |attempt: &&AttemptRecord| attempt.log_key().is_some_and(|key| key.time <= self.now());
@@ -23,7 +23,11 @@ impl Scheduler {
                     .find(|attempt| attempt.id == wanted)
                     .ok_or(Refusal::NotFound(Subject::Attempt))?,
             ),
-            None => run.attempts.iter().rfind(may_have_log),
+            None => run
+                .verdict()
+                .filter(|verdict| verdict.state().is_failure())
+                .filter(may_have_log)
+                .or_else(|| run.attempts.iter().rfind(may_have_log)),
         };
         let is_open = attempt.map_or(run.state(), AttemptRecord::state).is_open();
         let nothing_new = LogPage {

@@ -1,33 +1,39 @@
 //! Everything that a user or an executor can ask for.
 //!
-//! Each operation takes proof of who is asking, validates, writes and audits. A [`Caller`] can only be had
-//! by signing in or presenting a token, and every caller is an administrator.
+//! Each operation takes proof of who is asking, checks their rights in the stored object's group,
+//! validates, writes and audits.
 
 mod access;
 mod calendars;
+mod caller;
 mod executors;
+mod graph;
 mod groups;
 mod history;
 mod job_rules;
 mod jobs;
 mod logs;
+mod overview;
 mod runs;
+mod tokens;
+mod users;
 
 use std::sync::{Arc, Mutex};
 
-use onbeat_model::{Refusal, Time};
+use onbeat_model::{Action, Refusal, Time};
 use sea_orm::DatabaseTransaction;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 
-pub use access::{Caller, SignIn};
+pub use access::SignIn;
+pub use caller::Caller;
 pub use executors::{ExecutorPass, Hello};
 
 use crate::engine::Engine;
 use crate::handle::EngineHandle;
 use crate::link::Links;
 use crate::network::Network;
-use crate::record::AuditEntry;
-use crate::store::{self, SignInStore, Store, accounts};
+use crate::record::{AuditEntry, GroupRecord, JobRecord};
+use crate::store::{self, SignInStore, Store, audit};
 use crate::throttle::Throttle;
 use crate::{Clock, Settings};
 
@@ -101,15 +107,26 @@ impl Scheduler {
         self.0.clock.now()
     }
 
-    fn audit(&self, caller: &Caller, action: &'static str, subject: impl ToString) -> AuditEntry {
-        let (actor, origin, subject) = (caller.name().to_owned(), caller.origin(), subject.to_string());
-        AuditEntry { at: self.now(), actor, origin, action, subject, before: None, after: None }
+    fn audit(&self, caller: &Caller, action: Action, subject: &str) -> AuditEntry {
+        AuditEntry::new(self.now(), &caller.name, caller.door, caller.origin, action, subject)
+    }
+
+    fn audit_group(&self, caller: &Caller, action: Action, group: &GroupRecord) -> AuditEntry {
+        AuditEntry { group: Some(group.id), ..self.audit(caller, action, &group.name) }
+    }
+
+    fn audit_job(&self, caller: &Caller, action: Action, job: &JobRecord) -> AuditEntry {
+        AuditEntry {
+            group: Some(job.group),
+            job: Some(job.id),
+            ..self.audit(caller, action, &job.spec.path())
+        }
     }
 
     /// For an audit entry that goes with no other write.
     async fn record(&self, entry: AuditEntry) -> Result<(), Refusal> {
         let db = self.0.store.write().await?;
-        accounts::audit(&db, entry).await?;
+        audit::add(&db, entry).await?;
         Ok(store::commit(db).await?)
     }
 
@@ -148,7 +165,7 @@ impl Edit {
         entry: AuditEntry,
         tell: impl FnOnce(&mut Engine) + Send + 'static,
     ) -> Result<(), Refusal> {
-        accounts::audit(&self.db, entry).await?;
+        audit::add(&self.db, entry).await?;
         // A task of its own, so that a caller who hangs up cannot leave the engine untold.
         let finishing = tokio::spawn(async move {
             store::commit(self.db).await?;

@@ -1,17 +1,19 @@
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 use onbeat_model::{
-    BackfillRequest, Cadence, Conflict, Flaw, JobId, MAX_CATCH_UP, Page, Refusal, RerunRequest, Run,
-    RunFilter, RunId, RunState, Subject, Timetable, TriggerRequest,
+    Action, BackfillRequest, Cadence, Conflict, Flaw, JobId, MAX_CATCH_UP, Page, Refusal, RerunRequest,
+    Right, Run, RunFilter, RunId, RunState, Subject, Timetable, TriggerRequest,
 };
+use serde_json::json;
 
-use super::{Caller, Scheduler, job_rules, jobs};
-use crate::record::RunRecord;
+use super::{Caller, Scheduler, groups, job_rules, jobs};
+use crate::engine::Engine;
+use crate::record::{AuditEntry, JobRecord, RunRecord};
 use crate::store::{self, Db, runs};
 
 impl Scheduler {
     /// Newest first.
-    pub async fn list_runs(&self, _: &Caller, filter: &RunFilter) -> Result<Page<Run>, Refusal> {
+    pub async fn list_runs(&self, caller: &Caller, filter: &RunFilter) -> Result<Page<Run>, Refusal> {
         let size = filter.page_size()?;
         let db = self.0.store.read().await?;
         let job = match filter.job {
@@ -21,15 +23,19 @@ impl Scheduler {
         let (from, to) =
             filter.range(job.and_then(|job| job.spec.schedule).map_or(Tz::UTC, |schedule| schedule.zone))?;
         let RunFilter { job, state, chain, cursor, .. } = *filter;
-        let filter = runs::Filter { job, state, chain, from, to, before: cursor.map(RunId) };
+        let groups = groups::filter_by(&db, caller, &filter.group).await?;
+        let filter = runs::Filter { groups, job, state, chain, from, to, before: cursor.map(RunId) };
         let Page { items, next } =
             Page::cut(runs::list(&db, &filter, u64::from(size) + 1).await?, size, |run| run.id.0);
         Ok(Page { items: view(&db, &items).await?, next })
     }
 
-    pub async fn get_run(&self, _: &Caller, id: RunId) -> Result<Run, Refusal> {
+    pub async fn get_run(&self, caller: &Caller, id: RunId) -> Result<Run, Refusal> {
         let db = self.0.store.read().await?;
-        view(&db, &[existing(&db, id).await?]).await?.pop().ok_or(Refusal::NotFound(Subject::Run))
+        view(&db, &[existing(&db, caller, Right::View, id).await?])
+            .await?
+            .pop()
+            .ok_or(Refusal::NotFound(Subject::Run))
     }
 
     /// Runs a job now, even a stopped one. The run passes the job's overlap like any other.
@@ -41,12 +47,14 @@ impl Scheduler {
     ) -> Result<Run, Refusal> {
         let request = request.validate()?;
         let params = request.params.clone();
+        let job = jobs::existing(&self.0.store.read().await?, caller, Right::Operate, id).await?;
+        require_right_to_params(caller, &job, params.as_deref())?;
         let (mut earlier, mut turn) = (None, None);
         if let Some(key) = &request.idempotency_key {
             turn = Some(self.0.look_backs.lock().await);
             earlier = runs::with_key(&self.0.store.read().await?, id, key).await?;
         }
-        let entry = self.audit(caller, "job.trigger", id).after(&request);
+        let entry = self.audit_job(caller, Action::TriggerJob, &job).after(&request);
         let run = match earlier {
             Some(run) => run.id,
             None => self.request(entry, move |engine| engine.trigger(id, request)).await?,
@@ -68,7 +76,7 @@ impl Scheduler {
         request: &BackfillRequest,
     ) -> Result<Vec<Run>, Refusal> {
         let db = self.0.store.read().await?;
-        let job = jobs::existing(&db, id).await?;
+        let job = jobs::existing(&db, caller, Right::Operate, id).await?;
         let schedule =
             job.spec.schedule.clone().filter(|schedule| !matches!(schedule.cadence, Cadence::Delay(_)));
         let schedule =
@@ -90,7 +98,7 @@ impl Scheduler {
             1..=MAX_CATCH_UP => {}
             _ => return Err(Flaw::TooManyTimes { max: MAX_CATCH_UP }.at("to").into()),
         }
-        let entry = self.audit(caller, "job.backfill", id).after(request);
+        let entry = self.audit_job(caller, Action::BackfillJob, &job).after(request);
         let ids = self.request(entry, move |engine| engine.backfill(id, &times)).await?;
         let db = self.0.store.read().await?;
         view(&db, &runs::get_many(&db, &ids).await?).await
@@ -98,49 +106,80 @@ impl Scheduler {
 
     /// Makes a new run for an ended one's scheduled time and parameters.
     pub async fn rerun(&self, caller: &Caller, id: RunId, request: RerunRequest) -> Result<Run, Refusal> {
-        let earlier = existing(&self.0.store.read().await?, id).await?;
+        let db = self.0.store.read().await?;
+        let earlier = existing(&db, caller, Right::Operate, id).await?;
+        let job = jobs::existing(&db, caller, Right::Operate, earlier.job).await?;
+        drop(db);
+        require_right_to_params(caller, &job, Some(&earlier.facts.params))?;
         match earlier.state() {
             state if state.is_open() => return Err(Conflict::RunOpen.into()),
             RunState::Succeeded if request.failed_only => return Err(Conflict::NothingFailed.into()),
             _ => {}
         }
-        let entry = self.audit(caller, "run.rerun", id).after(&request);
+        let entry = self
+            .audit_job(caller, Action::Rerun, &job)
+            .after(&json!({"run": id, "failed_only": request.failed_only}));
         let run = self.request(entry, move |engine| engine.rerun(&earlier, request.failed_only)).await?;
         self.get_run(caller, run).await
     }
 
     /// A queued run ends at once, and a running one when its executor has stopped. An ended one stays as it is.
     pub async fn cancel_run(&self, caller: &Caller, id: RunId) -> Result<Run, Refusal> {
-        let run = self.get_run(caller, id).await?;
-        if !run.state.is_open() {
-            return Ok(run);
+        let (run, entry) = self.run_to_cancel(caller, Action::CancelRun, id).await?;
+        if run.state().is_open() {
+            let by = caller.name().to_owned();
+            let cancel = move |engine: &mut Engine| {
+                engine.cancel(run.job, id, &by);
+                Ok(())
+            };
+            self.request(entry, cancel).await?;
         }
-        let (job, by) = (run.job, caller.name().to_owned());
-        let cancel = move |engine: &mut crate::engine::Engine| {
-            engine.cancel(job, id, &by);
-            Ok(())
-        };
-        self.request(self.audit(caller, "run.cancel", id), cancel).await?;
         self.get_run(caller, id).await
     }
 
-    /// Cancels all that is open in the chain to which a run belongs, and gives the chain's runs.
+    /// Cancels all that is open in a run's chain, in the groups that the caller may operate. Gives the chain's runs.
     pub async fn cancel_chain(&self, caller: &Caller, id: RunId) -> Result<Page<Run>, Refusal> {
-        let (chain, by) = (self.get_run(caller, id).await?.chain, caller.name().to_owned());
-        let cancel = move |engine: &mut crate::engine::Engine| {
-            engine.cancel_chain(chain, &by);
+        let (run, entry) = self.run_to_cancel(caller, Action::CancelChain, id).await?;
+        let (chain, by) = (run.chain(), caller.clone());
+        let cancel = move |engine: &mut Engine| {
+            engine.cancel_chain(chain, by.name(), |group| by.may(Right::Operate, group));
             Ok(())
         };
-        self.request(self.audit(caller, "chain.cancel", chain), cancel).await?;
+        self.request(entry, cancel).await?;
         self.list_runs(caller, &RunFilter { chain: Some(chain), ..RunFilter::default() }).await
+    }
+
+    async fn run_to_cancel(
+        &self,
+        caller: &Caller,
+        action: Action,
+        id: RunId,
+    ) -> Result<(RunRecord, AuditEntry), Refusal> {
+        let db = self.0.store.read().await?;
+        let run = existing(&db, caller, Right::Operate, id).await?;
+        let job = store::jobs::get(&db, run.job).await?.ok_or(Refusal::NotFound(Subject::Job))?;
+        Ok((run, self.audit_job(caller, action, &job).after(&json!({"run": id}))))
     }
 }
 
-pub(super) async fn existing(db: &impl Db, id: RunId) -> Result<RunRecord, Refusal> {
-    runs::get(db, id).await?.ok_or(Refusal::NotFound(Subject::Run))
+/// Other parameters for a command are another command.
+fn require_right_to_params(caller: &Caller, job: &JobRecord, params: Option<&str>) -> Result<(), Refusal> {
+    let is_new_command = job.spec.task.is_command() && params.is_some_and(|params| params != job.spec.params);
+    if is_new_command { caller.require(Right::EditScripts, job.group, Subject::Job) } else { Ok(()) }
 }
 
-async fn view(db: &impl Db, records: &[RunRecord]) -> Result<Vec<Run>, Refusal> {
+/// Rights to a run are those in the group in which it ran.
+pub(super) async fn existing(
+    db: &impl Db,
+    caller: &Caller,
+    right: Right,
+    id: RunId,
+) -> Result<RunRecord, Refusal> {
+    let run = runs::get(db, id).await?.ok_or(Refusal::NotFound(Subject::Run))?;
+    caller.require(right, run.group, Subject::Run).map(|()| run)
+}
+
+pub(super) async fn view(db: &impl Db, records: &[RunRecord]) -> Result<Vec<Run>, Refusal> {
     let names = store::jobs::names(db, records.iter().map(|run| run.job).collect::<Vec<_>>()).await?;
     let view_one = |run: &RunRecord| {
         let (group, name) = names.get(&run.job).cloned().unwrap_or_default();

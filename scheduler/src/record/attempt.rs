@@ -77,7 +77,9 @@ pub(crate) struct AttemptMemory {
     pub returned: bool,
     /// The executor towards whose capacity it counts.
     pub held_on: Option<Address>,
+    /// Since when no executor could take it, and since when the one it is meant for has been without its link.
     pub starved_since: Option<Time>,
+    pub awaited_since: Option<Time>,
     pub inquiring: bool,
     pub next_inquiry: Option<Time>,
     pub answered_at: Option<Time>,

@@ -1,6 +1,6 @@
 use std::net::IpAddr;
 
-use onbeat_model::Time;
+use onbeat_model::{Action, Door, GroupId, JobId, Time};
 use serde_json::Value;
 
 /// Who did what. It is committed together with the change that it describes.
@@ -8,16 +8,33 @@ use serde_json::Value;
 pub(crate) struct AuditEntry {
     pub at: Time,
     pub actor: String,
+    pub door: Door,
     pub origin: IpAddr,
-    /// Such as `job.update`.
-    pub action: &'static str,
-    /// The id or name of what was acted on.
+    pub action: Action,
     pub subject: String,
+    /// Whoever may see this group may see the entry. Without one, only administrators may.
+    pub group: Option<GroupId>,
+    pub job: Option<JobId>,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
 
 impl AuditEntry {
+    pub fn new(at: Time, actor: &str, door: Door, origin: IpAddr, action: Action, subject: &str) -> Self {
+        Self {
+            at,
+            actor: actor.to_owned(),
+            door,
+            origin,
+            action,
+            subject: subject.to_owned(),
+            group: None,
+            job: None,
+            before: None,
+            after: None,
+        }
+    }
+
     pub fn before(self, before: &impl serde::Serialize) -> Self {
         Self { before: Some(serde_json::json!(before)), ..self }
     }

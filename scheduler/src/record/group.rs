@@ -13,16 +13,41 @@ pub(crate) struct GroupRecord {
     pub title: String,
     /// Kept readable, because hand-entered executors expect the server to present it.
     pub token: String,
+    pub old_token: Option<OldToken>,
     pub listed: Vec<Listing>,
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
 }
 
+#[derive(Clone)]
+pub(crate) struct OldToken {
+    pub token: String,
+    pub until: Time,
+}
+
 impl GroupRecord {
+    /// Its token and, while that still works, the one before.
+    pub fn own_tokens(&self, now: Time) -> impl Iterator<Item = &str> {
+        self.old_token.iter().filter(move |old| old.until > now).map(|old| &*old.token).chain([&*self.token])
+    }
+
+    /// Whether a token other than the shared one is good for it.
+    pub fn admits(&self, token: &str, now: Time) -> bool {
+        let mut tokens = self.own_tokens(now).chain(self.listed.iter().map(|listing| &*listing.token));
+        if token.is_empty() { self.tokenless } else { tokens.any(|own| own == token) }
+    }
+
     pub fn is_built_in(&self) -> bool {
         self.name == Group::LOCAL
     }
+}
+
+/// The group that an executor asks to join, and whether it brought the token that is good for all.
+#[derive(Clone, Copy)]
+pub(crate) struct Admission {
+    pub group: GroupId,
+    pub is_shared: bool,
 }
 
 /// A hand-entered executor, and the token to send it.
@@ -38,6 +63,8 @@ pub(crate) struct ExecutorRecord {
     pub state: ExecutorState,
     /// Whether `target` comes from the executor's own registration, not from a listing.
     pub registered: bool,
+    /// A user has taken it out of routing.
+    pub drained: bool,
     #[serde(with = "ts_milliseconds_option")]
     pub last_seen: Option<Time>,
     /// A recent attempt that it reported on.
@@ -54,6 +81,12 @@ pub(crate) struct Target {
     pub dialect: Dialect,
     /// Only an executor on the link has one.
     pub offer: Option<Offer>,
+}
+
+impl ExecutorRecord {
+    pub fn shown_state(&self) -> ExecutorState {
+        if self.drained && self.state == ExecutorState::Live { ExecutorState::Draining } else { self.state }
+    }
 }
 
 impl Target {

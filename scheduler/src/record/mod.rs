@@ -1,5 +1,6 @@
 //! What the store keeps and the engine works on. The serde forms here are the stored format.
 
+mod account;
 mod attempt;
 mod audit;
 mod group;
@@ -7,9 +8,10 @@ mod job;
 mod run;
 mod view;
 
+pub(crate) use account::{AccountRecord, Permit, TokenRecord};
 pub(crate) use attempt::{AttemptRecord, LogKey, Phase, Stop, Trace};
 pub(crate) use audit::AuditEntry;
-pub(crate) use group::{ExecutorRecord, GroupRecord, Listing, Target};
+pub(crate) use group::{Admission, ExecutorRecord, GroupRecord, Listing, OldToken, Target};
 pub(crate) use job::{Arrival, Cursor, JobRecord};
 pub(crate) use run::{Lineage, RunFacts, RunRecord, Shards};
 

@@ -129,8 +129,17 @@ impl RunRecord {
         self.has(|attempt| self.occupies_executor(attempt)) || self.is_between_shards()
     }
 
+    /// A paced run is for a time of its own, which no later run makes up for.
+    pub fn may_be_replaced(&self) -> bool {
+        !self.facts.paced && (self.facts.judged || self.is_under_way())
+    }
+
     pub fn occupies_executor(&self, attempt: &AttemptRecord) -> bool {
         attempt.is_in_flight() || (attempt.phase == Phase::Assigned && self.facts.judged)
+    }
+
+    pub fn started_at(&self) -> Option<Time> {
+        self.attempts.iter().filter_map(|attempt| attempt.started_at).min()
     }
 
     pub fn ended_at(&self) -> Option<Time> {

@@ -1,7 +1,9 @@
 //! Records as users see them: without secrets, and without the engine's bookkeeping.
 
+use std::collections::HashMap;
+
 use chrono::TimeDelta;
-use onbeat_model::{Attempt, Executor, ExecutorState, Group, Job, LastRun, Run, RunState, Time};
+use onbeat_model::{Address, Attempt, Executor, ExecutorState, Group, Job, LastRun, Run, Time};
 
 use super::{AttemptRecord, ExecutorRecord, GroupRecord, JobRecord, RunRecord};
 
@@ -10,7 +12,7 @@ const LATE: TimeDelta = TimeDelta::seconds(5);
 impl RunRecord {
     pub fn view(&self, group: String, job_name: String) -> Run {
         let state = self.state();
-        let started_at = self.attempts.iter().filter_map(|attempt| attempt.started_at).min();
+        let started_at = self.started_at();
         let never_tried = started_at.is_none() && !state.is_open() && !state.is_failure();
         let attempts = self.attempts.iter().filter(|_| !never_tried);
         Run {
@@ -56,21 +58,18 @@ impl RunRecord {
             reason: attempt.reason.clone(),
         }
     }
-
-    pub fn as_last_run(&self) -> Option<LastRun> {
-        let state: RunState = self.state();
-        self.ended_at().map(|ended_at| LastRun { id: self.id, state, ended_at })
-    }
 }
 
 impl JobRecord {
-    pub fn view(self, next_at: Option<Time>, last_run: Option<LastRun>) -> Job {
+    pub fn view(self, next_at: Option<Time>, recent_runs: Vec<LastRun>) -> Job {
         Job {
             id: self.id,
             script_version: self.script_version(),
             spec: self.spec,
             next_at,
-            last_run,
+            revision: self.revision,
+            last_run: recent_runs.first().copied(),
+            recent_runs,
             created_at: self.created_at,
             updated_at: self.updated_at,
         }
@@ -78,12 +77,15 @@ impl JobRecord {
 }
 
 impl GroupRecord {
-    pub fn view(&self, executors: &[ExecutorRecord]) -> Group {
+    /// `running` are the executors of the attempts that are under way.
+    pub fn view(&self, executors: &[ExecutorRecord], running: &HashMap<Address, u32>, now: Time) -> Group {
         let mut executors: Vec<_> = executors
             .iter()
             .map(|record| Executor {
                 address: record.target.address.clone(),
-                state: record.state,
+                state: record.shown_state(),
+                drained: record.drained,
+                running: running.get(&record.target.address).copied().unwrap_or(0),
                 last_seen: record.last_seen,
                 offer: record.target.offer.clone(),
             })
@@ -97,6 +99,7 @@ impl GroupRecord {
             scripts: self.scripts,
             tokenless: self.tokenless,
             max_concurrent: self.max_concurrent,
+            old_token_until: self.old_token.as_ref().map(|old| old.until).filter(|until| *until > now),
             built_in: self.is_built_in(),
             executors,
         }

@@ -1,49 +1,78 @@
-//! Who may sign in, and the record of what they did.
+use onbeat_model::{UserId, name_key};
+use sea_orm::{
+    ActiveModelTrait, ActiveValue, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+};
 
-use onbeat_model::name_key;
-use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use super::tables::{account, api_token};
+use super::{Db, Result, decode, encode};
+use crate::record::AccountRecord;
 
-use super::tables::{account, audit};
-use super::{Db, Result, millis};
-use crate::record::AuditEntry;
-
-pub(crate) type Account = account::Model;
-
-pub(crate) async fn any(db: &impl Db) -> Result<bool> {
-    Ok(account::Entity::find().one(db).await?.is_some())
+/// By name.
+pub(crate) async fn all(db: &impl Db) -> Result<Vec<AccountRecord>> {
+    account::Entity::find()
+        .order_by_asc(account::Column::NameKey)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(from_row)
+        .collect()
 }
 
-pub(crate) async fn get(db: &impl Db, id: i32) -> Result<Option<Account>> {
-    Ok(account::Entity::find_by_id(id).one(db).await?)
+pub(crate) async fn get(db: &impl Db, id: UserId) -> Result<Option<AccountRecord>> {
+    account::Entity::find_by_id(id.0).one(db).await?.map(from_row).transpose()
 }
 
-pub(crate) async fn by_name(db: &impl Db, name: &str) -> Result<Option<Account>> {
-    Ok(account::Entity::find().filter(account::Column::NameKey.eq(name_key(name))).one(db).await?)
+pub(crate) async fn by_name(db: &impl Db, name: &str) -> Result<Option<AccountRecord>> {
+    account::Entity::find()
+        .filter(account::Column::NameKey.eq(name_key(name)))
+        .one(db)
+        .await?
+        .map(from_row)
+        .transpose()
 }
 
-pub(crate) async fn insert(db: &impl Db, name: &str, password_hash: String) -> Result<()> {
-    let row = account::ActiveModel {
-        id: NotSet,
-        name: Set(name.to_owned()),
-        name_key: Set(name_key(name)),
-        password_hash: Set(password_hash),
-    };
-    account::Entity::insert(row).exec_without_returning(db).await?;
+/// Gives the account its id.
+pub(crate) async fn insert(db: &impl Db, record: &mut AccountRecord) -> Result<()> {
+    let row = account::ActiveModel { id: ActiveValue::NotSet, ..to_row(record).into_active_model() };
+    record.id = UserId(account::Entity::insert(row).exec(db).await?.last_insert_id);
     Ok(())
 }
 
-pub(crate) async fn audit(db: &impl Db, entry: AuditEntry) -> Result<()> {
-    let row = audit::ActiveModel {
-        id: NotSet,
-        at: Set(millis(entry.at)),
-        actor: Set(entry.actor),
-        origin: Set(entry.origin.to_string()),
-        action: Set(entry.action.to_owned()),
-        subject: Set(entry.subject),
-        before: Set(entry.before.map(|json| json.to_string())),
-        after: Set(entry.after.map(|json| json.to_string())),
-    };
-    audit::Entity::insert(row).exec_without_returning(db).await?;
+pub(crate) async fn update(db: &impl Db, record: &AccountRecord) -> Result<()> {
+    let row = to_row(record).into_active_model().reset_all();
+    account::Entity::update_many().set(row).filter(account::Column::Id.eq(record.id.0)).exec(db).await?;
     Ok(())
+}
+
+pub(crate) async fn delete(db: &impl Db, id: UserId) -> Result<()> {
+    api_token::Entity::delete_many().filter(api_token::Column::AccountId.eq(id.0)).exec(db).await?;
+    account::Entity::delete_by_id(id.0).exec(db).await?;
+    Ok(())
+}
+
+fn from_row(row: account::Model) -> Result<AccountRecord> {
+    let account::Model { id, name, password_hash, epoch, enabled, admin, permits, .. } = row;
+    Ok(AccountRecord {
+        id: UserId(id),
+        name,
+        password_hash,
+        epoch,
+        enabled,
+        admin,
+        permits: decode(&permits)?,
+    })
+}
+
+fn to_row(record: &AccountRecord) -> account::Model {
+    let AccountRecord { id, name, password_hash, epoch, enabled, admin, permits } = record.clone();
+    account::Model {
+        id: id.0,
+        name_key: name_key(&name),
+        name,
+        password_hash,
+        epoch,
+        enabled,
+        admin,
+        permits: encode(&permits),
+    }
 }

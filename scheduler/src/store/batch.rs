@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use onbeat_model::{Address, GroupId, JobId, RunId, RunState, Time};
-use sea_orm::sea_query::{Expr, ExprTrait, OnConflict};
+use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryFilter};
 
-use super::tables::{arrival, attempt, cursor, executor, id_sequence, run, run_total};
-use super::{CHUNK, Db, Result, Store, accounts, encode, millis, runs};
+use super::rollups::{Streak, Timings, Totals};
+use super::tables::{arrival, attempt, cursor, executor, id_sequence, job_failure, run};
+use super::{CHUNK, Db, Result, Store, audit, encode, millis, runs};
 use crate::record::{Arrival, AuditEntry, Cursor, ExecutorRecord, RunRecord};
-
-/// Totals are kept by the quarter hour, from which the days of every zone can be put together.
-const TOTAL_SPAN: i64 = 15 * 60 * 1000;
 
 /// Each row is held once, in its latest form; None stands for a deletion.
 #[derive(Default)]
@@ -22,7 +20,9 @@ pub(crate) struct Batch {
     cursors: Vec<cursor::Model>,
     arrivals: BTreeMap<(i32, i64), Option<String>>,
     executors: BTreeMap<(i32, Address), Option<ExecutorRecord>>,
-    totals: BTreeMap<(i64, i32, RunState), i64>,
+    totals: Totals,
+    pub timings: Timings,
+    streaks: BTreeMap<i64, Option<job_failure::Model>>,
     audit: Vec<AuditEntry>,
     last_id: Option<i64>,
 }
@@ -76,8 +76,17 @@ impl Batch {
     }
 
     pub fn count(&mut self, ended_at: Time, group: GroupId, state: RunState, runs: i64) {
-        let since = millis(ended_at).div_euclid(TOTAL_SPAN) * TOTAL_SPAN;
-        *self.totals.entry((since, group.0, state)).or_default() += runs;
+        self.totals.add(ended_at, group, state, runs);
+    }
+
+    pub fn save_streak(&mut self, job: JobId, streak: Option<Streak>) {
+        let row = |Streak { failures, last_run, last_at }| job_failure::Model {
+            job_id: job.0,
+            failures: failures.cast_signed(),
+            last_run_id: last_run.0,
+            last_at: millis(last_at),
+        };
+        self.streaks.insert(job.0.into(), streak.map(row));
     }
 
     pub fn audit(&mut self, entry: AuditEntry) {
@@ -115,9 +124,15 @@ impl Store {
         upsert::<id_sequence::Entity>(&db, sequence, &[id_sequence::Column::Last]).await?;
         write_arrivals(&db, batch).await?;
         write_executors(&db, batch).await?;
-        write_totals(&db, batch).await?;
+        batch.totals.write(&db).await?;
+        batch.timings.write(&db).await?;
+        delete::<job_failure::Entity>(&db, job_failure::Column::JobId, &batch.streaks).await?;
+        let streak =
+            [job_failure::Column::Failures, job_failure::Column::LastRunId, job_failure::Column::LastAt];
+        upsert::<job_failure::Entity>(&db, batch.streaks.values().flatten().cloned().collect(), &streak)
+            .await?;
         for entry in &batch.audit {
-            accounts::audit(&db, entry.clone()).await?;
+            audit::add(&db, entry.clone()).await?;
         }
         super::commit(db).await
     }
@@ -146,20 +161,6 @@ async fn write_executors(db: &impl Db, batch: &Batch) -> Result<()> {
     upsert::<executor::Entity>(db, rows, &[executor::Column::Facts]).await
 }
 
-async fn write_totals(db: &impl Db, batch: &Batch) -> Result<()> {
-    for (&(since, group_id, state), &runs) in &batch.totals {
-        let row = run_total::Model { since, group_id, state: state.to_string(), runs };
-        let sum = Expr::col((run_total::Entity, run_total::Column::Runs)).add(runs);
-        let add =
-            OnConflict::columns(key_of::<run_total::Entity>()).value(run_total::Column::Runs, sum).to_owned();
-        run_total::Entity::insert(row.into_active_model())
-            .on_conflict(add)
-            .exec_without_returning(db)
-            .await?;
-    }
-    Ok(())
-}
-
 pub(super) async fn upsert<E>(db: &impl Db, rows: Vec<E::Model>, changeable: &[E::Column]) -> Result<()>
 where
     E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>, ActiveModel: Send>,
@@ -185,6 +186,6 @@ async fn delete<E: EntityTrait>(
     Ok(())
 }
 
-fn key_of<E: EntityTrait>() -> Vec<E::Column> {
+pub(super) fn key_of<E: EntityTrait>() -> Vec<E::Column> {
     E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect()
 }

@@ -1,14 +1,15 @@
 use std::collections::{BTreeSet, HashMap};
 
-use onbeat_model::{Address, GroupId, name_key};
+use onbeat_model::{Address, GroupId, Time, name_key};
+use sea_orm::sea_query::ExprTrait;
 use sea_orm::{
     ActiveModelTrait, ActiveValue, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
     QuerySelect, QueryTrait, Select,
 };
 
 use super::tables::{executor, group};
-use super::{Db, Result, decode, encode};
-use crate::record::{ExecutorRecord, GroupRecord};
+use super::{Db, Result, decode, encode, millis, time};
+use crate::record::{ExecutorRecord, GroupRecord, OldToken};
 use crate::secret::fingerprint;
 
 /// By name.
@@ -27,12 +28,14 @@ pub(crate) async fn by_name(db: &impl Db, name: &str) -> Result<Option<GroupReco
 /// The groups that have this token as their own or as a hand-entered executor's, or that take none if it is empty.
 ///
 /// Tokens are compared by fingerprint, so how long the search takes says nothing about them.
-pub(crate) async fn by_token(db: &impl Db, token: &str) -> Result<Vec<GroupRecord>> {
+pub(crate) async fn by_token(db: &impl Db, token: &str, now: Time) -> Result<Vec<GroupRecord>> {
     if token.is_empty() {
         return load(db, group::Entity::find().filter(group::Column::Tokenless.eq(true))).await;
     }
     let wanted = fingerprint(token);
-    let mut groups = load(db, group::Entity::find().filter(group::Column::TokenHash.eq(&wanted))).await?;
+    let is_old = group::Column::OldTokenHash.eq(&wanted).and(group::Column::OldTokenUntil.gt(millis(now)));
+    let mut groups =
+        load(db, group::Entity::find().filter(group::Column::TokenHash.eq(&wanted).or(is_old))).await?;
     if groups.is_empty() {
         groups = load(db, group::Entity::find().filter(group::Column::Addresses.ne("[]"))).await?;
         groups.retain(|group| group.listed.iter().any(|listing| fingerprint(&listing.token) == wanted));
@@ -95,6 +98,10 @@ async fn load(db: &impl Db, query: Select<group::Entity>) -> Result<Vec<GroupRec
     let from_row = |row: group::Model| {
         Ok(GroupRecord {
             id: GroupId(row.id),
+            old_token: row
+                .old_token
+                .zip(row.old_token_until.map(time).transpose()?)
+                .map(|(token, until)| OldToken { token, until }),
             listed: decode(&row.addresses)?,
             name: row.name,
             title: row.title,
@@ -115,6 +122,9 @@ fn to_row(record: &GroupRecord) -> group::Model {
         title: record.title.clone(),
         token: record.token.clone(),
         token_hash: fingerprint(&record.token),
+        old_token: record.old_token.as_ref().map(|old| old.token.clone()),
+        old_token_hash: record.old_token.as_ref().map(|old| fingerprint(&old.token)),
+        old_token_until: record.old_token.as_ref().map(|old| millis(old.until)),
         addresses: encode(&record.listed),
         scripts: record.scripts,
         tokenless: record.tokenless,

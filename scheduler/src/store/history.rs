@@ -1,33 +1,15 @@
-//! Ended runs in bulk: their totals, and their removal.
+//! The removal of ended runs.
 
 use std::collections::BTreeSet;
 
-use onbeat_model::{GroupId, JobId, RunId, RunState, Time};
+use onbeat_model::{JobId, RunId, RunState, Time};
 use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
-use super::tables::{attempt, job, log_chunk, run, run_total};
-use super::{Db, Result, millis, time, word};
+use super::tables::{attempt, job, log_chunk, run};
+use super::{Db, Result, time, word};
 
 const LOG_TEXT_AT_ONCE: i64 = 2 << 20;
-
-/// How many runs ended in each quarter hour from `from` to `to`.
-pub(crate) async fn totals(
-    db: &impl Db,
-    group: Option<GroupId>,
-    from: Time,
-    to: Time,
-) -> Result<Vec<(Time, RunState, u64)>> {
-    let query = run_total::Entity::find()
-        .filter(run_total::Column::Since.between(millis(from), millis(to)))
-        .apply_if(group, |query, group| query.filter(run_total::Column::GroupId.eq(group.0)));
-    query
-        .all(db)
-        .await?
-        .iter()
-        .map(|row| Ok((time(row.since)?, word(&row.state)?, row.runs.unsigned_abs())))
-        .collect()
-}
 
 /// The jobs that set either retention, with both in milliseconds.
 pub(crate) async fn own_retentions(db: &impl Db) -> Result<Vec<(i32, Option<i64>, Option<i64>)>> {

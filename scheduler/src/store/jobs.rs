@@ -1,14 +1,16 @@
 use std::collections::{BTreeMap, HashMap};
 
-use onbeat_model::{GroupId, JobId, JobSpec, Parent, Span, Task, Time, name_key};
-use sea_orm::sea_query::LikeExpr;
+use onbeat_model::{
+    GroupId, JobFilter, JobId, JobOrder, JobSpec, JobStatus, Parent, Span, Task, Time, name_key,
+};
+use sea_orm::sea_query::{Expr, ExprTrait, Func, SelectStatement};
 use sea_orm::{
-    ActiveModelTrait, ActiveValue, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait, Select,
+    ActiveModelTrait, ActiveValue, ColumnTrait, Condition, EntityTrait, IntoActiveModel, QueryFilter,
+    QueryOrder, QuerySelect, QueryTrait, Select,
 };
 
-use super::tables::{cursor, dependency, job};
-use super::{CHUNK, Db, Result, decode, encode, groups, millis, time, word};
+use super::tables::{cursor, dependency, job, job_failure};
+use super::{Among, CHUNK, Db, Result, containing, decode, encode, groups, millis, time, word};
 use crate::record::JobRecord;
 
 /// A job's group and name.
@@ -29,23 +31,53 @@ pub(crate) async fn id_by_name(db: &impl Db, group: GroupId, name: &str) -> Resu
     Ok(named.one(db).await?.map(|row| JobId(row.id)))
 }
 
-/// Oldest first.
+/// The cursor is the last id of the page before for the oldest first, and otherwise how many to pass over.
 pub(crate) async fn list(
     db: &impl Db,
-    group: Option<GroupId>,
-    search: Option<&str>,
-    after: i64,
+    groups: &Among,
+    filter: &JobFilter,
     limit: u64,
 ) -> Result<Vec<JobRecord>> {
-    let containing = |text: &str| {
-        let literal = name_key(text).replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        job::Column::NameKey.like(LikeExpr::new(format!("%{literal}%")).escape('!'))
-    };
+    let failing = job_failure::Entity::find().select_only().column(job_failure::Column::JobId).into_query();
     let query = existing()
-        .apply_if(group, |query, group| query.filter(job::Column::GroupId.eq(group.0)))
-        .apply_if(search, |query, text| query.filter(containing(text)))
-        .filter(job::Column::Id.gt(after));
-    load(db, query.order_by_asc(job::Column::Id).limit(limit)).await
+        .filter(groups.has(job::Column::GroupId))
+        .apply_if(filter.search.as_deref(), |query, text| {
+            query.filter(containing(job::Column::SearchText, text))
+        })
+        .apply_if(filter.status, |query, status| match status {
+            JobStatus::Failing => query.filter(job::Column::Id.in_subquery(failing)),
+            status => query.filter(job::Column::Enabled.eq(status == JobStatus::Started)),
+        });
+    let cursor = Ord::max(filter.cursor.unwrap_or(0), 0);
+    let query = match filter.sort {
+        JobOrder::Oldest => query.filter(job::Column::Id.gt(cursor)),
+        JobOrder::Newest => query.order_by_desc(job::Column::Id),
+        JobOrder::Name => query.order_by_asc(job::Column::NameKey),
+        JobOrder::Updated => query.order_by_desc(job::Column::UpdatedAt),
+        JobOrder::Next => {
+            let own =
+                Expr::col((cursor::Entity, cursor::Column::JobId)).equals((job::Entity, job::Column::Id));
+            let next =
+                cursor::Entity::find().filter(own).select_only().column(cursor::Column::NextAt).into_query();
+            query.order_by_asc(Expr::from(Func::coalesce([Expr::from(next), Expr::value(i64::MAX)])))
+        }
+    };
+    let passed = if filter.sort == JobOrder::Oldest { 0 } else { cursor.unsigned_abs() };
+    load(db, query.order_by_asc(job::Column::Id).offset(passed).limit(limit)).await
+}
+
+pub(crate) async fn started(db: &impl Db, groups: &Among) -> Result<Vec<JobRecord>> {
+    load(db, existing().filter(groups.has(job::Column::GroupId)).filter(job::Column::Enabled.eq(true))).await
+}
+
+pub(super) fn ids_among(groups: &Among, started_only: bool) -> SelectStatement {
+    let started = Condition::all().add_option(started_only.then(|| job::Column::Enabled.eq(true)));
+    existing()
+        .filter(groups.has(job::Column::GroupId))
+        .filter(started)
+        .select_only()
+        .column(job::Column::Id)
+        .into_query()
 }
 
 pub(super) async fn all(db: &impl Db) -> Result<Vec<JobRecord>> {
@@ -188,8 +220,11 @@ fn to_row(record: &JobRecord) -> job::Model {
         }
         _ => None,
     };
+    let handler = if let Task::Handler(name) = &spec.task { name } else { "" };
     job::Model {
         id: record.id.0,
+        enabled: spec.enabled,
+        search_text: [&spec.name, handler, &spec.description, &spec.owner].join("\n").to_lowercase(),
         secrets: secrets.as_ref().map(encode),
         script_version: record.script_versions.cast_signed(),
         script_saved_at: millis(record.script_saved_at),

@@ -1,6 +1,7 @@
 //! All SQL. Queries are plain functions over a connection, and apart from `open` none is particular to SQLite.
 
 pub(crate) mod accounts;
+pub(crate) mod audit;
 mod batch;
 pub(crate) mod calendars;
 pub(crate) mod groups;
@@ -8,19 +9,22 @@ pub(crate) mod history;
 pub(crate) mod jobs;
 pub(crate) mod logs;
 mod open;
+pub(crate) mod rollups;
 pub(crate) mod runs;
 pub(crate) mod scripts;
 mod sign_ins;
 mod snapshot;
 mod tables;
+pub(crate) mod tokens;
 
 use std::fs::File;
 use std::sync::Arc;
 
-use onbeat_model::{Refusal, Time};
+use onbeat_model::{GroupId, Refusal, Time, name_key};
+use sea_orm::sea_query::{Expr, LikeExpr};
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, SqliteTransactionMode,
-    TransactionOptions, TransactionTrait,
+    ColumnTrait, Condition, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr,
+    SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -38,7 +42,7 @@ pub(crate) struct Store {
     writer: DatabaseConnection,
     readers: DatabaseConnection,
     /// Holds the lock on the data folder.
-    _lock: Arc<File>,
+    _lock: Option<Arc<File>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +59,21 @@ pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 pub(crate) trait Db: ConnectionTrait {}
 
 impl<T: ConnectionTrait> Db for T {}
+
+/// Some groups, or with None all of them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Among(pub Option<Vec<GroupId>>);
+
+impl Among {
+    pub fn includes(&self, group: GroupId) -> bool {
+        self.0.as_ref().is_none_or(|groups| groups.contains(&group))
+    }
+
+    fn has(&self, column: impl ColumnTrait) -> Condition {
+        Condition::all()
+            .add_option(self.0.as_ref().map(|groups| column.is_in(groups.iter().map(|group| group.0))))
+    }
+}
 
 impl Store {
     /// For single statements. What several of them read may come from different moments.
@@ -95,6 +114,14 @@ impl From<StoreError> for Refusal {
         tracing::error!(%error, "a request failed in the database");
         Self::Unavailable
     }
+}
+
+/// For a column that is kept in lower case.
+fn containing(column: impl ColumnTrait, text: &str) -> Expr {
+    // Longer than any name, and within SQLite's limit on patterns.
+    let text: String = name_key(text).chars().take(1000).collect();
+    let literal = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+    column.like(LikeExpr::new(format!("%{literal}%")).escape('!'))
 }
 
 fn encode(value: &impl Serialize) -> String {

@@ -25,6 +25,8 @@ pub enum OpenError {
     InUse(PathBuf),
     #[error("The database in {} was written by a newer release of Onbeat; upgrade, or restore a backup made with this one.", .0.display())]
     Newer(PathBuf),
+    #[error("There is no database in {}; name the server's folder with --data-dir.", .0.display())]
+    Absent(PathBuf),
     #[error("The database in {} cannot be opened ({cause}).", .folder.display())]
     Database { folder: PathBuf, cause: StoreError },
 }
@@ -32,7 +34,6 @@ pub enum OpenError {
 impl Store {
     pub async fn open(folder: &Path) -> Result<Self, OpenError> {
         let unwritable = |cause| OpenError::Unwritable { folder: folder.to_owned(), cause };
-        let broken = |cause: DbErr| OpenError::Database { folder: folder.to_owned(), cause: cause.into() };
         create_private_folder(folder).map_err(unwritable)?;
         let lock = open_private_file(&folder.join(LOCK)).map_err(unwritable)?;
         lock.try_lock().map_err(|error| match error {
@@ -41,7 +42,20 @@ impl Store {
         })?;
         // SQLite gives its other files the permissions of this one.
         open_private_file(&folder.join(DATABASE)).map_err(unwritable)?;
+        Self::connect(folder, Some(Arc::new(lock))).await
+    }
 
+    /// For a change to accounts, which a running server does not hold in memory.
+    pub async fn visit(folder: &Path) -> Result<Self, OpenError> {
+        match folder.join(DATABASE).try_exists() {
+            Ok(true) => Self::connect(folder, None).await,
+            Ok(false) => Err(OpenError::Absent(folder.to_owned())),
+            Err(cause) => Err(OpenError::Unwritable { folder: folder.to_owned(), cause }),
+        }
+    }
+
+    async fn connect(folder: &Path, lock: Option<Arc<File>>) -> Result<Self, OpenError> {
+        let broken = |cause: DbErr| OpenError::Database { folder: folder.to_owned(), cause: cause.into() };
         let options = SqliteConnectOptions::new().filename(folder.join(DATABASE)).disable_statement_logging();
         // `fullfsync` is what makes a sync survive power loss on macOS.
         let durable = options
@@ -58,11 +72,13 @@ impl Store {
         if applied.iter().any(|migration| !known.contains(&migration.version)) {
             return Err(OpenError::Newer(folder.to_owned()));
         }
-        Migrator::up(&writer, None).await.map_err(broken)?;
+        if lock.is_some() {
+            Migrator::up(&writer, None).await.map_err(broken)?;
+        }
 
         let readers =
             connect(options.read_only(true).statement_cache_capacity(24), READERS).await.map_err(broken)?;
-        Ok(Self { writer, readers, _lock: Arc::new(lock) })
+        Ok(Self { writer, readers, _lock: lock })
     }
 }
 

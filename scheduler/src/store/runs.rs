@@ -1,19 +1,21 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use onbeat_model::{AttemptId, GroupId, JobId, RunId, RunState, Time};
-use sea_orm::sea_query::{Expr, ExprTrait, Query};
+use onbeat_model::{Address, AttemptId, GroupId, JobId, LastRun, RunId, RunState, Time};
+use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    Select,
 };
 
-use super::tables::{attempt, job, run};
-use super::{CHUNK, Db, Result, decode, encode, millis, time};
+use super::tables::{attempt, run};
+use super::{Among, CHUNK, Db, Result, decode, encode, millis, time, word};
 use crate::record::RunRecord;
 
 pub(super) const OPEN: [&str; 2] = ["queued", "running"];
 
 #[derive(Default)]
 pub(crate) struct Filter {
+    pub groups: Among,
     pub job: Option<JobId>,
     pub state: Option<RunState>,
     pub chain: Option<RunId>,
@@ -30,6 +32,7 @@ pub(crate) async fn list(db: &impl Db, filter: &Filter, limit: u64) -> Result<Ve
         None => Expr::col(run::Column::State),
     };
     let query = run::Entity::find()
+        .filter(filter.groups.has(run::Column::GroupId))
         .apply_if(filter.job, |query, job| query.filter(run::Column::JobId.eq(job.0)))
         .apply_if(filter.state, |query, wanted| query.filter(state.eq(wanted.as_str())))
         .apply_if(filter.chain, |query, chain| {
@@ -59,9 +62,29 @@ pub(crate) async fn get_many(db: &impl Db, ids: &[RunId]) -> Result<Vec<RunRecor
     Ok(runs)
 }
 
-pub(crate) async fn of_attempt(db: &impl Db, attempt: AttemptId) -> Result<Option<RunRecord>> {
-    let further = attempt::Entity::find_by_id(attempt.0).one(db).await?;
-    get(db, RunId(further.map_or(attempt.0, |row| row.run_id))).await
+pub(crate) async fn of_attempts(db: &impl Db, attempts: &[AttemptId]) -> Result<Vec<RunRecord>> {
+    let mut runs = BTreeSet::new();
+    for attempts in attempts.chunks(CHUNK) {
+        runs.extend(run_ids(db, attempts).await?.into_iter().map(|(_, run)| run));
+    }
+    get_many(db, &Vec::from_iter(runs)).await
+}
+
+/// An attempt without a row of its own is the first of the run with its id, if there is one.
+async fn run_ids(db: &impl Db, attempts: &[AttemptId]) -> Result<Vec<(AttemptId, RunId)>> {
+    let further =
+        attempt::Entity::find().filter(attempt::Column::Id.is_in(attempts.iter().map(|attempt| attempt.0)));
+    let further: Vec<(i64, i64)> = further
+        .select_only()
+        .columns([attempt::Column::Id, attempt::Column::RunId])
+        .into_tuple()
+        .all(db)
+        .await?;
+    let further = HashMap::<_, _>::from_iter(further);
+    Ok(attempts
+        .iter()
+        .map(|attempt| (*attempt, RunId(further.get(&attempt.0).copied().unwrap_or(attempt.0))))
+        .collect())
 }
 
 /// The run of each of these attempts that is one of the group's.
@@ -72,28 +95,14 @@ pub(super) async fn owners(
 ) -> Result<HashMap<AttemptId, RunId>> {
     let mut owners = HashMap::new();
     for attempts in attempts.chunks(CHUNK) {
-        let further = attempt::Entity::find()
-            .filter(attempt::Column::Id.is_in(attempts.iter().map(|attempt| attempt.0)));
-        let further: Vec<(i64, i64)> = further
-            .select_only()
-            .columns([attempt::Column::Id, attempt::Column::RunId])
-            .into_tuple()
-            .all(db)
-            .await?;
-        let further = HashMap::<_, _>::from_iter(further);
-        let run_of = |attempt: &AttemptId| further.get(&attempt.0).copied().unwrap_or(attempt.0);
+        let runs = run_ids(db, attempts).await?;
         let own = run::Entity::find()
-            .filter(run::Column::Id.is_in(attempts.iter().map(run_of)))
+            .filter(run::Column::Id.is_in(runs.iter().map(|(_, run)| run.0)))
             .filter(run::Column::GroupId.eq(group.0));
         let own = HashSet::<i64>::from_iter(
             own.select_only().column(run::Column::Id).into_tuple::<i64>().all(db).await?,
         );
-        owners.extend(
-            attempts
-                .iter()
-                .map(|attempt| (*attempt, RunId(run_of(attempt))))
-                .filter(|(_, run)| own.contains(&run.0)),
-        );
+        owners.extend(runs.into_iter().filter(|(_, run)| own.contains(&run.0)));
     }
     Ok(owners)
 }
@@ -117,20 +126,57 @@ pub(crate) async fn any_open_in(db: &impl Db, group: GroupId) -> Result<bool> {
     Ok(open.one(db).await?.is_some())
 }
 
-/// The newest ended run of each of these jobs that has one.
-pub(crate) async fn last_ended(db: &impl Db, jobs: &[JobId]) -> Result<Vec<RunRecord>> {
-    let newest = Query::select()
-        .column((run::Entity, run::Column::Id))
-        .from(run::Entity)
-        .and_where(Expr::col((run::Entity, run::Column::JobId)).equals((job::Entity, job::Column::Id)))
-        .and_where(run::Column::EndedAt.is_not_null())
-        .order_by((run::Entity, run::Column::Id), Order::Desc)
-        .limit(1)
-        .take();
-    let of_jobs = job::Entity::find().filter(job::Column::Id.is_in(jobs.iter().map(|job| job.0)));
-    let ids: Vec<Option<i64>> =
-        of_jobs.select_only().expr_as(Expr::from(newest), "run").into_tuple().all(db).await?;
-    get_many(db, &ids.into_iter().flatten().map(RunId).collect::<Vec<_>>()).await
+/// Those in a state that were recorded before `before`, oldest first.
+pub(crate) async fn oldest(
+    db: &impl Db,
+    groups: &Among,
+    state: RunState,
+    before: Time,
+    limit: u64,
+) -> Result<Vec<RunRecord>> {
+    let query = in_state(groups, state).filter(run::Column::Id.lt(before.timestamp_micros()));
+    load(db, query.order_by_asc(run::Column::Id).limit(limit)).await
+}
+
+pub(crate) async fn count(db: &impl Db, groups: &Among, state: RunState) -> Result<u64> {
+    Ok(in_state(groups, state).count(db).await?)
+}
+
+/// How many attempts each executor has now.
+pub(crate) async fn loads(db: &impl Db, groups: &Among) -> Result<HashMap<GroupId, HashMap<Address, u32>>> {
+    let mut loads: HashMap<_, HashMap<_, _>> = HashMap::new();
+    for run in load(db, in_state(groups, RunState::Running)).await? {
+        for executor in run
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.is_in_flight())
+            .filter_map(|attempt| attempt.executor.clone())
+        {
+            *loads.entry(run.group).or_default().entry(executor).or_default() += 1;
+        }
+    }
+    Ok(loads)
+}
+
+fn in_state(groups: &Among, state: RunState) -> Select<run::Entity> {
+    run::Entity::find().filter(run::Column::State.eq(state.as_str())).filter(groups.has(run::Column::GroupId))
+}
+
+/// A job's newest ended runs, newest first.
+pub(crate) async fn last_ended(db: &impl Db, job: JobId, limit: u32) -> Result<Vec<LastRun>> {
+    let query =
+        run::Entity::find().filter(run::Column::JobId.eq(job.0)).filter(run::Column::EndedAt.is_not_null());
+    let query = query.order_by_desc(run::Column::Id).limit(u64::from(limit)).select_only();
+    let rows: Vec<(i64, String, i64)> = query
+        .columns([run::Column::Id, run::Column::State, run::Column::EndedAt])
+        .into_tuple()
+        .all(db)
+        .await?;
+    rows.into_iter()
+        .map(|(id, state, ended_at)| {
+            Ok(LastRun { id: RunId(id), state: word(&state)?, ended_at: time(ended_at)? })
+        })
+        .collect()
 }
 
 async fn load(db: &impl Db, query: Select<run::Entity>) -> Result<Vec<RunRecord>> {

@@ -6,7 +6,7 @@ use onbeat_model::JobId;
 use sea_orm::{EntityTrait, QueryOrder};
 
 use super::tables::{arrival, cursor, id_sequence};
-use super::{Result, Store, calendars, decode, groups, jobs, runs, time};
+use super::{Result, Store, calendars, decode, groups, jobs, rollups, runs, time};
 use crate::engine::Snapshot;
 use crate::record::Cursor;
 
@@ -34,6 +34,7 @@ impl Store {
             calendars: calendars::all(&db).await?,
             jobs,
             cursors,
+            streaks: rollups::streaks(&db, None).await?,
             open_runs,
             arrivals: arrivals
                 .iter()

@@ -25,6 +25,9 @@ entity!(group, "executor_group" {
     pub title: String,
     pub token: String,
     pub token_hash: String,
+    pub old_token: Option<String>,
+    pub old_token_hash: Option<String>,
+    pub old_token_until: Option<i64>,
     pub addresses: String,
     pub scripts: bool,
     pub tokenless: bool,
@@ -37,6 +40,8 @@ entity!(job, "job" {
     pub group_id: i32,
     pub name: String,
     pub name_key: Option<String>,
+    pub enabled: bool,
+    pub search_text: String,
     pub spec: String,
     pub secrets: Option<String>,
     pub script_version: i32,
@@ -133,6 +138,10 @@ entity!(account, "account" {
     pub name: String,
     pub name_key: String,
     pub password_hash: String,
+    pub epoch: i64,
+    pub enabled: bool,
+    pub admin: bool,
+    pub permits: String,
 });
 
 entity!(sign_in, "sign_in" {
@@ -150,6 +159,10 @@ entity!(audit, "audit" {
     pub origin: String,
     pub action: String,
     pub subject: String,
+    pub door: String,
+    pub search_text: String,
+    pub group_id: Option<i32>,
+    pub job_id: Option<i32>,
     pub before: Option<String>,
     pub after: Option<String>,
 });
@@ -171,4 +184,46 @@ entity!(log_chunk, "log_chunk" {
     pub position: i64,
     pub run_id: i64,
     pub text: String,
+});
+
+entity!(run_timing, "run_timing" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub since: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub group_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub measure: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub bucket: i32,
+    pub runs: i64,
+});
+
+entity!(job_timing, "job_timing" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub since: i64,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub job_id: i32,
+    pub runs: i64,
+    pub total: i64,
+    pub longest: i64,
+});
+
+entity!(job_failure, "job_failure" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub job_id: i32,
+    pub failures: i64,
+    pub last_run_id: i64,
+    pub last_at: i64,
+});
+
+entity!(api_token, "api_token" {
+    #[sea_orm(primary_key)]
+    pub id: i32,
+    pub account_id: i32,
+    pub name: String,
+    pub token_hash: String,
+    pub scope: String,
+    pub limited_to: String,
+    pub created_at: i64,
+    pub expires_at: i64,
 });

@@ -114,3 +114,16 @@ async fn a_renamed_parent_keeps_its_children() {
     assert_eq!(ask!(world.get_job(b)).unwrap().spec.after[0].job, "billing/collect");
     assert_eq!(world.start_times(b), [0.0]);
 }
+
+#[tokio::test]
+async fn rerunning_a_branch_does_not_start_an_any_join_again_in_that_chain() {
+    let (mut world, [a, b, c, d]) = diamond("any").await;
+    world.trigger(a).await;
+    for branch in [c, b] {
+        world.pass(10.0).await;
+        let run = world.runs(branch).await[0].id;
+        ask!(world.rerun(run, RerunRequest::default())).unwrap();
+    }
+    world.pass(10.0).await;
+    assert_eq!(world.start_times(d), [3.0]);
+}

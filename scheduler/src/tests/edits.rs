@@ -32,8 +32,8 @@ async fn an_edit_that_the_engine_never_heard_of_holds_after_the_restart() {
     let job = world.job("tick", json!({"schedule": {"every": 10}})).await;
     world.pass(12.0).await;
     let faster = World::draft("tick", json!({"schedule": {"every": 3}}));
-    let edit =
-        world.spawn(|scheduler, caller| async move { scheduler.update_job(&caller, job, &faster).await });
+    let edit = world
+        .spawn(move |scheduler, caller| async move { scheduler.update_job(&caller, job, &faster).await });
     world.crash_during(edit).await;
     world.pass(4.0).await;
     world.start_server().await;
@@ -93,7 +93,7 @@ async fn a_setting_that_cannot_work_is_refused_with_its_field_and_stores_nothing
         (
             json!({"route": "broadcast", "shards": 2, "shard_params": "2=c"}),
             "shard_params",
-            Flaw::out_of_range(0, 1),
+            Flaw::BadShardParams,
         ),
         (
             json!({"schedule": {"every": 5, "start": "2027-03-01", "end": "2027-02-01"}}),
@@ -108,6 +108,7 @@ async fn a_setting_that_cannot_work_is_refused_with_its_field_and_stores_nothing
         (json!({"schedule": {"cron": "0 0 0 30 2 ?"}}), "schedule", Flaw::NeverFires),
         (json!({"schedule": {"at": "2026-01-01"}}), "schedule", Flaw::NeverFires),
         (json!({"after": ["taken", "sales/collect"]}), "after[1]", unknown(Subject::Job, "sales/collect")),
+        (json!({"after": ["New"]}), "after", Flaw::Cycle { path: vec!["billing/new".into(); 2] }),
         (
             json!({"retry_delay": 60, "retry_max_delay": 30}),
             "retry_max_delay",
@@ -118,4 +119,36 @@ async fn a_setting_that_cannot_work_is_refused_with_its_field_and_stores_nothing
         assert_eq!(ask!(world.create_job(&World::draft("new", settings))), Err(flaw.at(field).into()));
     }
     assert_eq!(ask!(world.list_jobs(&Default::default())).unwrap().items.len(), 1);
+}
+
+#[tokio::test]
+async fn a_job_that_moves_to_another_group_sends_the_old_groups_executors_nothing_more() {
+    let mut world = World::with_executors(1).await;
+    world.handler("job", |_| Work::fails_in(10.0));
+    let job = world.job("job", json!({"retries": 1, "retry_delay": 0})).await;
+    let [running, queued] = [world.trigger(job).await, world.trigger(job).await];
+    ask!(world.create_group(&onbeat_model::GroupDraft { name: "sales".into(), ..Default::default() }))
+        .unwrap();
+    ask!(
+        world
+            .update_job(job, &World::draft("job", json!({"group": "sales", "retries": 1, "retry_delay": 0})))
+    )
+    .unwrap();
+    world.pass(30.0).await;
+    assert_eq!(
+        (attempt_states(&world.run(running).await), world.run(queued).await.reason),
+        (vec![Failed], Some(Reason::JobMoved))
+    );
+    assert_eq!(world.starts.len(), 1);
+}
+
+#[tokio::test]
+async fn of_two_who_edit_one_revision_the_second_overwrites_nothing() {
+    let mut world = World::with_executors(0).await;
+    let job = world.job("job", json!({})).await;
+    let read = ask!(world.get_job(job)).unwrap().revision;
+    let edit = move |owner: &str| World::draft("job", json!({"owner": owner, "if_revision": read}));
+    ask!(world.update_job(job, &edit("first"))).unwrap();
+    assert_eq!(ask!(world.update_job(job, &edit("second"))), Err(Conflict::Edited.into()));
+    assert_eq!(ask!(world.get_job(job)).unwrap().spec.owner, "first");
 }

@@ -207,3 +207,43 @@ async fn consistent_hashing_stays_with_an_executors_name_when_it_restarts() {
     }
     assert_eq!(world.placements(job)[1..], [3, 4, 5]);
 }
+
+#[tokio::test]
+async fn a_run_written_ahead_leaves_only_after_the_receipt_that_makes_room_for_it() {
+    let mut world = linked(&[1]).await;
+    world.handler("job", |_| Work::succeeds_in(9.99));
+    let job = world.job("job", json!({"schedule": {"every": 10}})).await;
+    world.pass(19.9).await;
+    world.database_stalls = true;
+    world.pass(0.2).await;
+    world.database_stalls = false;
+    world.settle().await;
+    assert_eq!((world.executors[0].declined, world.start_times(job)), (0, vec![10.0, 20.1]));
+}
+
+#[tokio::test]
+async fn a_link_that_drops_for_a_moment_costs_neither_a_waiting_run_nor_a_waiting_shard() {
+    let mut world = linked(&[]).await;
+    world.handler("job", |_| Work::succeeds_in(70.0));
+    let mut runs = Vec::new();
+    for name in ["first", "second"] {
+        let job = world.job(name, json!({"task": {"handler": "job"}})).await;
+        runs.push(world.trigger(job).await);
+    }
+    world.add_linked("full", &["job"], 1).await;
+    for has_company in [false, true] {
+        world.pass(62.0).await;
+        if has_company {
+            world.add_linked("free", &["job"], 1).await;
+            let job = world.job("broadcast", json!({"task": {"handler": "job"}, "route": "broadcast"})).await;
+            runs.push(world.trigger(job).await);
+        }
+        world.cut_link(0);
+        world.executors[0].next_heartbeat = Some(world.now() + seconds(1));
+        world.engine().cancel(onbeat_model::JobId(2), onbeat_model::RunId(0), "to have the job looked at");
+    }
+    world.pass(100.0).await;
+    for run in runs {
+        assert_eq!(world.run(run).await.state, Succeeded);
+    }
+}

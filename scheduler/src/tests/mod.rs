@@ -3,9 +3,11 @@
 mod dependencies;
 mod edits;
 mod executors;
+mod groups;
 mod links;
 mod logs;
 mod overlap;
+mod overview;
 mod recovery;
 mod retention;
 mod retries;

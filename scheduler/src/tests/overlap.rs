@@ -124,3 +124,26 @@ async fn a_groups_cap_holds_across_a_restart_and_its_jobs_take_turns() {
     assert_eq!(order, [1, 2, 3, 1, 2, 3]);
     assert!(world.starts.windows(2).all(|pair| pair[0].until == pair[1].at));
 }
+
+#[tokio::test]
+async fn a_replacing_run_waits_for_a_backfill_rather_than_cost_it_a_day() {
+    for scope in ["cluster", "executor"] {
+        let mut world = World::with_executors(1).await;
+        world.handler("daily", |_| Work::succeeds_in(2.0));
+        let job = world
+            .job(
+                "daily",
+                json!({"schedule": {"cron": "0 0 2 * * ?"}, "overlap": "replace", "overlap_scope": scope}),
+            )
+            .await;
+        ask!(world.backfill_job(
+            job,
+            &onbeat_model::BackfillRequest { from: "2027-01-01".into(), to: "2027-01-02".into() }
+        ))
+        .unwrap();
+        world.pass(0.5).await;
+        world.trigger(job).await;
+        world.pass(10.0).await;
+        assert_eq!(states(&world.runs(job).await), [Succeeded; 3]);
+    }
+}

@@ -130,3 +130,13 @@ async fn a_clock_set_back_across_a_restart_repeats_neither_a_time_nor_an_id() {
     assert!(manual.0 > world.starts[1].order.log.attempt.0);
     assert!(world.starts[0].order.log.attempt.0 >= world.began.timestamp_micros());
 }
+
+#[tokio::test]
+async fn a_run_behind_one_that_a_listening_executor_still_has_is_never_in_doubt() {
+    let mut world = World::with_executors(1).await;
+    world.handler("tick", |_| Work::succeeds_in(100.0));
+    let job = world.job("tick", json!({"schedule": {"every": 10}, "overlap": "skip"})).await;
+    world.pass(19.9).await;
+    world.crash_server_for(0.2).await;
+    assert_eq!(states(&world.runs(job).await), [Running, Skipped]);
+}

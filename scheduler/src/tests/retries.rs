@@ -57,6 +57,17 @@ async fn the_server_enforces_a_timeout_whatever_the_executor_does_about_the_kill
 }
 
 #[tokio::test]
+async fn a_success_that_the_executors_own_timeout_brought_about_reads_timed_out() {
+    let mut world = World::with_executors(1).await;
+    world.pass(1.0).await;
+    world.handler("job", |_| Work::succeeds_in(30.0).saying("context deadline exceeded"));
+    let job = world.job("job", json!({"timeout": 30})).await;
+    let run = world.trigger(job).await;
+    world.pass(31.0).await;
+    assert_eq!(world.run(run).await.state, TimedOut);
+}
+
+#[tokio::test]
 async fn time_in_the_queue_does_not_count_towards_a_timeout() {
     let mut world = World::with_executors(1).await;
     world.handler("job", |_| Work::succeeds_in(8.0));

@@ -53,7 +53,7 @@ async fn a_shard_that_fails_for_good_holds_back_the_child_until_it_is_rerun_alon
     world.pass(2.0).await;
 
     assert_eq!(shards(&world), [(0, 3), (1, 3), (2, 3), (1, 3), (1, 3), (0, 1)]);
-    assert_eq!(world.start_times(child), [11.0]);
+    assert_eq!((world.placements(parent), world.start_times(child)), (vec![0, 1, 2, 1, 1], vec![11.0]));
     assert_eq!(
         ask!(world.rerun(rerun, RerunRequest { failed_only: true })),
         Err(Conflict::NothingFailed.into())

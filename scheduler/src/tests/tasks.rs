@@ -104,6 +104,11 @@ async fn a_task_that_cannot_work_is_refused_with_its_field() {
     for (task, field, flaw) in [
         (json!({"handler": "a", "http": {"url": "https://example.com/"}}), "task", Flaw::OneTask),
         (json!({"script": {"language": "php", "source": " \r\n"}}), "task.script.source", Flaw::Required),
+        (
+            json!({"http": {"url": "https://example.com/", "headers": {"A": "账"}}}),
+            "task.http.headers.A",
+            Flaw::BadCharacter { character: '账' },
+        ),
         (json!({"http": {"url": "file:///etc/hosts"}}), "task.http.url", Flaw::BadUrl),
         (json!({"http": {"url": "https://user:secret@example.com/"}}), "task.http.url", Flaw::BadUrl),
         (json!({"http": {"url": "https://${parent.message}/"}}), "task.http.url", Flaw::BadUrl),

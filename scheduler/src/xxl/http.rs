@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use onbeat_model::Address;
-use onbeat_protocol::xxl::{APP_NAME_HEADER, Reply, TOKEN_HEADER};
+use onbeat_protocol::xxl::{APP_NAME_HEADER, DRAINING, Reply, TOKEN_HEADER};
 use reqwest::{Response, StatusCode, redirect};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -93,9 +93,10 @@ impl Client {
         // Java labels its JSON as HTML, so the content type is not looked at.
         match serde_json::from_slice::<Reply<T>>(&body) {
             Ok(reply) if status == StatusCode::OK => Ok(reply),
-            // Only with the executor's own envelope. A proxy may say 503 after it has passed the request on.
-            Ok(_) if status == StatusCode::SERVICE_UNAVAILABLE => Err(Failure::Draining),
-            Ok(reply) if !reply.is_success() => Ok(reply),
+            Ok(reply) if reply.message.as_deref().is_some_and(|message| message.starts_with(DRAINING)) => {
+                Err(Failure::Draining)
+            }
+            Ok(reply) if status.is_client_error() && !reply.is_success() => Ok(reply),
             _ if status.is_client_error() || status.is_redirection() => Err(Failure::Rejected {
                 status,
                 text: String::from_utf8_lossy(&body).trim().chars().take(200).collect(),

@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use onbeat_model::{Flaw, Refusal};
 use onbeat_scheduler::{Caller, Scheduler};
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use super::{MAX_BODY, Problem};
 use crate::bearer;
@@ -19,17 +20,16 @@ impl FromRequestParts<Scheduler> for Api {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, scheduler: &Scheduler) -> Result<Self, Problem> {
-        let from = parts.extensions.get::<ConnectInfo<SocketAddr>>();
-        let caller = bearer::token(&parts.headers)
-            .zip(from)
-            .and_then(|(token, from)| scheduler.accept_token(&token, from.ip()).ok());
-        let refusal = || {
-            Problem::new(
-                StatusCode::UNAUTHORIZED,
-                "Send the header `Authorization: Bearer TOKEN`, with the server's ONBEAT_API_TOKEN.",
-            )
-        };
-        Ok(Self(scheduler.clone(), caller.ok_or_else(refusal)?))
+        let ConnectInfo(from) =
+            parts.extensions.get::<ConnectInfo<SocketAddr>>().ok_or(Refusal::Unauthenticated)?;
+        match scheduler.accept_token(&bearer::token(&parts.headers).unwrap_or_default(), from.ip()).await {
+            Ok(caller) => Ok(Self(scheduler.clone(), caller)),
+            Err(Refusal::Unauthenticated) => {
+                let advice = "Send `Authorization: Bearer TOKEN`, with a personal token that has not expired or with ONBEAT_API_TOKEN.";
+                Err(Problem::new(StatusCode::UNAUTHORIZED, advice))
+            }
+            Err(refusal) => Err(refusal.into()),
+        }
     }
 }
 
@@ -92,17 +92,12 @@ impl<T: DeserializeOwned> FromRequest<Scheduler> for Body<T> {
         let malformed = |cause: &dyn std::fmt::Display| {
             Problem::new(StatusCode::BAD_REQUEST, format!("The body is not a valid JSON object: {cause}."))
         };
-        // serde would also fill a struct from an array, by position.
-        if !text.trim_start().starts_with('{') {
-            return Err(malformed(&"it does not start with `{`"));
-        }
-        let mut json = serde_json::Deserializer::from_str(text);
-        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| match error.inner() {
-            cause if cause.is_data() => faulty(error.path(), cause),
-            cause => malformed(cause),
-        })?;
-        json.end().map_err(|cause| malformed(&cause))?;
-        Ok(Self(value))
+        let mut object: Map<String, Value> = serde_json::from_str(text).map_err(|cause| malformed(&cause))?;
+        // Clients in many languages write null for a field that was not set.
+        object.retain(|_, value| !value.is_null());
+        serde_path_to_error::deserialize(Value::Object(object))
+            .map(Self)
+            .map_err(|error| faulty(error.path(), error.inner()))
     }
 }
 
@@ -113,5 +108,11 @@ pub struct Nothing {}
 
 fn faulty(path: &serde_path_to_error::Path, cause: &impl ToString) -> Problem {
     let field = if path.iter().len() == 0 { "request".to_owned() } else { path.to_string() };
-    Refusal::from(Flaw::Unreadable { detail: cause.to_string() }.at(field)).into()
+    let plainly = [
+        ("expected u32", "expected a whole number, 0 or more"),
+        ("expected u16", "expected a status such as 200"),
+        ("a sequence", "a list"),
+    ];
+    let detail = plainly.iter().fold(cause.to_string(), |detail, (rusts, ours)| detail.replace(rusts, ours));
+    Refusal::from(Flaw::Unreadable { detail }.at(field)).into()
 }

@@ -1,11 +1,11 @@
 use axum::Json;
 use axum::http::StatusCode;
-use onbeat_model::{Group, GroupDraft, GroupId, GroupWithToken, Page};
+use onbeat_model::{DrainRequest, Group, GroupDraft, GroupId, GroupWithToken, Page, TokenRequest};
 use onbeat_scheduler::Scheduler;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Api, Body, Nothing, Path};
+use super::extract::{Api, Body, Path};
 use super::{Created, Problem, Reply, created};
 
 pub fn routes() -> OpenApiRouter<Scheduler> {
@@ -13,6 +13,7 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
         .routes(routes!(list_groups, create_group))
         .routes(routes!(get_group, update_group, delete_group))
         .routes(routes!(replace_group_token))
+        .routes(routes!(drain_executor))
 }
 
 /// List the groups with their executors.
@@ -50,12 +51,22 @@ async fn delete_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> R
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Give a group a new token. The old one stops working at once.
-#[utoipa::path(post, path = "/groups/{id}/token", params(("id" = i32, Path)), responses((status = OK, body = GroupWithToken)))]
+/// Give a group a new token. The old one works until the overlap ends.
+#[utoipa::path(post, path = "/groups/{id}/token", params(("id" = i32, Path)), request_body = Option<TokenRequest>, responses((status = OK, body = GroupWithToken)))]
 async fn replace_group_token(
     Api(scheduler, caller): Api,
     Path(id): Path<GroupId>,
-    _: Body<Nothing>,
+    Body(request): Body<TokenRequest>,
 ) -> Reply<GroupWithToken> {
-    Ok(Json(scheduler.replace_group_token(&caller, id).await?))
+    Ok(Json(scheduler.replace_group_token(&caller, id, &request).await?))
+}
+
+/// Take one of a group's executors out of routing, or put it back.
+#[utoipa::path(post, path = "/groups/{id}/drain", params(("id" = i32, Path)), request_body = DrainRequest, responses((status = OK, body = Group)))]
+async fn drain_executor(
+    Api(scheduler, caller): Api,
+    Path(id): Path<GroupId>,
+    Body(request): Body<DrainRequest>,
+) -> Reply<Group> {
+    Ok(Json(scheduler.drain_executor(&caller, id, request).await?))
 }

@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use onbeat_model::{
-    BackfillRequest, Job, JobDraft, JobFilter, JobId, Page, Run, ScriptVersion, TriggerRequest,
+    BackfillRequest, Flaw, Job, JobDraft, JobFilter, JobId, Page, Run, ScriptVersion, TriggerRequest,
 };
 use onbeat_scheduler::Scheduler;
 use utoipa_axum::router::OpenApiRouter;
@@ -84,6 +84,11 @@ async fn trigger_job(
 ) -> Created<Run> {
     let in_header =
         headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+    if in_header.as_ref().zip(request.idempotency_key.as_ref()).is_some_and(|(one, other)| one != other) {
+        return Err(Flaw::Unreadable { detail: "This differs from the header Idempotency-Key.".to_owned() }
+            .at("idempotency_key")
+            .into());
+    }
     let request = TriggerRequest { idempotency_key: request.idempotency_key.or(in_header), ..request };
     created(scheduler.trigger_job(&caller, id, &request).await?)
 }

@@ -6,6 +6,7 @@ mod groups;
 mod jobs;
 mod problem;
 mod runs;
+mod users;
 
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
@@ -29,7 +30,7 @@ type Created<T> = Result<(StatusCode, Json<T>), Problem>;
     info(title = "Onbeat"),
     servers((url = "/api/v1")),
     security(("bearer" = [])),
-    components(schemas(Problem, onbeat_model::RunState))
+    components(schemas(Problem, onbeat_model::RunState, onbeat_model::JobOrder, onbeat_model::JobStatus))
 )]
 struct Document;
 
@@ -39,6 +40,7 @@ pub fn router() -> Router<Scheduler> {
         .merge(jobs::routes())
         .merge(runs::routes())
         .merge(calendars::routes())
+        .merge(users::routes())
         .split_for_parts();
     Conventions.modify(&mut document);
     routes

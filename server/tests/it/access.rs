@@ -14,7 +14,10 @@ async fn with_no_settings_no_token_and_no_well_known_one_opens_anything() {
         let paths = document["paths"].as_object().unwrap();
         assert!(paths.len() > 15);
         for (path, methods) in paths {
-            let path = format!("/api/v1{}", path.replace("{id}", "1").replace("{name}", "a"));
+            let path = format!(
+                "/api/v1{}",
+                path.replace("{id}", "1").replace("{name}", "a").replace("{token}", "1")
+            );
             for method in methods.as_object().unwrap().keys() {
                 let request = || server.request(&method.to_uppercase(), &path);
                 for request in [

@@ -17,7 +17,7 @@ async fn a_bad_job_gets_a_4xx_that_names_the_cause_and_stores_nothing() {
     for (body, status, field, cause) in [
         (r#"{"group": "billing","#.to_owned(), 400, None, "not a valid JSON object"),
         (job(json!({})) + "}", 400, None, "trailing characters"),
-        (r#"["billing", "new"]"#.to_owned(), 400, None, "does not start with"),
+        (r#"["billing", "new"]"#.to_owned(), 400, None, "not a valid JSON object"),
         (format!(r#"{{"id": {}"#, "[".repeat(100_000)), 400, None, "not a valid JSON object"),
         (job(json!({"description": "x".repeat(2 << 20)})), 413, None, "limit of 1 MB"),
         (String::new(), 422, Some("group"), "required"),
@@ -33,7 +33,7 @@ async fn a_bad_job_gets_a_4xx_that_names_the_cause_and_stores_nothing() {
         (job(json!({"timeout": "soon"})), 422, Some("timeout"), "not a duration"),
         (job(json!({"timeout": -1})), 422, Some("timeout"), "from 0s to 365d"),
         (job(json!({"timeout": true})), 422, Some("timeout"), "number of seconds"),
-        (job(json!({"retries": "two"})), 422, Some("retries"), "invalid type"),
+        (job(json!({"retries": "two"})), 422, Some("retries"), "a whole number"),
         (job(json!({"route": "nearest"})), 422, Some("route"), "round_robin"),
         (job(json!({"name": "a\nb"})), 422, Some("name"), "may not contain"),
         (job(json!({"params": "${scheduled-1x}"})), 422, Some("params"), "placeholder"),
@@ -89,7 +89,7 @@ async fn a_job_as_people_type_and_save_it_equals_the_clean_one() {
     let clean = json!({"schedule": {"cron": "0 0 2 * * ?", "zone": "Asia/Shanghai"}, "route": "round_robin", "timeout": 90});
     let stored = server.call("POST", "/jobs", job(clean)).await;
     let typed = json!({
-        "group": " Billing", "name": "new ", "task": {"handler": " h "}, "route": "Round-Robin", "timeout": "1M 30S",
+        "group": " Billing", "name": "new ", "task": {"handler": " h "}, "route": "Round-Robin", "timeout": "1M 30S", "owner": null,
         "schedule": {"cron": " 0  0 2 ＊ * ？", "zone": "asia/shanghai", "every": ""},
     });
     let saved = format!("\u{feff}{:#}\n", typed).replace('\n', "\r\n");

@@ -15,7 +15,7 @@ const JOBS: usize = 100;
 const RECOVERY: TimeDelta = TimeDelta::seconds(5);
 
 /// Sleeps until this many milliseconds from a whole second.
-async fn await_offset(millis: i64) {
+pub async fn await_offset(millis: i64) {
     let wait = (millis - i64::from(Utc::now().timestamp_subsec_millis())).rem_euclid(1000);
     tokio::time::sleep(Duration::from_millis(wait.unsigned_abs())).await;
 }

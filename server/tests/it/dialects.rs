@@ -159,9 +159,11 @@ async fn refusals_in_every_form_fail_the_run_with_their_reason() {
 
 #[tokio::test]
 async fn a_draining_executor_passes_a_run_on_but_a_proxys_error_never_does() {
-    for (reply, moves) in
-        [(json!({"code": 500, "msg": "shutting down"}), true), (json!("upstream reset"), false)]
-    {
+    for (reply, moves) in [
+        (json!({"code": 500, "msg": "[draining] shutting down"}), true),
+        (json!("upstream reset"), false),
+        (json!({"code": 503, "msg": "no upstream"}), false),
+    ] {
         let server = Server::start().await;
         let first =
             Mock::start(

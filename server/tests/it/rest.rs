@@ -147,6 +147,8 @@ async fn a_calendar_is_filled_by_hand_and_from_a_file_and_guards_its_users() {
     let request = json!({"cron": "0 0 9 * * ?", "calendar": "工作日", "after": "2026-10-01", "count": 4});
     let days = ["08", "09", "10", "12"].map(|day| format!("2026-10-{day}T09:00:00Z"));
     assert_eq!(server.call("POST", "/schedule/preview", request).await["next"], json!(days));
+    let correction = format!("BEGIN:VCALENDAR\r\n{}END:VCALENDAR\r\n", event("临时放假", 20261010, 20261011));
+    assert_eq!(server.call("POST", "/calendars/工作日/import", correction).await["working"], json!([]));
     server.job("report", json!({"schedule": {"cron": "0 0 9 * * ?", "calendar": "工作日"}})).await;
     let (status, problem) = server.send("DELETE", "/calendars/工作日", "").await;
     assert!(status == 409 && problem["detail"].to_string().contains("billing/report"), "{problem}");

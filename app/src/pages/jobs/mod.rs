@@ -31,7 +31,7 @@ pub fn JobsPage() -> impl IntoView {
 
 fn filter(query: Query) -> JobFilter {
     let (group, search) = (query.get("group"), query.get("search"));
-    JobFilter { group, search, limit: Some(PAGE_SIZE), cursor: query.cursor() }
+    JobFilter { group, search, limit: Some(PAGE_SIZE), cursor: query.cursor(), ..JobFilter::default() }
 }
 
 fn job_list(overview: Memo<Overview>, query: Query) -> AnyView {

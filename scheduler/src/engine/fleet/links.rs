@@ -3,20 +3,26 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use onbeat_model::{Address, ExecutorState, GroupId};
+use onbeat_model::{Address, ExecutorState, GroupId, Refusal};
 
 use super::member::Member;
 use crate::engine::{Context, Engine};
-use crate::record::{GroupRecord, Target};
+use crate::record::{Admission, Target};
 
 /// After a restart, executors that were linked get this long to come back before a broadcast goes without them.
 const REGATHER: TimeDelta = TimeDelta::seconds(3);
 
 impl Engine {
     /// `link` tells this link from an earlier one of the same process, whose end may be noticed later.
-    pub fn link_opened(&mut self, group: GroupRecord, target: Target, link: u64, is_draining: bool) {
-        let (id, address, now) = (group.id, target.address.clone(), self.cx.now);
-        let roster = self.roster_of(group);
+    pub fn link_opened(
+        &mut self,
+        Admission { group: id, is_shared }: Admission,
+        target: Target,
+        link: u64,
+        is_draining: bool,
+    ) -> Result<(), Refusal> {
+        let (address, now) = (target.address.clone(), self.cx.now);
+        let roster = self.roster_for(id, (!is_shared).then_some(&target.token))?;
         let member =
             roster.members.entry(address.clone()).or_insert_with(|| Member::newcomer(target.clone(), now));
         member.target = Arc::new(target);
@@ -24,6 +30,7 @@ impl Engine {
         (member.link, member.registered, member.seen_at, member.failures) = (Some(link), true, Some(now), 0);
         roster.crews.get_mut().clear();
         self.cx.member_changed(id, &address, now);
+        Ok(())
     }
 
     pub fn link_draining(&mut self, group: GroupId, address: &Address, link: u64) {

@@ -73,11 +73,8 @@ impl Context {
         }
     }
 
-    pub fn sweep_fleet(&mut self) {
+    pub(super) fn do_chores(&mut self) {
         let now = self.now;
-        if self.fleet.next_sweep.take_if(|at| *at <= now).is_none() {
-            return;
-        }
         let members = self.fleet.rosters.iter().flat_map(|(group, roster)| {
             roster
                 .members
@@ -117,7 +114,7 @@ impl Context {
         }
     }
 
-    fn sweep_by(&mut self, at: Time) {
+    pub(super) fn sweep_by(&mut self, at: Time) {
         self.fleet.next_sweep = Some(self.fleet.next_sweep.map_or(at, |earlier| earlier.min(at)));
     }
 }

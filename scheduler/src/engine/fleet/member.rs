@@ -21,6 +21,7 @@ pub(in crate::engine) struct Member {
     pub target: Arc<Target>,
     pub state: ExecutorState,
     pub registered: bool,
+    pub drained: bool,
     pub seen_at: Option<Time>,
     pub witness: Option<LogKey>,
     /// The number of its link, while it has one.
@@ -34,6 +35,8 @@ pub(in crate::engine) struct Member {
     pub sending: u32,
     /// Attempts that count towards its capacity.
     pub load: u32,
+    /// For each of its results that is not stored yet, the batch that holds it.
+    pub receipts: VecDeque<u64>,
     /// Jobs that wait for room, in order and as a set.
     pub line: VecDeque<JobId>,
     pub in_line: HashSet<JobId>,
@@ -62,6 +65,7 @@ impl Member {
             target: Arc::new(record.target),
             state: record.state,
             registered: record.registered,
+            drained: record.drained,
             seen_at: record.last_seen,
             witness: record.witness,
             heartbeat_at: now,
@@ -70,6 +74,7 @@ impl Member {
             sending: 0,
             link: None,
             load: 0,
+            receipts: VecDeque::new(),
             line: VecDeque::new(),
             in_line: HashSet::new(),
             pool: Pool::default(),
@@ -82,6 +87,7 @@ impl Member {
                 target,
                 state: ExecutorState::Live,
                 registered: false,
+                drained: false,
                 last_seen: None,
                 witness: None,
             },
@@ -89,9 +95,13 @@ impl Member {
         )
     }
 
+    pub fn takes_runs(&self) -> bool {
+        self.state == ExecutorState::Live && !self.drained
+    }
+
     pub fn record(&self) -> ExecutorRecord {
-        let Self { state, registered, seen_at: last_seen, witness, .. } = *self;
-        ExecutorRecord { target: Target::clone(&self.target), state, registered, last_seen, witness }
+        let Self { state, registered, drained, seen_at: last_seen, witness, .. } = *self;
+        ExecutorRecord { target: Target::clone(&self.target), state, registered, drained, last_seen, witness }
     }
 
     pub(super) fn next_chore(&self, by_hand: bool) -> Option<(Time, Chore)> {

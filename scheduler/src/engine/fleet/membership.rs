@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use onbeat_model::{Address, ExecutorState, GroupId};
+use onbeat_model::{Address, ExecutorState, GroupId, Refusal, Subject};
 
 use super::member::{Member, REMEMBERED};
 use super::roster::Roster;
 use crate::engine::{Ask, Engine};
-use crate::record::{ExecutorRecord, GroupRecord, Target};
+use crate::record::{Admission, ExecutorRecord, GroupRecord, Target};
 use crate::xxl::Dialect;
 
 impl Engine {
@@ -43,9 +43,12 @@ impl Engine {
         let old = std::mem::replace(&mut roster.group, group);
         let group = &roster.group;
 
-        let is_revoked = |token: &str| {
-            (token == old.token && token != group.token) || (token.is_empty() && !group.tokenless)
+        let was_own = |token: &str| {
+            token == old.token || old.old_token.as_ref().is_some_and(|older| older.token == token)
         };
+        let is_own = |token: &str| group.own_tokens(now).any(|own| own == token);
+        let is_revoked =
+            |token: &str| (was_own(token) && !is_own(token)) || (token.is_empty() && !group.tokenless);
         for (address, member) in &mut roster.members {
             member.registered &= !is_revoked(&member.target.token);
             let is_listed = group.listed.iter().any(|listing| listing.address == *address);
@@ -59,7 +62,10 @@ impl Engine {
             let target = Target::listening(address.clone(), token, group_name, Dialect::default());
             let member =
                 roster.members.entry(address).or_insert_with(|| Member::newcomer(target.clone(), now));
-            if !member.registered || !old.listed.contains(listing) {
+            // During an overlap, one that still registers with the old token is still sent that.
+            if !member.registered
+                || !(old.listed.contains(listing) || (is_own(&listing.token) && is_own(&member.target.token)))
+            {
                 member.target = Arc::new(Target { dialect: member.target.dialect, ..target });
                 member.registered = false;
             }
@@ -68,6 +74,8 @@ impl Engine {
             }
         }
 
+        roster.group.old_token.take_if(|old| old.until <= now);
+        let overlap_ends = roster.group.old_token.as_ref().map(|old| old.until);
         roster.update_live();
         self.cx
             .ready
@@ -83,14 +91,44 @@ impl Engine {
                 self.cx.call(id, &address, Ask::Dismiss);
             }
         }
+        overlap_ends.into_iter().for_each(|at| self.cx.sweep_by(at));
     }
 
-    /// A registration can overtake the news of a group that was created a moment ago.
-    pub(super) fn roster_of(&mut self, group: GroupRecord) -> &mut Roster {
-        if self.cx.fleet.roster(group.id).is_none() {
-            self.group_changed(group.clone());
+    /// Does what is due for executors, and ends the overlaps of tokens.
+    pub(in crate::engine) fn sweep_fleet(&mut self) {
+        let now = self.cx.now;
+        if self.cx.fleet.next_sweep.take_if(|at| *at <= now).is_none() {
+            return;
         }
-        self.cx.fleet.rosters.entry(group.id).or_insert_with(|| Roster::new(group))
+        let overlaps = self
+            .cx
+            .fleet
+            .rosters
+            .values()
+            .filter_map(|roster| Some((roster.group.old_token.as_ref()?.until, roster.group.clone())));
+        for (until, group) in overlaps.collect::<Vec<_>>() {
+            if until <= now { self.group_changed(group) } else { self.cx.sweep_by(until) }
+        }
+        self.cx.do_chores();
+    }
+
+    /// Takes an executor out of routing, or puts it back. What it has carries on.
+    pub fn drain(&mut self, group: GroupId, address: &Address, drained: bool) -> Result<(), Refusal> {
+        self.cx.fleet.member_mut(group, address).ok_or(Refusal::NotFound(Subject::Executor))?.drained =
+            drained;
+        self.cx.member_changed(group, address, self.cx.now);
+        Ok(())
+    }
+
+    /// A token was good when its request began. It may have been replaced, or its group deleted, by the time
+    /// the request gets here.
+    pub(super) fn roster_for(&mut self, group: GroupId, token: Option<&str>) -> Result<&mut Roster, Refusal> {
+        let now = self.cx.now;
+        let roster = self.cx.fleet.rosters.get_mut(&group).ok_or(Refusal::Unavailable)?;
+        token
+            .is_none_or(|token| roster.group.admits(token, now))
+            .then_some(roster)
+            .ok_or(Refusal::Unauthenticated)
     }
 
     pub fn group_deleted(&mut self, id: GroupId) {
@@ -104,10 +142,14 @@ impl Engine {
     }
 
     /// Takes a registration, which is also the heartbeat. A hand-entered group admits only those on its list.
-    pub fn register(&mut self, group: GroupRecord, target: Target) {
-        let (id, now) = (group.id, self.cx.now);
-        let roster = self.roster_of(group);
-        let Some(address) = identity(roster, &target.address) else { return };
+    pub fn register(
+        &mut self,
+        Admission { group: id, is_shared }: Admission,
+        target: Target,
+    ) -> Result<(), Refusal> {
+        let now = self.cx.now;
+        let roster = self.roster_for(id, (!is_shared).then_some(&target.token))?;
+        let Some(address) = identity(roster, &target.address) else { return Ok(()) };
         let target = Target { address: address.clone(), ..target };
         let member =
             roster.members.entry(address.clone()).or_insert_with(|| Member::newcomer(target.clone(), now));
@@ -125,6 +167,7 @@ impl Engine {
             ExecutorState::Live | ExecutorState::Draining => {}
         }
         self.cx.member_changed(id, &address, now);
+        Ok(())
     }
 
     /// Takes an executor's leave. Its attempts stay open, since it may still finish them.

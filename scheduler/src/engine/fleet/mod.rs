@@ -11,7 +11,7 @@ mod roster;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use onbeat_model::{Address, ExecutorState, GroupId, JobId, Time};
+use onbeat_model::{Address, GroupId, JobId, Time};
 
 pub(super) use self::member::LINK_ABSENCE;
 use self::member::Member;
@@ -41,7 +41,7 @@ impl Fleet {
     }
 
     pub fn is_live(&self, group: GroupId, address: &Address) -> bool {
-        self.member(group, address).is_some_and(|member| member.state == ExecutorState::Live)
+        self.member(group, address).is_some_and(|member| member.takes_runs())
     }
 
     pub fn version(&self, group: GroupId) -> Option<u64> {
@@ -70,7 +70,7 @@ impl Context {
             address,
             member.as_ref().map(|member| member.record()),
         );
-        let is_live = member.as_ref().is_some_and(|member| member.state == ExecutorState::Live);
+        let is_live = member.as_ref().is_some_and(|member| member.takes_runs());
         if let Some(member) = member.filter(|_| !is_live) {
             member.in_line.clear();
             self.ready.extend(member.line.drain(..));

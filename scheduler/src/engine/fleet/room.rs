@@ -21,6 +21,10 @@ impl Member {
         self.target.offer.as_ref().map_or(self.sending >= MAX_SENDS, |offer| self.load >= offer.capacity)
     }
 
+    fn forget_receipts(&mut self, committed: u64) {
+        while self.receipts.pop_front_if(|batch| *batch <= committed).is_some() {}
+    }
+
     fn get_in_line(&mut self, job: JobId) {
         if self.in_line.insert(job) {
             self.line.push_back(job);
@@ -129,8 +133,36 @@ impl Context {
         }
     }
 
+    /// An executor counts a result until its receipt. The room can be assigned at once, but not used before that.
+    pub fn let_go_once_stored(&mut self, group: GroupId, attempt: &mut AttemptRecord) {
+        let (committed, batch) = (self.journal.committed(), self.journal.gathering());
+        if let Some(member) =
+            attempt.memory.held_on.as_ref().and_then(|executor| self.fleet.member_mut(group, executor))
+        {
+            member.forget_receipts(committed);
+            member.receipts.push_back(batch);
+        }
+        self.let_go(group, attempt);
+    }
+
+    fn has_had_receipts(&mut self, group: GroupId, address: &Address) -> bool {
+        let committed = self.journal.committed();
+        let Some(member) = self.fleet.member_mut(group, address) else { return true };
+        member.forget_receipts(committed);
+        let held = member.load as usize + member.receipts.len();
+        let owed = member
+            .receipts
+            .front()
+            .filter(|_| member.target.offer.as_ref().is_some_and(|offer| held > offer.capacity as usize));
+        owed.copied().is_none_or(|batch| self.is_committed(batch))
+    }
+
     pub fn begin_send(&mut self, group: GroupId, address: &Address) -> bool {
-        let may_send = address.is_link() || self.claim(group, address);
+        let may_send = if address.is_link() {
+            self.has_had_receipts(group, address)
+        } else {
+            self.claim(group, address)
+        };
         if let Some(member) = self.fleet.member_mut(group, address).filter(|_| may_send) {
             member.sending += 1;
             member.pool.wanted = 0;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use onbeat_model::{Address, ExecutorState, JobId};
+use onbeat_model::{Address, JobId};
 
 use super::crew::{Crew, Skill};
 use super::member::Member;
@@ -52,9 +52,8 @@ impl Roster {
     }
 
     pub fn update_live(&mut self) {
-        let is_live = |address: &&Address| {
-            self.members.get(*address).is_some_and(|member| member.state == ExecutorState::Live)
-        };
+        let is_live =
+            |address: &&Address| self.members.get(*address).is_some_and(|member| member.takes_runs());
         let live: Arc<[Address]> = match self.group.listed.as_slice() {
             [] => self.members.keys().filter(is_live).cloned().collect(),
             listed => listed.iter().map(|listing| &listing.address).filter(is_live).cloned().collect(),

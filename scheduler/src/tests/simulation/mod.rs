@@ -186,8 +186,8 @@ impl Simulation {
             world.step();
             world.commit().await;
         }
-        let edit =
-            world.spawn(|scheduler, caller| async move { scheduler.update_job(&caller, id, &draft).await });
+        let edit = world
+            .spawn(move |scheduler, caller| async move { scheduler.update_job(&caller, id, &draft).await });
         if crashes {
             job.unconfirmed.push(world.now());
             world.crash_during(edit).await;

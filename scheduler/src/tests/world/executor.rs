@@ -41,6 +41,7 @@ pub(crate) struct Executor {
     pub busy_with: Vec<JobId>,
     /// Run requests get no reply, and are acted on only if this is `Some(true)`.
     pub drops_connections: Option<bool>,
+    pub declined: usize,
     pub logs: HashSet<AttemptId>,
     pub next_heartbeat: Option<Time>,
     /// Results that the server has not acknowledged.
@@ -81,6 +82,7 @@ impl Executor {
             reports: true,
             busy_with: Vec::new(),
             drops_connections: None,
+            declined: 0,
             logs: HashSet::new(),
             next_heartbeat: Some(now),
             results: Vec::new(),
@@ -143,6 +145,14 @@ impl Executor {
             Ask::Inquire { .. } if is_away => Answer::Finding(None),
             _ if is_away => Answer::Presence(Presence::Silent),
             Ask::Run(_) if self.drops_connections == Some(false) => delivery(Delivery::Unknown),
+            Ask::Run(_)
+                if self.offer.as_ref().is_some_and(|offer| {
+                    self.running.len() + self.results.len() >= offer.capacity as usize
+                }) =>
+            {
+                self.declined += 1;
+                delivery(Delivery::NotTaken)
+            }
             Ask::Run(order) if handler(order) == "unknown" => {
                 delivery(Delivery::Refused("no such handler".into()))
             }

@@ -22,6 +22,8 @@ pub(super) fn at(text: &str) -> Time {
     text.parse().unwrap()
 }
 
+type Handler = Box<dyn FnMut(&Order) -> Work>;
+
 pub(super) struct World {
     folder: TempDir,
     time: Arc<Mutex<Time>>,
@@ -31,7 +33,7 @@ pub(super) struct World {
     pub database_stalls: bool,
     pub commits: usize,
     pub executors: Vec<Executor>,
-    handlers: HashMap<String, Box<dyn FnMut(&Order) -> Work>>,
+    handlers: HashMap<String, Handler>,
     /// Every start of a handler, as the executors saw it.
     pub starts: Vec<Start>,
     /// Calls that have left the server and not reached their executor, and answers on their way back.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use onbeat_model::AttemptId;
+use onbeat_model::{AttemptId, GroupId};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -10,8 +10,8 @@ use super::World;
 use crate::engine::Engine;
 use crate::handle::{EngineHandle, Request};
 use crate::network::Network;
-use crate::record::Target;
-use crate::store::{Store, groups};
+use crate::record::{Admission, Target};
+use crate::store::Store;
 use crate::xxl::{Client, Dialect};
 use crate::{Scheduler, Settings};
 
@@ -142,22 +142,21 @@ impl World {
             let Some(server) = &mut self.server else { continue };
             server.engine.set_time(now);
             if beats {
-                let group = groups::by_name(server.store.readers(), "billing").await.unwrap().unwrap();
-                let target = Target::listening(
-                    executor.address.clone(),
-                    TOKEN.into(),
-                    group.name.clone(),
-                    Dialect::Run,
-                );
+                let admission = Admission { group: GroupId(1), is_shared: true };
+                let target =
+                    Target::listening(executor.address.clone(), TOKEN.into(), "billing".into(), Dialect::Run);
                 match &executor.offer {
-                    None => server.engine.register(group, target),
+                    None => server.engine.register(admission, target).unwrap(),
                     Some(_) if executor.link.is_some() => {}
-                    offer => server.engine.link_opened(
-                        group,
-                        Target { offer: offer.clone(), ..target },
-                        *executor.link.insert(1),
-                        false,
-                    ),
+                    offer => server
+                        .engine
+                        .link_opened(
+                            admission,
+                            Target { offer: offer.clone(), ..target },
+                            *executor.link.insert(1),
+                            false,
+                        )
+                        .unwrap(),
                 }
             }
             let fresh = executor.results.iter().filter(|result| {

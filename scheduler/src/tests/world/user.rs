@@ -11,7 +11,7 @@ use crate::{Caller, Scheduler};
 /// Calls an operation as an administrator, and gives its result: `ask!(world.stop_job(job))`.
 macro_rules! ask {
     ($world:ident.$operation:ident($($argument:expr),*)) => {{
-        let task = $world.spawn(|scheduler, caller| async move { scheduler.$operation(&caller, $($argument),*).await });
+        let task = $world.spawn(move |scheduler, caller| async move { scheduler.$operation(&caller, $($argument),*).await });
         $world.serve(task).await
     }};
 }
@@ -21,10 +21,13 @@ pub(crate) use ask;
 impl World {
     pub fn spawn<F: Future<Output: Send> + Send + 'static>(
         &self,
-        operation: impl FnOnce(Scheduler, Caller) -> F,
+        operation: impl FnOnce(Scheduler, Caller) -> F + Send + 'static,
     ) -> JoinHandle<F::Output> {
-        let caller = self.scheduler().accept_token(TOKEN, [127, 0, 0, 1].into()).unwrap();
-        tokio::spawn(operation(self.scheduler(), caller))
+        let scheduler = self.scheduler();
+        tokio::spawn(async move {
+            let caller = scheduler.accept_token(TOKEN, [127, 0, 0, 1].into()).await.unwrap();
+            operation(scheduler, caller).await
+        })
     }
 
     pub(super) async fn create_group(&mut self) {

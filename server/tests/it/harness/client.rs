@@ -12,9 +12,13 @@ impl Server {
 
     /// Gives the status and the JSON, which is null if there is no body. Every error must be a problem document.
     pub async fn send(&self, method: &str, path: &str, body: impl ToString) -> (u16, Value) {
+        self.send_as(API_TOKEN, method, path, body).await
+    }
+
+    pub async fn send_as(&self, token: &str, method: &str, path: &str, body: impl ToString) -> (u16, Value) {
         let response = self
             .request(method, &format!("/api/v1{path}"))
-            .bearer_auth(API_TOKEN)
+            .bearer_auth(token)
             .body(body.to_string())
             .send()
             .await
@@ -44,6 +48,18 @@ impl Server {
         let mut job = json!({"group": "billing", "name": name, "task": {"handler": name}});
         job.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
         self.call("POST", "/jobs", job).await["id"].clone()
+    }
+
+    /// Adds a user with the password `long enough`, and gives their id and a token of theirs.
+    pub async fn user_with_token(&self, name: &str, mut user: Value, mut token: Value) -> (Value, String) {
+        (user["name"], user["password"]) = (json!(name), json!("long enough"));
+        token.as_object_mut().unwrap().entry("name").or_insert(json!("test"));
+        let id = self.call("POST", "/users", user).await["id"].clone();
+        let token = self.call("POST", &format!("/users/{id}/tokens"), token).await["token"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        (id, token)
     }
 
     pub async fn trigger(&self, job: &Value) -> Value {

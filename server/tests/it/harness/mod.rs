@@ -50,7 +50,7 @@ pub fn serve(data_dir: &Path, listen: &str) -> Command {
     command
 }
 
-async fn send_sigterm(process: &Child) {
+pub async fn send_sigterm(process: &Child) {
     Command::new("sh").args(["-c", &format!("kill {}", process.id().unwrap())]).status().await.unwrap();
 }
 

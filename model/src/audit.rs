@@ -1,0 +1,74 @@
+//! Who did what.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::keyword::keyword;
+use crate::page::page_size;
+use crate::run::bounds;
+use crate::{FieldError, JobId, Time};
+
+keyword! {
+    pub enum Action {
+        SignIn, FailedSignIn, ChangePassword, ResetPassword,
+        CreateUser, UpdateUser, DeleteUser, CreateToken, RevokeToken,
+        CreateGroup, UpdateGroup, DeleteGroup, ReplaceGroupToken, DrainExecutor, ResumeExecutor,
+        CreateJob, UpdateJob, StartJob, StopJob, DeleteJob, TriggerJob, BackfillJob,
+        Rerun, CancelRun, CancelChain, PurgeRuns,
+        SaveCalendar, DeleteCalendar,
+    }
+}
+
+keyword! {
+    /// The way by which a request came.
+    pub enum Door { Console, Rest, Executor, CommandLine }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AuditEvent {
+    pub id: i64,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub at: Time,
+    /// A user, with the token's name if one was used. Empty for a sign-in under an unknown name.
+    pub actor: String,
+    pub door: Door,
+    /// The address from which the request came.
+    pub origin: String,
+    pub action: Action,
+    /// What was acted on, by the name that it had then.
+    pub subject: String,
+    pub job: Option<JobId>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
+    pub before: Option<Value>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
+    pub after: Option<Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditFilter {
+    /// Part of the actor, the subject or the origin.
+    pub search: Option<String>,
+    pub action: Option<Action>,
+    pub job: Option<JobId>,
+    /// An instant, or a date or local time in `zone`.
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// UTC if absent.
+    pub zone: Option<String>,
+    /// Up to 1,000; 100 if absent.
+    pub limit: Option<u32>,
+    pub cursor: Option<i64>,
+}
+
+impl AuditFilter {
+    pub fn page_size(&self) -> Result<u32, FieldError> {
+        page_size(self.limit)
+    }
+
+    pub fn range(&self) -> Result<(Option<Time>, Option<Time>), FieldError> {
+        bounds(&self.from, &self.to, &self.zone, chrono_tz::Tz::UTC)
+    }
+}

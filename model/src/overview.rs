@@ -1,0 +1,112 @@
+//! The state of things at a glance. All of it covers only the groups that the caller may see.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::keyword::keyword;
+use crate::{JobId, Outcome, Run, RunId, RunState, Span, Time};
+
+/// What is wrong now, and how much there is. Each list holds at most 20.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    /// Started jobs whose latest verdict was a failure, the most recent first.
+    pub failing: Vec<FailingJob>,
+    /// For each job, the oldest run that has been due for over a minute and has not started.
+    pub late: Vec<Run>,
+    /// Runs under way for over ten minutes, and for over twice as long as their job has taken in 30 days.
+    pub stuck: Vec<Run>,
+    /// The groups that have started jobs and no live executor.
+    pub stranded_groups: Vec<String>,
+    pub failing_jobs: u64,
+    pub jobs: u64,
+    pub started_jobs: u64,
+    pub running: u64,
+    pub queued: u64,
+    pub live_executors: u64,
+    /// Those that are unreachable or draining.
+    pub other_executors: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailingJob {
+    pub job: JobId,
+    pub group: String,
+    pub name: String,
+    /// In a row.
+    pub failures: u64,
+    pub last_run: RunId,
+    pub last_failed_at: Time,
+}
+
+keyword! {
+    /// A stretch of time that ends now.
+    #[derive(Default)]
+    pub enum Period {
+        /// By the hour.
+        #[default]
+        Day,
+        /// By the day, like the two that follow.
+        Week,
+        Month,
+        Quarter,
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Statistics {
+    /// Every hour or day of the period, oldest first, the empty ones too.
+    pub slices: Vec<Slice>,
+    /// From when a run fell due until it was sent. None if no run started.
+    pub lateness: Option<Percentiles>,
+    pub duration: Option<Percentiles>,
+    /// The ten with the longest average run, over the whole UTC days that the period touches.
+    pub slowest: Vec<SlowJob>,
+}
+
+/// The runs that ended from `from` until just before `to`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slice {
+    pub from: Time,
+    pub to: Time,
+    pub runs: BTreeMap<RunState, u64>,
+}
+
+/// Read from histograms, so each is within a tenth of the true value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Percentiles {
+    pub p50: Span,
+    pub p90: Span,
+    pub p99: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SlowJob {
+    pub job: JobId,
+    pub group: String,
+    pub name: String,
+    pub runs: u64,
+    pub average: Span,
+    pub longest: Span,
+}
+
+/// How many times the schedules hold in the hour that begins at `from`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HourLoad {
+    pub from: Time,
+    pub runs: u64,
+}
+
+/// The jobs that a job is linked to, directly or not, itself included.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobGraph {
+    pub jobs: Vec<crate::Job>,
+    pub links: Vec<JobLink>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobLink {
+    pub parent: JobId,
+    pub child: JobId,
+    pub on: Outcome,
+}

@@ -1,0 +1,30 @@
+//! Counts a run that has ended into the roll-ups.
+
+use onbeat_model::RunState;
+
+use super::Context;
+use crate::record::RunRecord;
+use crate::store::rollups::Streak;
+
+pub(super) fn count(run: &RunRecord, failures: &mut u64, cx: &mut Context) {
+    let (state, ended_at) = (run.state(), run.ended_at().unwrap_or(cx.now));
+    let is_amended = run.memory.reopened_from.is_some();
+    let batch = cx.journal.write_by(cx.now);
+    batch.count(ended_at, run.group, state, run.count().cast_signed());
+    if state.is_failure() && !is_amended {
+        *failures += 1;
+        batch.save_streak(run.job, Some(Streak { failures: *failures, last_run: run.id, last_at: ended_at }));
+    } else if state == RunState::Succeeded && std::mem::take(failures) > 0 {
+        batch.save_streak(run.job, None);
+    }
+    // When a lost run really ended is not known.
+    if let Some(started_at) = run.started_at().filter(|_| state != RunState::Lost) {
+        cx.journal.timings(cx.now).add(
+            ended_at,
+            run.group,
+            run.job,
+            started_at - run.facts.due_at,
+            ended_at - started_at,
+        );
+    }
+}

@@ -1,0 +1,102 @@
+//! Who is asking, and what they may do. Whatever is not granted is denied.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use onbeat_model::{Door, GroupId, Refusal, Right, Role, Scope, Subject, UserId};
+
+use crate::record::{AccountRecord, Permit, TokenRecord};
+use crate::store::Among;
+
+/// Someone who has proved who they are. It is made anew for each request, so a change of rights applies at once.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub(super) name: String,
+    pub(super) door: Door,
+    pub(super) origin: IpAddr,
+    /// Only for one who signed in with a password. A token cannot make tokens or change the password.
+    pub(super) signed_in_as: Option<UserId>,
+    is_admin: bool,
+    everywhere: Option<Permit>,
+    groups: BTreeMap<GroupId, Permit>,
+}
+
+const ALL: Permit = Permit { role: Role::Editor, scripts: true };
+
+impl Caller {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn nobody(name: &str, door: Door, origin: IpAddr) -> Self {
+        Self {
+            name: name.to_owned(),
+            door,
+            origin,
+            signed_in_as: None,
+            is_admin: false,
+            everywhere: None,
+            groups: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn administrator(name: &str, door: Door, origin: IpAddr) -> Self {
+        Self { is_admin: true, everywhere: Some(ALL), ..Self::nobody(name, door, origin) }
+    }
+
+    pub(super) fn signed_in(account: &AccountRecord, origin: IpAddr) -> Self {
+        Self {
+            signed_in_as: Some(account.id),
+            is_admin: account.admin,
+            everywhere: account.admin.then_some(ALL),
+            groups: account.permits.clone(),
+            ..Self::nobody(&account.name, Door::Console, origin)
+        }
+    }
+
+    pub(super) fn with_token(account: &AccountRecord, token: &TokenRecord, origin: IpAddr) -> Self {
+        let owner = Self::signed_in(account, origin);
+        let narrow = |permit: Permit| match token.scope {
+            Scope::Viewer => Permit { role: Role::Viewer, scripts: false },
+            Scope::Operator => Permit { role: permit.role.min(Role::Operator), scripts: false },
+            Scope::Editor => Permit { scripts: false, ..permit },
+            Scope::Full => permit,
+        };
+        let groups = token.groups.clone().unwrap_or_else(|| owner.groups.keys().copied().collect());
+        Self {
+            is_admin: account.admin && token.scope == Scope::Full && token.groups.is_none(),
+            everywhere: owner.everywhere.filter(|_| token.groups.is_none()).map(narrow),
+            groups: groups
+                .into_iter()
+                .filter_map(|group| Some((group, narrow(owner.permit(group)?))))
+                .collect(),
+            ..Self::nobody(&format!("{} ({})", account.name, token.name), Door::Rest, origin)
+        }
+    }
+
+    fn permit(&self, group: GroupId) -> Option<Permit> {
+        self.everywhere.or_else(|| self.groups.get(&group).copied())
+    }
+
+    pub(super) fn may(&self, right: Right, group: GroupId) -> bool {
+        self.permit(group).is_some_and(|permit| right.is_given_by(permit.role, permit.scripts))
+    }
+
+    /// To someone who may not see the group, the `subject` does not exist.
+    pub(super) fn require(&self, right: Right, group: GroupId, subject: Subject) -> Result<(), Refusal> {
+        match (self.may(Right::View, group), self.may(right, group)) {
+            (false, _) => Err(Refusal::NotFound(subject)),
+            (true, false) => Err(Refusal::Forbidden),
+            (true, true) => Ok(()),
+        }
+    }
+
+    pub(super) fn require_admin(&self) -> Result<(), Refusal> {
+        self.is_admin.then_some(()).ok_or(Refusal::Forbidden)
+    }
+
+    /// The groups to which lists and counts are narrowed.
+    pub(super) fn visible(&self) -> Among {
+        Among(self.everywhere.is_none().then(|| self.groups.keys().copied().collect()))
+    }
+}

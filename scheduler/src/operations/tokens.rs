@@ -1,0 +1,84 @@
+//! Personal API tokens. Users look after their own in the console, and administrators after anyone's.
+
+use onbeat_model::{Action, Flaw, NewToken, Refusal, Right, Subject, Token, TokenDraft, TokenId, UserId};
+
+use super::{Caller, Scheduler, job_rules, users};
+use crate::record::TokenRecord;
+use crate::secret;
+use crate::store::{self, audit, groups, tokens};
+
+const MAX_TOKENS: usize = 100;
+
+impl Scheduler {
+    /// Oldest first, the expired ones too.
+    pub async fn list_tokens(&self, caller: &Caller, owner: UserId) -> Result<Vec<Token>, Refusal> {
+        require_owner(caller, owner)?;
+        let db = self.0.store.read().await?;
+        users::existing(&db, owner).await?;
+        let groups = groups::all(&db).await?;
+        Ok(tokens::of(&db, owner).await?.iter().map(|token| token.view(&groups)).collect())
+    }
+
+    pub async fn create_token(
+        &self,
+        caller: &Caller,
+        owner: UserId,
+        draft: &TokenDraft,
+    ) -> Result<NewToken, Refusal> {
+        require_owner(caller, owner)?;
+        let (name, lifetime) = draft.validate()?;
+        let db = self.0.store.write().await?;
+        let account = users::existing(&db, owner).await?;
+        if tokens::of(&db, owner).await?.len() >= MAX_TOKENS {
+            return Err(Flaw::TooMany { max: MAX_TOKENS }.at("name").into());
+        }
+        let mut groups = Vec::new();
+        for (index, name) in draft.groups.iter().enumerate() {
+            let group = groups::by_name(&db, name).await?.filter(|group| caller.may(Right::View, group.id));
+            groups.push(
+                group.ok_or_else(|| job_rules::unknown(Subject::Group, name, &format!("groups[{index}]")))?,
+            );
+        }
+        let (now, ids) = (self.now(), groups.iter().map(|group| group.id).collect::<Vec<_>>());
+        let limited_to = Some(ids).filter(|ids| !ids.is_empty());
+        let mut record = TokenRecord {
+            id: TokenId(0),
+            owner,
+            name,
+            scope: draft.scope,
+            groups: limited_to,
+            created_at: now,
+            expires_at: now + lifetime.delta(),
+        };
+        // The prefix lets scanners of source code recognise one.
+        let token = format!("onbeat_{}", secret::generate(40));
+        tokens::insert(&db, &mut record, &token).await?;
+        let details = record.view(&groups);
+        audit::add(&db, self.audit(caller, Action::CreateToken, &account.name).after(&details)).await?;
+        store::commit(db).await?;
+        Ok(NewToken { details, token })
+    }
+
+    pub async fn revoke_token(&self, caller: &Caller, owner: UserId, id: TokenId) -> Result<(), Refusal> {
+        require_owner(caller, owner)?;
+        let db = self.0.store.write().await?;
+        let account = users::existing(&db, owner).await?;
+        let token = tokens::of(&db, owner)
+            .await?
+            .into_iter()
+            .find(|token| token.id == id)
+            .ok_or(Refusal::NotFound(Subject::Token))?;
+        tokens::delete(&db, id).await?;
+        audit::add(
+            &db,
+            self.audit(caller, Action::RevokeToken, &account.name)
+                .before(&token.view(&groups::all(&db).await?)),
+        )
+        .await?;
+        Ok(store::commit(db).await?)
+    }
+}
+
+fn require_owner(caller: &Caller, owner: UserId) -> Result<(), Refusal> {
+    if caller.signed_in_as == Some(owner) { Ok(()) } else { caller.require_admin() }
+}

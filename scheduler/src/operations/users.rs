@@ -1,0 +1,108 @@
+use std::collections::BTreeMap;
+
+use onbeat_model::{Action, Conflict, Flaw, Refusal, Subject, User, UserDraft, UserId};
+
+use super::{Caller, Scheduler, job_rules};
+use crate::record::{AccountRecord, Permit};
+use crate::store::{self, Db, accounts, audit, groups};
+
+impl Scheduler {
+    /// The user who signed in.
+    pub async fn me(&self, caller: &Caller) -> Result<User, Refusal> {
+        let db = self.0.store.read().await?;
+        view(&db, &existing(&db, caller.signed_in_as.ok_or(Refusal::Forbidden)?).await?).await
+    }
+
+    /// By name.
+    pub async fn list_users(&self, caller: &Caller) -> Result<Vec<User>, Refusal> {
+        caller.require_admin()?;
+        let db = self.0.store.read().await?;
+        let groups = groups::all(&db).await?;
+        Ok(accounts::all(&db).await?.iter().map(|account| account.view(&groups)).collect())
+    }
+
+    pub async fn get_user(&self, caller: &Caller, id: UserId) -> Result<User, Refusal> {
+        caller.require_admin()?;
+        let db = self.0.store.read().await?;
+        view(&db, &existing(&db, id).await?).await
+    }
+
+    pub async fn create_user(&self, caller: &Caller, draft: &UserDraft) -> Result<User, Refusal> {
+        caller.require_admin()?;
+        let draft = draft.validate(true)?;
+        let mut account = AccountRecord::administrator("", self.hash(&draft.password).await?);
+        let db = self.0.store.write().await?;
+        apply(&db, &mut account, &draft).await?;
+        accounts::insert(&db, &mut account).await?;
+        let user = view(&db, &account).await?;
+        audit::add(&db, self.audit(caller, Action::CreateUser, &user.name).after(&user)).await?;
+        store::commit(db).await?;
+        Ok(user)
+    }
+
+    /// A new password, or disabling the user, ends their sign-ins.
+    pub async fn update_user(&self, caller: &Caller, id: UserId, draft: &UserDraft) -> Result<User, Refusal> {
+        caller.require_admin()?;
+        let draft = draft.validate(false)?;
+        let hash = if draft.password.is_empty() { None } else { Some(self.hash(&draft.password).await?) };
+        let db = self.0.store.write().await?;
+        let mut account = existing(&db, id).await?;
+        let before = view(&db, &account).await?;
+        apply(&db, &mut account, &draft).await?;
+        if let Some(hash) = hash {
+            account.set_password(hash);
+            audit::add(&db, self.audit(caller, Action::ResetPassword, &account.name)).await?;
+        }
+        account.epoch += i64::from(!account.enabled);
+        accounts::update(&db, &account).await?;
+        check_an_administrator_remains(&db).await?;
+        let user = view(&db, &account).await?;
+        if user != before {
+            audit::add(&db, self.audit(caller, Action::UpdateUser, &user.name).before(&before).after(&user))
+                .await?;
+        }
+        store::commit(db).await?;
+        Ok(user)
+    }
+
+    /// Their tokens go too. What they did stays in the audit.
+    pub async fn delete_user(&self, caller: &Caller, id: UserId) -> Result<(), Refusal> {
+        caller.require_admin()?;
+        let db = self.0.store.write().await?;
+        let user = view(&db, &existing(&db, id).await?).await?;
+        accounts::delete(&db, id).await?;
+        check_an_administrator_remains(&db).await?;
+        audit::add(&db, self.audit(caller, Action::DeleteUser, &user.name).before(&user)).await?;
+        Ok(store::commit(db).await?)
+    }
+}
+
+pub(super) async fn existing(db: &impl Db, id: UserId) -> Result<AccountRecord, Refusal> {
+    accounts::get(db, id).await?.ok_or(Refusal::NotFound(Subject::User))
+}
+
+async fn view(db: &impl Db, account: &AccountRecord) -> Result<User, Refusal> {
+    Ok(account.view(&groups::all(db).await?))
+}
+
+async fn apply(db: &impl Db, account: &mut AccountRecord, draft: &UserDraft) -> Result<(), Refusal> {
+    if accounts::by_name(db, &draft.name).await?.is_some_and(|other| other.id != account.id) {
+        return Err(Flaw::Taken.at("name").into());
+    }
+    let mut permits = BTreeMap::new();
+    for (index, grant) in draft.grants.iter().enumerate() {
+        let unknown = || job_rules::unknown(Subject::Group, &grant.group, &format!("grants[{index}].group"));
+        permits.insert(
+            groups::by_name(db, &grant.group).await?.ok_or_else(unknown)?.id,
+            Permit { role: grant.role, scripts: grant.scripts },
+        );
+    }
+    (account.name, account.admin, account.enabled, account.permits) =
+        (draft.name.clone(), draft.admin, draft.enabled.unwrap_or(true), permits);
+    Ok(())
+}
+
+async fn check_an_administrator_remains(db: &impl Db) -> Result<(), Refusal> {
+    let remains = accounts::all(db).await?.iter().any(|account| account.admin && account.enabled);
+    remains.then_some(()).ok_or(Conflict::LastAdministrator.into())
+}

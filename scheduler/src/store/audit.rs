@@ -1,0 +1,67 @@
+//! The record of who did what. Nothing deletes from it.
+
+use onbeat_model::{AuditEvent, AuditFilter, JobId, Time};
+use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+
+use super::tables::audit;
+use super::{Among, Db, Result, containing, decode, millis, time, word};
+use crate::record::AuditEntry;
+
+pub(crate) async fn add(db: &impl Db, entry: AuditEntry) -> Result<()> {
+    let origin = entry.origin.to_canonical().to_string();
+    let row = audit::ActiveModel {
+        id: NotSet,
+        at: Set(millis(entry.at)),
+        search_text: Set(format!("{}\n{}\n{origin}", entry.actor, entry.subject).to_lowercase()),
+        actor: Set(entry.actor),
+        door: Set(entry.door.to_string()),
+        origin: Set(origin),
+        action: Set(entry.action.to_string()),
+        subject: Set(entry.subject),
+        group_id: Set(entry.group.map(|group| group.0)),
+        job_id: Set(entry.job.map(|job| job.0)),
+        before: Set(entry.before.map(|json| json.to_string())),
+        after: Set(entry.after.map(|json| json.to_string())),
+    };
+    audit::Entity::insert(row).exec_without_returning(db).await?;
+    Ok(())
+}
+
+/// Newest first. With `groups`, only entries about one of those.
+pub(crate) async fn list(
+    db: &impl Db,
+    groups: Option<&Among>,
+    filter: &AuditFilter,
+    (from, to): (Option<Time>, Option<Time>),
+    limit: u64,
+) -> Result<Vec<AuditEvent>> {
+    let query = audit::Entity::find()
+        .apply_if(groups, |query, groups| {
+            query.filter(audit::Column::GroupId.is_not_null()).filter(groups.has(audit::Column::GroupId))
+        })
+        .apply_if(filter.search.as_deref(), |query, text| {
+            query.filter(containing(audit::Column::SearchText, text))
+        })
+        .apply_if(filter.action, |query, action| query.filter(audit::Column::Action.eq(action.as_str())))
+        .apply_if(filter.job, |query, job| query.filter(audit::Column::JobId.eq(job.0)))
+        .apply_if(from, |query, from| query.filter(audit::Column::At.gte(millis(from))))
+        .apply_if(to, |query, to| query.filter(audit::Column::At.lte(millis(to))))
+        .apply_if(filter.cursor, |query, before| query.filter(audit::Column::Id.lt(before)));
+    query.order_by_desc(audit::Column::Id).limit(limit).all(db).await?.into_iter().map(from_row).collect()
+}
+
+fn from_row(row: audit::Model) -> Result<AuditEvent> {
+    Ok(AuditEvent {
+        id: row.id,
+        at: time(row.at)?,
+        actor: row.actor,
+        door: word(&row.door)?,
+        origin: row.origin,
+        action: word(&row.action)?,
+        subject: row.subject,
+        job: row.job_id.map(JobId),
+        before: row.before.as_deref().map(decode).transpose()?,
+        after: row.after.as_deref().map(decode).transpose()?,
+    })
+}

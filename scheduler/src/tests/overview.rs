@@ -1,0 +1,130 @@
+use chrono_tz::Asia::Kathmandu;
+use onbeat_model::{JobFilter, JobOrder, JobStatus, Period, Span};
+
+use super::*;
+
+#[tokio::test]
+async fn the_overview_shows_what_fails_is_late_is_stuck_or_has_no_executor_until_it_mends() {
+    let mut world = World::with_executors(1).await;
+    let mut work = [Work::fails_in(1.0), Work::fails_in(1.0)].into_iter();
+    world.handler("flaky", move |_| work.next().unwrap_or(Work::succeeds_in(1.0)));
+    world.handler("stuck", |_| Work::succeeds_in(700.0));
+    let (flaky, stuck) = (world.job("flaky", json!({})).await, world.job("stuck", json!({})).await);
+    world.trigger(flaky).await;
+    world.crash_server_for(5.0).await;
+    let [failed, running, late, _] = [
+        world.trigger(flaky).await,
+        world.trigger(stuck).await,
+        world.trigger(stuck).await,
+        world.trigger(stuck).await,
+    ];
+    world.pass(601.0).await;
+
+    let overview = ask!(world.overview()).unwrap();
+    assert!(
+        overview.failing.iter().map(|job| (job.job, job.failures, job.last_run)).eq([(flaky, 2, failed)])
+    );
+    assert!(
+        overview.late.iter().map(|run| run.id).eq([late])
+            && overview.stuck.iter().map(|run| run.id).eq([running])
+    );
+    assert_eq!((overview.jobs, overview.running, overview.queued, overview.live_executors), (2, 1, 2, 1));
+
+    world.trigger(flaky).await;
+    world.pass(750.0).await;
+    let overview = ask!(world.overview()).unwrap();
+    assert_eq!((overview.failing_jobs, overview.stuck.len(), overview.stranded_groups.len()), (0, 0, 0));
+    world.kill_executor(0);
+    world.pass(91.0).await;
+    assert_eq!(ask!(world.overview()).unwrap().stranded_groups, ["billing"]);
+}
+
+#[tokio::test]
+async fn statistics_follow_the_viewers_hours_and_outlast_the_runs() {
+    let mut world = World::with_executors(1).await;
+    world.handler("quick", |_| Work::succeeds_in(1.0));
+    world.handler("slow", |_| Work::fails_in(100.0));
+    world.job("quick", json!({"schedule": {"every": 60}})).await;
+    let slow = world.job("slow", json!({"schedule": {"every": 600}})).await;
+    world.pass(1510.0).await;
+    ask!(world.purge_runs(&onbeat_model::PurgeRequest { before: "2028-01-01".into(), job: None })).unwrap();
+
+    let statistics = ask!(world.statistics(Period::Day, Kathmandu)).unwrap();
+    let [.., earlier, current] = &statistics.slices[..] else { panic!("too few slices") };
+    assert_eq!((statistics.slices.len(), current.from), (24, at("2027-01-04T00:15:00Z")));
+    assert_eq!(
+        (&earlier.runs, &current.runs),
+        (&[(Succeeded, 14), (Failed, 1)].into(), &[(Succeeded, 11), (Failed, 1)].into())
+    );
+    let duration = statistics.duration.unwrap();
+    assert!(
+        (900..1100).contains(&duration.p90.millis()) && (90_000..110_000).contains(&duration.p99.millis()),
+        "{duration:?}"
+    );
+    assert_eq!(statistics.lateness.unwrap().p99, Span::ZERO);
+    assert_eq!(
+        (statistics.slowest[0].job, statistics.slowest[0].runs, statistics.slowest[0].average),
+        (slow, 2, Span::seconds(100))
+    );
+    assert_eq!(
+        ask!(world.statistics(Period::Week, Kathmandu)).unwrap().slices[6].runs,
+        [(Succeeded, 25), (Failed, 2)].into()
+    );
+}
+
+#[tokio::test]
+async fn the_forecast_counts_what_started_jobs_will_fire_in_each_hour() {
+    let mut world = World::beginning_at("2027-01-04T00:29:30Z", 0).await;
+    for (name, settings) in [
+        ("a", json!({"schedule": {"cron": "0 * * * * ?"}})),
+        ("b", json!({"schedule": {"cron": "0 * * * * ?"}})),
+        ("daily", json!({"schedule": {"cron": "0 0 2 * * ?"}})),
+        ("stopped", json!({"schedule": {"every": 1}, "enabled": false})),
+    ] {
+        world.job(name, settings).await;
+    }
+    let hours = ask!(world.forecast(chrono_tz::UTC)).unwrap();
+    assert!(hours.iter().map(|hour| hour.runs).eq([60, 120, 121].into_iter().chain([120; 21])));
+}
+
+#[tokio::test]
+async fn jobs_are_searched_filtered_and_sorted_in_pages_with_their_recent_results() {
+    let mut world = World::with_executors(1).await;
+    world.handler("b", |_| Work::fails_in(0.0));
+    world.job("c", json!({"schedule": {"every": 100}, "owner": "Ops"})).await;
+    world.job("a", json!({"enabled": false})).await;
+    world.job("b", json!({"schedule": {"every": 10}})).await;
+    world.pass(35.0).await;
+    let page = |sort, status, search: &str| JobFilter {
+        sort,
+        status,
+        search: Some(search.into()),
+        limit: Some(2),
+        recent: Some(2),
+        ..JobFilter::default()
+    };
+    for (mut filter, expected) in [
+        (page(JobOrder::Oldest, None, ""), "cab"),
+        (page(JobOrder::Newest, None, ""), "bac"),
+        (page(JobOrder::Name, None, ""), "abc"),
+        (page(JobOrder::Next, None, ""), "bca"),
+        (page(JobOrder::Name, Some(JobStatus::Stopped), ""), "a"),
+        (page(JobOrder::Name, Some(JobStatus::Failing), ""), "b"),
+        (page(JobOrder::Name, None, "OPS"), "c"),
+    ] {
+        let mut names = String::new();
+        loop {
+            let asked = filter.clone();
+            let page = ask!(world.list_jobs(&asked)).unwrap();
+            assert!(
+                page.items
+                    .iter()
+                    .all(|job| job.recent_runs.len() == if job.spec.name == "b" { 2 } else { 0 })
+            );
+            names.extend(page.items.iter().map(|job| &*job.spec.name));
+            let Some(next) = page.next else { break };
+            filter.cursor = Some(next);
+        }
+        assert_eq!(names, expected);
+    }
+}

@@ -1,0 +1,223 @@
+//! Every call, against every role, on the caller's own group and on another.
+
+use std::collections::BTreeSet;
+
+use crate::harness::mock::Mock;
+use crate::*;
+
+/// Each may do what those before it may.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+enum Level {
+    Anyone,
+    Viewer,
+    Operator,
+    Editor,
+    Scripter,
+    Admin,
+}
+
+/// Each call, and the least that it takes in the group that it concerns. In a path, `{id}` is that
+/// group's object of the kind named before it.
+fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
+    use Level::*;
+    let none = json!({});
+    let job = |task| json!({"group": "GROUP", "name": "UNIQUE", "task": task});
+    let (handler, script) =
+        (json!({"handler": "h"}), json!({"script": {"language": "shell", "source": "UNIQUE"}}));
+    let user = json!({"name": "UNIQUE", "password": "long enough"});
+    vec![
+        ("GET", "/groups", none.clone(), Anyone),
+        ("POST", "/groups", json!({"name": "UNIQUE"}), Admin),
+        ("GET", "/groups/{id}", none.clone(), Viewer),
+        ("PUT", "/groups/{id}", json!({"name": "GROUP", "scripts": true}), Admin),
+        ("DELETE", "/groups/{id}", none.clone(), Admin),
+        ("POST", "/groups/{id}/token", none.clone(), Admin),
+        ("POST", "/groups/{id}/drain", json!({"executor": "EXECUTOR", "drained": false}), Operator),
+        ("GET", "/jobs", none.clone(), Anyone),
+        ("GET", "/jobs?group=GROUP", none.clone(), Viewer),
+        ("POST", "/jobs", job(handler.clone()), Editor),
+        ("POST", "/jobs", job(script.clone()), Scripter),
+        ("POST", "/jobs", job(json!({"handler": "commandJobHandler"})), Scripter),
+        ("GET", "/jobs/{id}", none.clone(), Viewer),
+        ("PUT", "/jobs/{id}", job(handler), Editor),
+        ("PUT", "/jobs/{id}", job(script), Scripter),
+        ("DELETE", "/jobs/{id}", none.clone(), Editor),
+        ("POST", "/jobs/{id}/start", none.clone(), Operator),
+        ("POST", "/jobs/{id}/stop", none.clone(), Operator),
+        ("POST", "/jobs/{id}/trigger", none.clone(), Operator),
+        ("POST", "/jobs/{id}/backfill", json!({"from": "2020-01-01", "to": "2020-01-01"}), Operator),
+        ("GET", "/jobs/{id}/script/versions", none.clone(), Viewer),
+        ("GET", "/runs", none.clone(), Anyone),
+        ("GET", "/runs?group=GROUP", none.clone(), Viewer),
+        ("GET", "/runs/{id}", none.clone(), Viewer),
+        ("GET", "/runs/{id}/log", none.clone(), Viewer),
+        ("POST", "/runs/{id}/cancel", none.clone(), Operator),
+        ("POST", "/runs/{id}/rerun", none.clone(), Operator),
+        ("POST", "/chains/{id}/cancel", none.clone(), Operator),
+        ("POST", "/runs/purge", json!({"before": "2020-01-01", "job": "JOB"}), Editor),
+        ("POST", "/runs/purge", json!({"before": "2020-01-01"}), Admin),
+        ("GET", "/totals", none.clone(), Anyone),
+        ("GET", "/totals?group=GROUP", none.clone(), Viewer),
+        ("GET", "/audit", none.clone(), Anyone),
+        ("POST", "/schedule/preview", json!({"every": 5}), Anyone),
+        ("POST", "/schedule/preview", json!({"every": 5, "job": "JOB"}), Viewer),
+        ("PUT", "/calendars/{name}", none.clone(), Admin),
+        ("GET", "/calendars", none.clone(), Anyone),
+        ("GET", "/calendars/{name}", none.clone(), Anyone),
+        ("POST", "/calendars/{name}/import", none.clone(), Admin),
+        ("DELETE", "/calendars/{name}", none.clone(), Admin),
+        ("GET", "/users", none.clone(), Admin),
+        ("POST", "/users", user.clone(), Admin),
+        ("GET", "/users/{id}", none.clone(), Admin),
+        ("PUT", "/users/{id}", user, Admin),
+        ("DELETE", "/users/{id}", none.clone(), Admin),
+        ("GET", "/users/{id}/tokens", none.clone(), Admin),
+        ("POST", "/users/{id}/tokens", json!({"name": "a"}), Admin),
+        ("DELETE", "/users/{id}/tokens/{token}", none, Admin),
+    ]
+}
+
+/// A server with the groups `billing` and `sales`.
+async fn two_groups() -> Server {
+    let server = Server::for_scripts().await;
+    server.call("POST", "/groups", json!({"name": "sales", "scripts": true})).await;
+    server
+}
+
+async fn token_of(server: &Server, level: Level) -> String {
+    let role = ["viewer", "viewer", "operator", "editor", "editor"][level as usize];
+    let grants = json!([{"group": "billing", "role": role, "scripts": level == Level::Scripter}]);
+    server.user_with_token(&format!("{level:?}"), json!({"grants": grants}), json!({"scope": "full"})).await.1
+}
+
+#[tokio::test]
+async fn every_call_has_a_rule() {
+    let server = Server::start().await;
+    let document = server.get("/openapi.json").await;
+    let calls = |(path, methods): (&String, &Value)| {
+        methods
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|method| format!("{} {path}", method.to_uppercase()))
+            .collect::<Vec<_>>()
+    };
+    let served: BTreeSet<_> = document["paths"].as_object().unwrap().iter().flat_map(calls).collect();
+    assert_eq!(
+        served,
+        rules()
+            .iter()
+            .map(|(method, path, ..)| format!("{method} {}", path.split('?').next().unwrap()))
+            .collect()
+    );
+}
+
+#[tokio::test]
+async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_another() {
+    let (server, executor) =
+        (two_groups().await, Mock::start(|_| (200, json!({"code": 500, "msg": "no"}))).await);
+    server.call("PUT", "/calendars/office", "").await;
+    let mut unique = 0..;
+    for level in [Level::Viewer, Level::Operator, Level::Editor, Level::Scripter] {
+        let token = token_of(&server, level).await;
+        for (group, group_id) in [("billing", 2), ("sales", 3)] {
+            server.register(EXECUTOR_TOKEN, group, &executor.address).await;
+            let settings = || json!({"group": group, "schedule": {"cron": "0 0 2 * * ?"}, "enabled": false});
+            let run = server.trigger(&server.job(&format!("{level:?}"), settings()).await).await;
+            server.await_run(&run, "failed").await;
+            for (method, path, body, needed) in rules() {
+                let job = server.job(&format!("job {}", unique.next().unwrap()), settings()).await;
+                let id = match path.split('/').nth(1).unwrap() {
+                    "groups" => json!(group_id),
+                    "jobs" => job.clone(),
+                    "runs" | "chains" => run.clone(),
+                    _ => json!(1),
+                };
+                let path = path
+                    .replace("{id}", &id.to_string())
+                    .replace("{name}", "office")
+                    .replace("{token}", "1")
+                    .replace("GROUP", group);
+                let body = body
+                    .to_string()
+                    .replace("\"JOB\"", &job.to_string())
+                    .replace("GROUP", group)
+                    .replace("EXECUTOR", &executor.address);
+                let (status, reply) = server
+                    .send_as(&token, method, &path, body.replace("UNIQUE", &format!("new {job}")))
+                    .await;
+
+                let is_foreign = group == "sales" && !matches!(needed, Level::Anyone | Level::Admin);
+                let is_right = match status {
+                    // To an outsider the thing does not exist.
+                    404 | 422 => is_foreign && reply["detail"].as_str().unwrap().contains("There is no"),
+                    403 => !is_foreign && level < needed,
+                    status => !is_foreign && level >= needed && status < 300,
+                };
+                assert!(is_right, "{level:?} on {group}: {method} {path} {body} gave {status} {reply}");
+            }
+        }
+        for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000"] {
+            let shown = server.send_as(&token, "GET", list, "").await.1.to_string();
+            assert!(
+                shown.contains("billing") && !shown.contains("sales") && !shown.contains("create_user"),
+                "{list}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_user_of_one_group_can_neither_link_to_nor_move_into_nor_count_another() {
+    let server = two_groups().await;
+    let token = token_of(&server, Level::Scripter).await;
+    let (own, foreign) =
+        (server.job("own", json!({})).await, server.job("secret-plan", json!({"group": "sales"})).await);
+    for (change, field) in [
+        (json!({"group": "sales"}), "group"),
+        (json!({"group": "billing", "after": ["sales/secret-plan"]}), "after[0]"),
+    ] {
+        let mut job = change;
+        (job["name"], job["task"]) = (json!("own"), json!({"handler": "own"}));
+        let (status, problem) = server.send_as(&token, "PUT", &format!("/jobs/{own}"), job).await;
+        assert_eq!((status, problem["errors"][0]["field"].as_str()), (422, Some(field)));
+    }
+
+    server.job("secret-child", json!({"group": "sales", "after": ["billing/own"]})).await;
+    let (status, problem) = server.send_as(&token, "DELETE", &format!("/jobs/{own}"), "").await;
+    assert!(status == 409 && !problem.to_string().contains("secret"), "{problem}");
+    server.call("POST", &format!("/runs/{}/cancel", server.trigger(&foreign).await), "").await;
+    assert_eq!(
+        (server.items("/totals").await.len(), &server.send_as(&token, "GET", "/totals", "").await.1["items"]),
+        (1, &json!([]))
+    );
+}
+
+#[tokio::test]
+async fn without_the_right_to_scripts_a_script_job_can_be_tended_but_no_code_or_command_chosen() {
+    let server = two_groups().await;
+    let token = token_of(&server, Level::Editor).await;
+    let script =
+        server.job("script", json!({"task": {"script": {"language": "shell", "source": "true"}}})).await;
+    let command = server.job("commandJobHandler", json!({"params": "true"})).await;
+    let edit = async |job: &Value, field: &str, value: Value| {
+        let mut body = server.get(&format!("/jobs/{job}")).await;
+        *body.pointer_mut(field).unwrap() = value;
+        server.send_as(&token, "PUT", &format!("/jobs/{job}"), body).await.0
+    };
+    let trigger = async |job: &Value, body: Value| {
+        server.send_as(&token, "POST", &format!("/jobs/{job}/trigger"), body).await.0
+    };
+
+    assert_eq!(
+        [
+            edit(&script, "/retries", json!(2)).await,
+            edit(&command, "/owner", json!("ops")).await,
+            trigger(&command, json!({})).await
+        ],
+        [200, 200, 201]
+    );
+    assert_eq!(edit(&script, "/task/script/source", json!("false")).await, 403);
+    assert_eq!(edit(&command, "/params", json!("false")).await, 403);
+    assert_eq!(trigger(&command, json!({"params": "false"})).await, 403);
+}
