@@ -9,10 +9,12 @@ mod dialects;
 mod harness;
 mod http_jobs;
 mod link;
-mod pyxxl;
+mod published;
 mod rest;
+mod rights;
 mod sharding;
 mod start_up;
+mod users;
 
 use serde_json::{Value, json};
 

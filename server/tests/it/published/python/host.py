@@ -23,7 +23,17 @@ app = PyxxlRunner(
 @app.register(name="greet")
 async def greet():
     g.logger.info("收到参数：%s", g.xxl_run_data.executorParams)
-    return {"问候": g.xxl_run_data.executorParams}
+    return f"你好，{g.xxl_run_data.executorParams}"
+
+
+@app.register(name="shard")
+async def shard():
+    return f"{g.xxl_run_data.broadcastIndex}/{g.xxl_run_data.broadcastTotal} on {port}"
+
+
+@app.register(name="object")
+async def an_object():
+    return {"问候": [1, None]}
 
 
 @app.register(name="fail")
@@ -39,7 +49,11 @@ async def chatter():
 
 @app.register(name="wait")
 async def wait():
-    await asyncio.sleep(3600)
+    g.logger.info("waiting")
+    try:
+        await asyncio.sleep(3600)
+    finally:
+        g.logger.info("interrupted")
 
 
 app.run_executor()
