@@ -3,6 +3,7 @@
 #![recursion_limit = "256"]
 
 pub mod api;
+mod base;
 mod clock;
 mod components;
 mod language;
@@ -13,16 +14,18 @@ include!(concat!(env!("OUT_DIR"), "/i18n.rs"));
 use leptos::prelude::*;
 use leptos_meta::{Html, Title, provide_meta_context};
 use leptos_router::components::{ParentRoute, Route, Router, Routes};
-use leptos_router::path;
+use leptos_router::{StaticSegment, path};
 
+use crate::base::Base;
+pub use crate::base::{href, set_base};
 use crate::clock::Clock;
-use crate::components::{Changes, Frame, Prompts};
+use crate::components::{Changes, Frame, Prompts, Theme};
 use crate::language::Choice;
 use crate::pages::*;
 
 /// The only page that is shown to someone who has not signed in.
 pub const SIGN_IN_PAGE: &str = "/login";
-pub const FIRST_PAGE: &str = "/jobs";
+pub const FIRST_PAGE: &str = "/";
 
 /// `has_wasm` is false in a server that was built without the browser's half.
 #[component]
@@ -33,25 +36,48 @@ pub fn App(has_wasm: bool) -> impl IntoView {
     Changes::provide();
     Prompts::provide();
     NewToken::provide();
+    AccountNews::provide();
+    let theme = Theme::provide();
 
     view! {
-        <Html {..} lang=move || language.locale().to_string() />
-        <Title formatter=|page| format!("{page} · Onbeat") />
+        <Html {..} lang=move || language.locale().to_string() data-theme=move || theme.name() />
+        <Title formatter=title />
         <Router>
             <Routes fallback=NotFoundPage>
-                <Route path=path!("/login") view=SignInPage />
-                <ParentRoute path=path!("") view=move || view! { <Frame has_wasm /> }>
+                <Route path=(Base, StaticSegment("login")) view=SignInPage />
+                <ParentRoute path=Base view=move || view! { <Frame has_wasm /> }>
+                    <Route path=path!("") view=DashboardPage />
                     <Route path=path!("jobs") view=JobsPage />
                     <Route path=path!("jobs/new") view=NewJobPage />
+                    <Route path=path!("jobs/:id") view=JobPage />
                     <Route path=path!("jobs/:id/edit") view=EditJobPage />
+                    <Route path=path!("cron") view=CronPage />
+                    <Route path=path!("calendars") view=CalendarsPage />
+                    <Route path=path!("calendars/edit") view=CalendarFormPage />
+                    <Route path=path!("calendars/import") view=ImportCalendarPage />
                     <Route path=path!("runs") view=RunsPage />
                     <Route path=path!("runs/:id") view=RunPage />
                     <Route path=path!("groups") view=GroupsPage />
                     <Route path=path!("groups/new") view=NewGroupPage />
                     <Route path=path!("groups/:id/edit") view=EditGroupPage />
+                    <Route path=path!("groups/:id/token") view=GroupTokenPage />
+                    <Route path=path!("users") view=UsersPage />
+                    <Route path=path!("users/new") view=NewUserPage />
+                    <Route path=path!("users/:id/edit") view=EditUserPage />
+                    <Route path=path!("account") view=AccountPage />
+                    <Route path=path!("account/password") view=PasswordPage />
+                    <Route path=path!("account/tokens/new") view=NewApiTokenPage />
+                    <Route path=path!("audit") view=AuditPage />
                     <Route path=path!("*rest") view=NotFoundPage />
                 </ParentRoute>
             </Routes>
         </Router>
     }
+}
+
+fn title(page: String) -> String {
+    // On the server, `leptos_meta` writes the title into the page as it is given.
+    #[cfg(feature = "ssr")]
+    let page = html_escape::encode_text(&page);
+    format!("{page} · Onbeat")
 }

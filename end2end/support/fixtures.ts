@@ -3,6 +3,8 @@ import { test as base, expect, type Locator, type Page } from "@playwright/test"
 import { Onbeat } from "./onbeat.ts";
 
 interface Fixtures {
+  /** Further environment variables for the server. */
+  settings: Record<string, string>;
   onbeat: Onbeat;
   /** A page on which `admin` has signed in. */
   admin: Page;
@@ -11,11 +13,12 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures>({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  onbeat: async ({}, use, testInfo) => {
+  settings: [{}, { option: true }],
+
+  onbeat: async ({ settings }, use, testInfo) => {
     const onbeat = new Onbeat();
     try {
-      await onbeat.start();
+      await onbeat.start(settings);
       await use(onbeat);
     } finally {
       await onbeat.stop();
@@ -45,8 +48,7 @@ export const test = base.extend<Fixtures>({
   ],
 
   admin: async ({ page, onbeat }, use) => {
-    const reply = await page.request.post("/console/sign_in", { form: { name: "admin", password: onbeat.password } });
-    await expect(reply).toBeOK();
+    await signInAs(page, onbeat, "admin");
     await use(page);
   },
 });
@@ -65,6 +67,12 @@ export async function signIn(page: Page, password: string): Promise<void> {
   await page.getByLabel("User name").fill("admin");
   await page.getByLabel("Password").fill(password);
   await page.getByRole("button", { name: "Sign in" }).click();
+}
+
+/** Signs in without the form. */
+export async function signInAs(page: Page, onbeat: Onbeat, name: string): Promise<void> {
+  const form = { name, password: onbeat.password };
+  await expect(await page.request.post(`${onbeat.url}/console/sign_in`, { form })).toBeOK();
 }
 
 export function row(page: Page, text: string): Locator {

@@ -26,12 +26,13 @@ export class Onbeat {
     return [this.#server, ...this.#executors].map((program) => program?.output).join("\n");
   }
 
-  async start(): Promise<void> {
+  async start(settings: Record<string, string> = {}): Promise<void> {
     this.#folder = await mkdtemp(path.join(tmpdir(), "onbeat-"));
     this.#server = new Program("onbeat", ["serve"], {
       ONBEAT_LISTEN: "127.0.0.1:0",
       ONBEAT_DATA_DIR: path.join(this.#folder, "data"),
       ONBEAT_API_TOKEN: this.#token,
+      ...settings,
     });
     this.url = await this.#server.printed(/^Onbeat is ready at (\S+)\/\n/m);
     this.password = await this.#server.printed(/^Sign in as admin with the password (\S+)\n/m);
@@ -67,6 +68,11 @@ export class Onbeat {
 
   async createGroup(name: string, title = ""): Promise<{ id: number; token: string }> {
     return this.rest("POST", "groups", { name, title });
+  }
+
+  /** The user has the same password as `admin`. */
+  async createUser(name: string, grants: object[] = []): Promise<{ id: number }> {
+    return this.rest("POST", "users", { name, password: this.password, grants });
   }
 
   /** Creates the group `demo`, with an executor. */

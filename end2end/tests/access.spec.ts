@@ -1,20 +1,15 @@
 import { once } from "node:events";
-import { readdir, readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 
+import { expectAccessible } from "../support/axe.ts";
 import { expect, field, open, signIn, test } from "../support/fixtures.ts";
-
-/** Read from the source, so that a new one is covered without anyone remembering to. */
-async function serverFunctions(): Promise<string[]> {
-  const folder = new URL("../../app/src/api/", import.meta.url);
-  const sources = await Promise.all((await readdir(folder)).map((name) => readFile(new URL(name, folder), "utf8")));
-  return sources.join().match(/(?<=endpoint = ")\w+/g) ?? [];
-}
+import { serverFunctions } from "../support/functions.ts";
 
 test("admin with 123456 opens nothing", async ({ page, context, expectedErrors }) => {
   expectedErrors.push(/status of 401/);
   await open(page, "/login");
+  await expectAccessible(page);
   await signIn(page, "123456");
   await expect(page.getByRole("alert")).toHaveText("The user name or the password is wrong.");
   await expect(page.getByLabel("User name")).toHaveValue("admin");
@@ -47,7 +42,7 @@ test("a sign-in returns to the page that was asked for, but never to another sit
   await expect(page).toHaveURL("/runs?state=failed&job=7");
 
   const form = { name: "admin", password: onbeat.password, next: "//localhost:1/" };
-  expect((await page.request.post("/console/sign_in", { form })).headers().location).toBe("/jobs");
+  expect((await page.request.post("/console/sign_in", { form })).headers().location).toBe("/");
 });
 
 test("each sign-in gets a new cookie, and a signed-out one is dead", async ({ admin, context, request, onbeat }) => {
@@ -73,18 +68,23 @@ test("the cookie is Secure behind https", async ({ request, onbeat }) => {
   expect(reply.headers()["set-cookie"]).toMatch(/^onbeat_session=.*; Secure/);
 });
 
-test("a sign-in that ends under a form loses nothing typed", async ({ admin, context, onbeat, expectedErrors }) => {
+test("a sign-in that ends under a form loses nothing typed", async ({ admin, onbeat, expectedErrors }) => {
   expectedErrors.push(/status of 401/);
   await open(admin, "/groups/new");
   await field(admin, "Name").fill("billing");
   await admin.request.post("/console/sign_out");
-  await admin.getByRole("button", { name: "Create group" }).click();
+  // Not a click, which the dialog would intercept if the page had already noticed by itself.
+  await admin.getByRole("button", { name: "Create group" }).dispatchEvent("click");
 
-  const opened = context.waitForEvent("page");
-  await admin.getByRole("link", { name: "Sign in again" }).click();
-  const tab = await opened;
-  await signIn(tab, onbeat.password);
-  await expect(tab).toHaveURL("/jobs");
+  const dialog = admin.getByRole("dialog", { name: "Your sign-in has ended" });
+  await expect(dialog.getByLabel("Password")).toBeFocused();
+  await dialog.getByLabel("Password").fill("wrong");
+  await admin.keyboard.press("Enter");
+  await expect(dialog.getByRole("alert")).toHaveText("The user name or the password is wrong.");
+  await expectAccessible(admin);
+  await dialog.getByLabel("Password").fill(onbeat.password);
+  await admin.keyboard.press("Enter");
+  await expect(dialog).toBeHidden();
   await admin.getByRole("button", { name: "Create group" }).click();
   await expect(field(admin, "Group (app name)")).toHaveValue("billing");
 });
@@ -136,6 +136,7 @@ test.describe("without scripts", () => {
     await signIn(page, "wrong");
     await expect(page.getByRole("alert")).toHaveText("The user name or the password is wrong.");
     await signIn(page, onbeat.password);
+    await page.getByRole("link", { name: "Jobs", exact: true }).click();
     await expect(page.getByRole("link", { name: "readable" })).toBeVisible();
     await page.getByRole("button", { name: "Sign out" }).click();
     await expect(page).toHaveURL("/login");

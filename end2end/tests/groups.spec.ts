@@ -1,3 +1,8 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+
+import { expectAccessible } from "../support/axe.ts";
 import { expect, field, open, row, test } from "../support/fixtures.ts";
 
 test("addresses are entered by hand, and a bad one is pointed out", async ({ admin, onbeat }) => {
@@ -13,16 +18,81 @@ test("addresses are entered by hand, and a bad one is pointed out", async ({ adm
   await expect(admin.getByText("entered by hand")).toBeVisible();
 });
 
-test("a new token is shown once, and admits an executor", async ({ admin, onbeat }) => {
+test("an address is sent the token entered for it, and every setting is saved", async ({ admin, onbeat }) => {
+  const tokens: unknown[] = [];
+  const executor = createServer((request, response) => {
+    tokens.push(request.headers["xxl-job-access-token"]);
+    response.setHeader("content-type", "application/json").end('{"code": 200}');
+  });
+  await once(executor.listen(0, "127.0.0.1"), "listening");
+  const address = `http://127.0.0.1:${(executor.address() as AddressInfo).port}/`;
+
+  try {
+    await open(admin, "/groups/new");
+    await field(admin, "Name").fill("demo");
+    await field(admin, "Runs at once").fill("many");
+    await expect(field(admin, "Runs at once")).toHaveAccessibleDescription(/must be from 1 to/);
+    await field(admin, "Runs at once").fill("3");
+    await field(admin, "Executor addresses").fill(address);
+    await field(admin, address).fill("its-own");
+    await field(admin, "Allow scripts").check();
+    await field(admin, "Admit executors without a token").check();
+    await expectAccessible(admin);
+    await admin.getByRole("button", { name: "Create group" }).click();
+
+    const card = admin.getByRole("region", { name: "demo", exact: true });
+    await expect(card.getByRole("listitem")).toHaveText(["Scripts allowed", "No token needed", "At most 3 at once"]);
+    await expect(row(admin, address)).toContainText("XXL-JOB protocol");
+    await onbeat.trigger(await onbeat.createJob("tick"));
+    await expect.poll(() => tokens).toContain("its-own");
+  } finally {
+    executor.close();
+  }
+});
+
+test("a new token is shown once, and the old one works during the overlap", async ({ admin, onbeat }) => {
   const { token: old } = await onbeat.createGroup("billing");
   await open(admin, "/groups");
-  await admin.getByRole("button", { name: "New token" }).click();
+  await admin.getByRole("link", { name: "New token" }).click();
+  await field(admin, "The old token goes on working for").selectOption("1 day");
+  await expectAccessible(admin);
   await admin.getByRole("button", { name: "Replace token" }).click();
   await expect(field(admin, "Token")).not.toHaveValue(old);
+  await expect(admin.getByText("The old token works until")).toBeVisible();
   onbeat.connectExecutor("billing", await field(admin, "Token").inputValue());
-  await expect(row(admin, "127.0.0.1")).toContainText("Live");
+  onbeat.connectExecutor("billing", old);
+  await expect(row(admin, "link://")).toContainText(["Live", "Live"]);
   await admin.getByRole("button", { name: "Done" }).click();
   await expect(field(admin, "Token")).toBeHidden();
+});
+
+test("an empty group shows how to connect, and its executor can be drained", async ({ admin, onbeat, context }) => {
+  const { token } = await onbeat.createGroup("billing");
+  await open(admin, "/groups");
+  const card = admin.getByRole("region", { name: "billing" });
+  for (const [name, line] of [
+    ["Rust", `.server("${onbeat.url}")`],
+    ["Java", "xxl.job.executor.appname=billing"],
+    ["Go", `xxl.ServerAddr("${onbeat.url}")`],
+    ["Python", `xxl_admin_baseurl="${onbeat.url}/api/"`],
+    ["Standalone", "--group='billing'"],
+  ] as const) {
+    await card.getByRole("radio", { name }).check();
+    await expect.poll(() => card.getByRole("textbox").inputValue()).toContain(line);
+  }
+  await context.grantPermissions(["clipboard-read"]);
+  await card.getByRole("button", { name: "Copy" }).click();
+  expect(await admin.evaluate(() => navigator.clipboard.readText())).toContain(`--server '${onbeat.url}'`);
+  await expect(admin.getByRole("region", { name: "local" })).toContainText("needs no executor");
+  await expectAccessible(admin);
+
+  onbeat.connectExecutor("billing", token);
+  const executor = row(admin, "link://");
+  await executor.getByRole("button", { name: "Drain" }).click();
+  await expect(executor).toContainText("Draining");
+  await expectAccessible(admin);
+  await executor.getByRole("button", { name: "Resume" }).click();
+  await expect(executor).toContainText("Live");
 });
 
 test("a group is deleted only when no job uses it", async ({ admin, onbeat, expectedErrors }) => {

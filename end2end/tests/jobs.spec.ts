@@ -1,3 +1,4 @@
+import { expectAccessible } from "../support/axe.ts";
 import { expect, field, hydrated, open, row, test } from "../support/fixtures.ts";
 
 test.beforeEach(async ({ onbeat }) => {
@@ -32,9 +33,9 @@ test("a bad cron and a taken name show beside their fields, and lose nothing", a
 
 test("a flaw among the folded settings unfolds them", async ({ admin, onbeat }) => {
   await open(admin, `/jobs/${(await onbeat.createJob("slow")).id}/edit`);
-  await admin.getByText("More settings").click();
+  await admin.getByText("When things go wrong").click();
   await field(admin, "Timeout").fill("soon");
-  await admin.getByText("More settings").click();
+  await admin.getByText("When things go wrong").click();
   await admin.getByRole("button", { name: "Save" }).click();
   await expect(field(admin, "Timeout")).toBeFocused();
   await expect(field(admin, "Timeout")).toHaveAccessibleDescription(/not a duration/);
@@ -65,7 +66,7 @@ test("each kind of schedule keeps what was typed for it", async ({ admin }) => {
   await expect(row(admin, "often")).toContainText("Every 1 hour 30 minutes");
 });
 
-test("an edit keeps the settings that the form does not show", async ({ admin, onbeat }) => {
+test("an edit keeps the settings that were not touched", async ({ admin, onbeat }) => {
   const job = await onbeat.createJob("careful", {
     enabled: false,
     schedule: { every: "1h", zone: "Europe/Berlin", start: "2090-01-01", end: "2090-12-31" },
@@ -78,20 +79,23 @@ test("an edit keeps the settings that the form does not show", async ({ admin, o
   await admin.getByRole("button", { name: "Save" }).click();
   await expect(row(admin, "renamed")).toBeVisible();
   const saved = await onbeat.rest("GET", `jobs/${job.id}`);
-  expect(saved).toEqual({ ...job, name: "renamed", updated_at: expect.any(String) });
+  expect(saved).toEqual({ ...job, name: "renamed", revision: 2, updated_at: expect.any(String) });
 });
 
 test("deleting asks first", async ({ admin, onbeat }) => {
   await onbeat.createJob("doomed");
   await open(admin, "/jobs");
+  const menu = row(admin, "doomed").getByLabel("More actions");
   const remove = row(admin, "doomed").getByRole("button", { name: "Delete" });
   const question = admin.getByRole("dialog", { name: "Delete the job “doomed”?" });
 
+  await menu.press("Enter");
   await remove.press("Enter");
   await expect(question.getByRole("button", { name: "Cancel" })).toBeFocused();
   await admin.keyboard.press("Escape");
-  await expect(remove).toBeFocused();
+  await expect(menu).toBeFocused();
 
+  await menu.click();
   await remove.click();
   await question.getByRole("button", { name: "Delete" }).click();
   await expect(admin.getByRole("heading", { name: "No jobs yet" })).toBeVisible();
@@ -99,15 +103,181 @@ test("deleting asks first", async ({ admin, onbeat }) => {
 
 test("a search lives in the URL, whatever its characters", async ({ admin, onbeat }) => {
   await onbeat.createJob("报表 a&b+100%41");
-  await onbeat.createJob("other");
+  await onbeat.createJob("unrelated");
   await open(admin, "/jobs");
   await admin.getByRole("searchbox").pressSequentially("表 a&b+100%41");
-  await expect(row(admin, "other")).toBeHidden();
+  await expect(row(admin, "unrelated")).toBeHidden();
   await expect(admin).toHaveURL(/100%2541$/);
 
   await admin.reload();
   await hydrated(admin);
   await expect(admin.getByRole("searchbox")).toHaveValue("表 a&b+100%41");
   await expect(row(admin, "报表")).toBeVisible();
-  await expect(row(admin, "other")).toBeHidden();
+  await expect(row(admin, "unrelated")).toBeHidden();
+});
+
+test("the status filter and the order live in the URL", async ({ admin, onbeat }) => {
+  await onbeat.createJob("zebra");
+  await onbeat.createJob("aardvark", { enabled: false });
+  await open(admin, "/jobs");
+  await field(admin, "Order").selectOption("By name");
+  await expect(admin.locator("tbody .name")).toHaveText(["aardvark", "zebra"]);
+  await field(admin, "Status").selectOption("Started");
+  await expect(admin).toHaveURL("/jobs?sort=name&status=started");
+  await admin.reload();
+  await expect(admin.locator("tbody .name")).toHaveText(["zebra"]);
+});
+
+test("jobs are stopped and deleted in bulk, and those left over are named with the reason", async ({ admin, onbeat }) => {
+  await onbeat.createJob("parent");
+  await onbeat.createJob("child", { after: ["parent"] });
+  await onbeat.createJob("needed");
+  await onbeat.createJob("stays", { after: ["needed"] });
+  await open(admin, "/jobs");
+  const bar = admin.getByRole("group", { name: /selected/ });
+
+  await field(admin, "Select every job on this page").check();
+  await expectAccessible(admin);
+  await bar.getByRole("button", { name: "Stop" }).click();
+  await expect(admin.getByRole("cell", { name: "Stopped" })).toHaveCount(4);
+
+  await field(admin, "Select every job on this page").check();
+  await field(admin, "Select demo/stays").uncheck();
+  await bar.getByRole("button", { name: "Delete" }).click();
+  await admin.getByRole("dialog", { name: "Delete the selected jobs (3)?" }).getByRole("button", { name: "Delete" }).click();
+  await expect(admin.getByRole("alert").getByRole("listitem")).toHaveText([/^demo\/needed: These jobs wait for it: demo\/stays/]);
+  await expect(admin.locator("tbody .name")).toHaveText(["needed", "stays"]);
+});
+
+test("a job runs once with other parameters, and the result joins its strip", async ({ admin, onbeat }) => {
+  onbeat.connectExecutor("live", (await onbeat.createGroup("live")).token);
+  await onbeat.createJob("greet", { group: "live", params: "usual" });
+  await open(admin, "/jobs");
+  await row(admin, "greet").getByLabel("More actions").click();
+  await admin.getByRole("button", { name: "Run with other parameters" }).click();
+  await expect(field(admin, "Parameters")).toHaveValue("usual");
+  await field(admin, "Parameters").fill("once");
+  await admin.getByRole("button", { name: "Run", exact: true }).click();
+  await expect(admin.getByRole("log")).toContainText("Hello, once!");
+  await admin.goBack();
+  await expect(admin.getByRole("img", { name: "Recent results, oldest first: Succeeded" })).toBeVisible();
+
+  await open(admin, "/jobs/new?group=live");
+  await expect(field(admin, "Handler")).toHaveAccessibleDescription(/^The executors offer: .*hello/);
+});
+
+test("every setting can be entered, and a copy has them all", async ({ admin, onbeat }) => {
+  await onbeat.createJob("load");
+  await open(admin, "/jobs/new");
+  await field(admin, "Fixed delay").check();
+  await admin.getByRole("checkbox", { name: /^Started/ }).uncheck();
+  for (const fold of ["Start, end", "When things go wrong", "Where it runs", "After other jobs", "Notes and history"]) {
+    await admin.locator("summary", { hasText: fold }).click();
+  }
+  for (const [label, option] of Object.entries({
+    Routing: "broadcast",
+    Overlap: "replace",
+    "Runs overlap": "executor",
+    "Missed times": "all",
+    "Back-off": "exponential",
+    "Wait for": "all",
+  })) {
+    await field(admin, label).selectOption(option);
+  }
+  await admin.getByRole("button", { name: "Add a shard's parameters" }).click();
+  await admin.getByRole("button", { name: "Add a parent" }).click();
+  await field(admin, "Which end counts").selectOption("failure");
+  for (const [label, text] of Object.entries({
+    Name: "full",
+    Handler: "hello",
+    "Pause after each run": "5分钟",
+    "Not before": "2090-01-01",
+    "Not after": "2090-12-31",
+    Timeout: "90s",
+    Retries: "３",
+    "Wait before a retry": "5s",
+    "Longest wait": "1m",
+    "Queue limit": "7",
+    Shards: "2",
+    "Shard number": "1",
+    "Its parameters": "a,b",
+    "Parent job": "load",
+    Description: "All of it",
+    Owner: "ops",
+    "Keep runs for": "1d",
+    "Keep failed runs for": "2d",
+  })) {
+    await field(admin, label).fill(text);
+  }
+  await expectAccessible(admin);
+  await admin.getByRole("button", { name: "Create job" }).click();
+  await row(admin, "full").getByLabel("More actions").click();
+  await admin.getByRole("link", { name: "Copy" }).click();
+  await admin.getByRole("button", { name: "Create job" }).click();
+  await expect(row(admin, "full-copy")).toBeVisible();
+
+  const settings = {
+    enabled: false,
+    schedule: { delay: 300, start: "2089-12-31T16:00:00Z", end: "2090-12-31T15:59:59.999Z" },
+    route: "broadcast",
+    shards: 2,
+    shard_params: { 1: "a,b" },
+    overlap: "replace",
+    overlap_scope: "executor",
+    queue_limit: 7,
+    misfire: "all",
+    timeout: 90,
+    retries: 3,
+    retry_delay: 5,
+    retry_backoff: "exponential",
+    retry_max_delay: 60,
+    after: [{ job: "demo/load", on: "failure" }],
+    join: "all",
+    description: "All of it",
+    owner: "ops",
+    retention: 86_400,
+    failure_retention: 172_800,
+  };
+  expect(await onbeat.rest("GET", "jobs?search=full")).toMatchObject({ items: [settings, settings] });
+});
+
+test("the second of two editors is told, and overwrites only knowingly", async ({ admin, onbeat, expectedErrors }) => {
+  expectedErrors.push(/status of 409/);
+  const job = await onbeat.createJob("shared");
+  await open(admin, `/jobs/${job.id}/edit`);
+  await field(admin, "Parameters").fill("mine");
+  await onbeat.rest("PUT", `jobs/${job.id}`, { ...job, params: "theirs" });
+  await admin.getByRole("button", { name: "Save" }).click();
+  await expect(admin.getByRole("alert")).toContainText("Someone has changed this since you opened it");
+  await expect(admin.getByRole("link", { name: "See the current version" })).toHaveAttribute("target", "_blank");
+  expect(await onbeat.rest("GET", `jobs/${job.id}`)).toMatchObject({ params: "theirs" });
+
+  await admin.getByRole("button", { name: "Overwrite their changes" }).click();
+  await expect(admin).toHaveURL("/jobs");
+  expect(await onbeat.rest("GET", `jobs/${job.id}`)).toMatchObject({ params: "mine" });
+});
+
+test("a secret header is never shown again, and does not follow the call to another host", async ({ admin, expectedErrors }) => {
+  expectedErrors.push(/status of 422/);
+  await open(admin, "/jobs/new?group=local");
+  await field(admin, "Name").fill("ping");
+  await field(admin, "Manual").check();
+  await field(admin, "URL").fill("https://one.invalid/ping");
+  await admin.getByText("Headers, body and expected reply").click();
+  await admin.getByRole("button", { name: "Add a secret header" }).click();
+  await field(admin, "Header name").fill("X-Key");
+  await field(admin, "Secret value").fill("s3cret");
+  await admin.getByRole("button", { name: "Create job" }).click();
+  await expect(row(admin, "ping")).not.toContainText("No live executor", { useInnerText: true });
+
+  await row(admin, "ping").getByRole("link", { name: "Edit" }).click();
+  await expect(field(admin, "Header name")).toHaveValue("X-Key");
+  await expect(field(admin, "Secret value")).toHaveValue("");
+  await field(admin, "URL").fill("https://two.invalid/ping");
+  await admin.getByRole("button", { name: "Save" }).click();
+  await expect(admin.getByText("X-Key: Give this secret's value")).toBeVisible();
+  await expectAccessible(admin);
+  await field(admin, "URL").fill("https://one.invalid/pong");
+  await admin.getByRole("button", { name: "Save" }).click();
+  await expect(row(admin, "ping")).toContainText("GET https://one.invalid/pong");
 });

@@ -9,7 +9,13 @@ test("every page comes rendered, hydrates without an error, and asks no other ho
   admin.on("request", (request) => origins.add(new URL(request.url()).origin));
 
   for (const [url, content] of [
+    ["/", "Dashboard"],
     ["/jobs", "Every second"],
+    [`/jobs/${job.id}`, "Every second"],
+    ["/cron", "Time zone"],
+    ["/calendars", "Calendars"],
+    ["/calendars/edit", "Calendars"],
+    ["/calendars/import", "Calendars"],
     ["/jobs/new", "Create job"],
     [`/jobs/${job.id}/edit`, 'value="tick"'],
     [`/runs?job=${job.id}`, `/runs/${run.id}`],
@@ -18,6 +24,13 @@ test("every page comes rendered, hydrates without an error, and asks no other ho
     ["/groups", "idle"],
     ["/groups/new", "Create group"],
     [`/groups/${group.id}/edit`, 'value="idle"'],
+    [`/groups/${group.id}/token`, "Replace token"],
+    ["/users", "Administrator"],
+    ["/users/new", "Create user"],
+    ["/account", "Administrator"],
+    ["/account/password", "Current password"],
+    ["/account/tokens/new", "Create token"],
+    ["/audit", "demo/tick"],
   ] as const) {
     const response = await admin.goto(url);
     expect(await response?.text(), url).toContain(content);
@@ -33,7 +46,8 @@ test("what does not exist is a 404 that says so", async ({ admin, expectedErrors
     ["/runs/abc", "There is nothing at this address"],
     ["/runs/1", "There is no such run"],
     ["/jobs/1/edit", "There is no such job"],
-    ["/groups/1/edit", "There is no such group"],
+    ["/groups/99/edit", "There is no such group"],
+    ["/users/99/edit", "There is no such user"],
   ] as const) {
     const response = await admin.goto(url);
     await hydrated(admin);
@@ -58,21 +72,39 @@ test("the server is unharmed by clients that hang up while it renders", async ({
 });
 
 test("markup in names, parameters and logs shows literally", async ({ admin, onbeat }) => {
-  const markup = `</textarea></script><img src=x onerror="alert(1)"><b>&amp;`;
+  const markup = `</title></textarea></script><img src=x onerror="alert(1)"><b>&amp;`;
   await onbeat.createDemoGroup();
   await onbeat.createGroup("<b>group", markup);
   const job = await onbeat.createJob(markup, { params: markup, description: markup });
   const run = await onbeat.trigger(job);
 
-  for (const url of ["/jobs", "/runs", "/groups", `/runs/${run.id}`]) {
+  for (const url of ["/jobs", "/runs", "/groups", "/audit", `/jobs/${job.id}`, `/runs/${run.id}`]) {
     await open(admin, url);
     await expect(admin.getByRole("main")).toContainText(markup);
     await expect(admin.locator("img, b")).toHaveCount(0);
   }
   await expect(admin.getByRole("log")).toContainText(`Hello, ${markup}!`);
+  await open(admin, `/jobs/${job.id}`);
+  await expect(admin).toHaveTitle(`${markup} · Onbeat`);
   await open(admin, `/jobs/${job.id}/edit`);
   await expect(field(admin, "Name")).toHaveValue(markup);
   await expect(field(admin, "Parameters")).toHaveValue(markup);
+});
+
+test("a form that has lain open undoes nobody's change", async ({ admin, onbeat }) => {
+  const [user, group] = [await onbeat.createUser("dana"), await onbeat.createGroup("billing")];
+  await onbeat.rest("PUT", "calendars/holidays", { excluded: ["2027-01-01"] });
+  for (const [url, route, change] of [
+    [`/users/${user.id}/edit`, `users/${user.id}`, { name: "dana", enabled: false }],
+    [`/groups/${group.id}/edit`, `groups/${group.id}`, { name: "billing", title: "Theirs" }],
+    ["/calendars/edit?name=holidays", "calendars/holidays", { excluded: ["2027-05-01"] }],
+  ] as const) {
+    await open(admin, url);
+    await onbeat.rest("PUT", route, change);
+    await admin.getByRole("button", { name: "Save" }).click();
+    await expect(admin.getByRole("alert"), url).toContainText("Someone has changed this");
+    expect(await onbeat.rest("GET", route)).toMatchObject(change);
+  }
 });
 
 test("a lost connection shows above the last data, and mends itself", async ({ admin, onbeat, expectedErrors }) => {
@@ -116,7 +148,8 @@ test.describe("on a phone", () => {
     await onbeat.createDemoGroup();
     const job = await onbeat.createJob("x".repeat(128), { schedule: { cron: "0 0 2 L * ?" }, params: "y".repeat(500) });
     const run = await onbeat.trigger(job);
-    for (const url of ["/jobs", `/jobs/${job.id}/edit`, "/runs", `/runs/${run.id}`, "/groups"]) {
+    const lists = ["/", "/jobs", "/runs", "/cron", "/calendars", "/groups", "/users", "/account", "/audit"];
+    for (const url of [...lists, `/jobs/${job.id}`, `/jobs/${job.id}/edit`, `/runs/${run.id}`, "/users/new"]) {
       await open(admin, url);
       expect(await admin.evaluate(() => document.documentElement.scrollWidth), url).toBeLessThanOrEqual(360);
     }

@@ -21,11 +21,11 @@ test("a newcomer signs in, connects an executor, and watches a cron job run", as
     const token = await page.evaluate(() => navigator.clipboard.readText());
     await expect(field(page, "Token")).toHaveValue(token);
     onbeat.connectExecutor("billing", token);
-    await expect(row(page, "127.0.0.1")).toContainText("Live");
+    await expect(row(page, "link://")).toContainText("Live");
   });
 
   await test.step("create a cron job", async () => {
-    await page.getByRole("link", { name: "New job" }).click();
+    await page.getByRole("region", { name: "billing", exact: true }).getByRole("link", { name: "New job" }).click();
     await field(page, "Name").fill("greet");
     await field(page, "Handler").fill("hello");
     await field(page, "Parameters").fill("世界");
@@ -70,6 +70,6 @@ test("a newcomer signs in, connects an executor, and watches a cron job run", as
     await expect(page).toHaveURL("/login");
     await page.goto("/jobs");
     await hydrated(page);
-    await expect(page).toHaveURL("/login");
+    await expect(page).toHaveURL("/login?next=%2Fjobs");
   });
 });

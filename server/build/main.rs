@@ -1,5 +1,6 @@
 //! Builds the console's static files and lists them for `src/console/assets.rs` to embed.
 
+mod echarts;
 mod embed;
 mod style;
 mod wasm;
@@ -22,6 +23,7 @@ fn main() -> anyhow::Result<()> {
     let release = env::var("PROFILE")? == "release";
 
     let mut files = style::files(root)?;
+    files.push(echarts::file(root)?);
     // Without it, `cargo check` and tests of the server have no wasm build to wait for.
     if release || cfg!(feature = "console") {
         files.extend(wasm::files(root, &out, release)?);

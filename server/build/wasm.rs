@@ -9,7 +9,7 @@ use wasm_bindgen_cli_support::Bindgen;
 
 use crate::{File, rerun_if_changed};
 
-const TARGET: &str = "wasm32-unknown-unknown";
+pub const TARGET: &str = "wasm32-unknown-unknown";
 const SOURCES: [&str; 9] = [
     "Cargo.lock",
     "Cargo.toml",

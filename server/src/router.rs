@@ -10,8 +10,10 @@ use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::{console, executors, link, rest};
 
-pub fn router(scheduler: Scheduler) -> Router {
-    let routes = Router::new()
+/// `base` is empty, or a path prefix without a final slash.
+pub fn router(scheduler: Scheduler, base: &str) -> Router {
+    onbeat_app::set_base(base);
+    let for_programs = Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .nest("/api/v1", rest::router())
@@ -19,8 +21,14 @@ pub fn router(scheduler: Scheduler) -> Router {
         .route("/xxl-job-admin/api/link", get(link::upgrade))
         .nest("/api", executors::router())
         .nest("/xxl-job-admin/api", executors::router())
-        .with_state(scheduler.clone())
-        .merge(console::router(scheduler));
+        .with_state(scheduler.clone());
+    let mut routes = for_programs.clone().merge(console::router(scheduler));
+    if !base.is_empty() {
+        // Probes and executors that go round the proxy need not know of the prefix.
+        let advice = format!("The console is at {base}/. A proxy must pass that prefix on.\n");
+        let outside = for_programs.fallback((StatusCode::NOT_FOUND, advice));
+        routes = Router::new().nest_service(base, routes).fallback_service(outside);
+    }
     // Wrapped as a whole, because a router's own layers run after it has matched the path.
     Router::new().fallback_service(routes.map_request(collapse_slashes)).layer(CatchPanicLayer::new())
 }

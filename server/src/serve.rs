@@ -27,15 +27,16 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
         .init();
 
     let for_scheduler = settings.for_scheduler()?;
+    let base = settings.base_path()?;
     let stop_signal = stop_signal()?;
     // The port comes first: a start that fails on it must not have used up the first password.
     let listener = listen(settings.listen.trim()).await?;
     let service = Service::start(for_scheduler).await?;
     // A closed standard output is no reason not to serve.
-    _ = announce(listener.local_addr()?, service.first_password.as_deref());
+    _ = announce(listener.local_addr()?, &base, service.first_password.as_deref());
 
     let draining = CancellationToken::new();
-    let app = router(service.scheduler.clone()).into_make_service_with_connect_info::<SocketAddr>();
+    let app = router(service.scheduler.clone(), &base).into_make_service_with_connect_info::<SocketAddr>();
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     let http = tokio::spawn(
         axum::serve(listener, app).with_graceful_shutdown(draining.clone().cancelled_owned()).into_future(),
@@ -60,11 +61,11 @@ async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     })
 }
 
-fn announce(mut address: SocketAddr, first_password: Option<&str>) -> io::Result<()> {
+fn announce(mut address: SocketAddr, base: &str, first_password: Option<&str>) -> io::Result<()> {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    let mut text = format!("Onbeat is ready at http://{address}/\n");
+    let mut text = format!("Onbeat is ready at http://{address}{base}/\n");
     if let Some(password) = first_password {
         text += &format!("Sign in as admin with the password {password}\nIt is not shown again.\n");
     }

@@ -29,6 +29,10 @@ pub struct ServeSettings {
     #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
     pub listen: String,
 
+    /// The path prefix under which a reverse proxy serves all of it, such as /onbeat
+    #[arg(long, env = "ONBEAT_BASE_PATH", value_name = "PATH")]
+    base_path: Option<String>,
+
     #[command(flatten)]
     folder: DataFolder,
 
@@ -62,6 +66,25 @@ pub struct ServeSettings {
 }
 
 impl ServeSettings {
+    /// Empty, or with a slash before each segment. It needs no escaping in a URL, a cookie or a script.
+    pub fn base_path(&self) -> anyhow::Result<String> {
+        let given = self.base_path.as_deref().unwrap_or_default().trim();
+        let is_plain = |segment: &str| {
+            !segment.starts_with('.')
+                && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        if !given.split('/').all(is_plain) {
+            bail!(
+                "ONBEAT_BASE_PATH must be a path such as /onbeat, of letters, digits, hyphens, underscores and inner dots."
+            );
+        }
+        Ok(given
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .flat_map(|segment| ["/", segment])
+            .collect())
+    }
+
     /// A blank value counts as none, since that is what an unfilled template leaves behind.
     pub fn for_scheduler(&self) -> anyhow::Result<Settings> {
         let given = |value: &Option<String>| {

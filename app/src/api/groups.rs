@@ -1,6 +1,6 @@
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use onbeat_model::{Group, GroupDraft, GroupId, GroupWithToken};
+use onbeat_model::{DrainRequest, Group, GroupDraft, GroupId, GroupWithToken, TokenRequest};
 
 use super::{Fault, Secret};
 #[cfg(feature = "ssr")]
@@ -37,7 +37,13 @@ pub async fn delete_group(id: GroupId) -> Result<(), Fault> {
 }
 
 #[server(prefix = "/console", endpoint = "replace_group_token", input = Json)]
-pub async fn replace_group_token(id: GroupId) -> Result<GroupWithToken, Fault> {
+pub async fn replace_group_token(id: GroupId, request: TokenRequest) -> Result<GroupWithToken, Fault> {
     let (scheduler, caller) = signed_in()?;
-    answer(scheduler.replace_group_token(&caller, id, &Default::default()).await)
+    answer(scheduler.replace_group_token(&caller, id, &request).await)
+}
+
+#[server(prefix = "/console", endpoint = "drain_executor", input = Json)]
+pub async fn drain_executor(id: GroupId, request: DrainRequest) -> Result<Group, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.drain_executor(&caller, id, request).await)
 }

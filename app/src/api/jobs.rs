@@ -1,8 +1,12 @@
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use onbeat_model::{Job, JobDraft, JobFilter, JobId, Page, Preview, PreviewRequest, Run, TriggerRequest};
+use onbeat_model::{
+    Job, JobDraft, JobFilter, JobId, Page, Preview, PreviewRequest, Refusal, Run, ScriptVersion,
+    TriggerRequest,
+};
+use serde::{Deserialize, Serialize};
 
-use super::Fault;
+use super::{Fault, Secret};
 #[cfg(feature = "ssr")]
 use super::{answer, signed_in};
 
@@ -19,15 +23,15 @@ pub async fn get_job(id: JobId) -> Result<Job, Fault> {
 }
 
 #[server(prefix = "/console", endpoint = "create_job", input = Json)]
-pub async fn create_job(draft: JobDraft) -> Result<Job, Fault> {
+pub async fn create_job(draft: Secret<JobDraft>) -> Result<Job, Fault> {
     let (scheduler, caller) = signed_in()?;
-    answer(scheduler.create_job(&caller, &draft).await)
+    answer(scheduler.create_job(&caller, &draft.0).await)
 }
 
 #[server(prefix = "/console", endpoint = "update_job", input = Json)]
-pub async fn update_job(id: JobId, draft: JobDraft) -> Result<Job, Fault> {
+pub async fn update_job(id: JobId, draft: Secret<JobDraft>) -> Result<Job, Fault> {
     let (scheduler, caller) = signed_in()?;
-    answer(scheduler.update_job(&caller, id, &draft).await)
+    answer(scheduler.update_job(&caller, id, &draft.0).await)
 }
 
 #[server(prefix = "/console", endpoint = "delete_job", input = Json)]
@@ -46,6 +50,50 @@ pub async fn start_job(id: JobId) -> Result<Job, Fault> {
 pub async fn stop_job(id: JobId) -> Result<Job, Fault> {
     let (scheduler, caller) = signed_in()?;
     answer(scheduler.stop_job(&caller, id).await)
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Change {
+    Start,
+    Stop,
+    Delete,
+}
+
+/// Changes each job that it can, and gives the others with the reason.
+#[server(prefix = "/console", endpoint = "change_jobs", input = Json)]
+pub async fn change_jobs(ids: Vec<JobId>, change: Change) -> Result<Vec<(JobId, Refusal)>, Fault> {
+    use onbeat_model::{Conflict, Flaw};
+    const MOST: usize = 200;
+
+    let (scheduler, caller) = signed_in()?;
+    if ids.len() > MOST {
+        return answer(Err(Flaw::TooMany { max: MOST }.at("ids").into()));
+    }
+    let mut left = ids;
+    loop {
+        let mut refused = Vec::new();
+        for &id in &left {
+            let outcome = match change {
+                Change::Start => scheduler.start_job(&caller, id).await.map(drop),
+                Change::Stop => scheduler.stop_job(&caller, id).await.map(drop),
+                Change::Delete => scheduler.delete_job(&caller, id).await,
+            };
+            refused.extend(outcome.err().map(|refusal| (id, refusal)));
+        }
+        // A parent can go once its children have, and they may have come later in the list.
+        let awaited =
+            refused.iter().any(|(_, why)| matches!(why, Refusal::Conflict(Conflict::Awaited { .. })));
+        if !awaited || refused.len() == left.len() {
+            return Ok(refused);
+        }
+        left = refused.into_iter().map(|(id, _)| id).collect();
+    }
+}
+
+#[server(prefix = "/console", endpoint = "script_versions", input = Json)]
+pub async fn script_versions(id: JobId) -> Result<Vec<ScriptVersion>, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.script_versions(&caller, id).await)
 }
 
 #[server(prefix = "/console", endpoint = "trigger_job", input = Json)]

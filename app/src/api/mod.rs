@@ -2,12 +2,15 @@
 //!
 //! All of them are POSTs under [`PREFIX`], so the server's cross-site check covers every one.
 
+pub(crate) mod calendars;
 mod fault;
 pub(crate) mod groups;
 pub(crate) mod jobs;
+pub(crate) mod overview;
 pub(crate) mod runs;
 mod secret;
 pub(crate) mod session;
+pub(crate) mod users;
 #[cfg(feature = "ssr")]
 mod visit;
 

@@ -1,6 +1,9 @@
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use onbeat_model::{LogPage, LogQuery, Page, Run, RunFilter, RunId};
+use onbeat_model::{
+    BackfillRequest, JobId, LogPage, LogQuery, Page, PurgeRequest, Purged, RerunRequest, Run, RunFilter,
+    RunId,
+};
 
 use super::Fault;
 #[cfg(feature = "ssr")]
@@ -28,4 +31,61 @@ pub async fn cancel_run(id: RunId) -> Result<Run, Fault> {
 pub async fn read_log(id: RunId, query: LogQuery) -> Result<LogPage, Fault> {
     let (scheduler, caller) = signed_in()?;
     answer(scheduler.read_log(&caller, id, query).await)
+}
+
+#[server(prefix = "/console", endpoint = "cancel_chain", input = Json)]
+pub async fn cancel_chain(id: RunId) -> Result<(), Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.cancel_chain(&caller, id).await.map(drop))
+}
+
+#[server(prefix = "/console", endpoint = "rerun", input = Json)]
+pub async fn rerun(id: RunId, request: RerunRequest) -> Result<Run, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.rerun(&caller, id, request).await)
+}
+
+/// How many runs it made.
+#[server(prefix = "/console", endpoint = "backfill_job", input = Json)]
+pub async fn backfill_job(id: JobId, request: BackfillRequest) -> Result<usize, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.backfill_job(&caller, id, &request).await.map(|runs| runs.len()))
+}
+
+#[server(prefix = "/console", endpoint = "purge_runs", input = Json)]
+pub async fn purge_runs(request: PurgeRequest) -> Result<Purged, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.purge_runs(&caller, &request).await)
+}
+
+/// A few jobs for what was typed into the filter, be it part of a name or `group/name`.
+#[server(prefix = "/console", endpoint = "suggest_run_jobs", input = Json)]
+pub async fn suggest_run_jobs(typed: String) -> Result<Vec<(JobId, String)>, Fault> {
+    use onbeat_model::{JobFilter, JobOrder};
+
+    let (scheduler, caller) = signed_in()?;
+    let filter = |group: Option<&str>, search: &str| JobFilter {
+        group: group.map(str::to_owned),
+        search: Some(search.to_owned()),
+        sort: JobOrder::Name,
+        limit: Some(20),
+        ..JobFilter::default()
+    };
+    let mut jobs = answer(scheduler.list_jobs(&caller, &filter(None, &typed)).await)?.items;
+    // What stands before a slash need not be a group, since a job's name may hold one.
+    if let Some((group, name)) = typed.split_once('/').filter(|_| jobs.is_empty()) {
+        let in_group = scheduler.list_jobs(&caller, &filter(Some(group), name)).await;
+        jobs = in_group.map(|page| page.items).unwrap_or_default();
+    }
+    Ok(jobs.iter().map(|job| (job.id, job.spec.path())).collect())
+}
+
+/// A job's group and name. It is no fault if the job is gone, because its runs outlast it.
+#[server(prefix = "/console", endpoint = "name_job", input = Json)]
+pub async fn name_job(id: JobId) -> Result<Option<(String, String)>, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    match scheduler.get_job(&caller, id).await {
+        Err(onbeat_model::Refusal::NotFound(_)) => Ok(None),
+        job => answer(job).map(|job| Some((job.spec.group, job.spec.name))),
+    }
 }

@@ -1,12 +1,19 @@
 use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use onbeat_model::User;
 
 use super::{Fault, Secret};
 #[cfg(feature = "ssr")]
 use super::{Visit, answer, signed_in};
 
-/// Takes a plain form too, so that it works before the wasm has loaded.
+/// Takes a plain form too, so that it works before the wasm has loaded. With `stay`, it leads nowhere.
 #[server(prefix = "/console", endpoint = "sign_in")]
-pub async fn sign_in(name: String, password: Secret<String>, next: Option<String>) -> Result<(), Fault> {
+pub async fn sign_in(
+    name: String,
+    password: Secret<String>,
+    next: Option<String>,
+    #[server(default)] stay: bool,
+) -> Result<(), Fault> {
     // With a status of its own, a refused form would not be sent back to the page that shows the refusal.
     let outcome = Visit::current()?.sign_in(&name, &password.0).await;
     if is_plain_form() {
@@ -14,21 +21,37 @@ pub async fn sign_in(name: String, password: Secret<String>, next: Option<String
     } else {
         answer(outcome)?
     }
-    leptos_axum::redirect(next.as_deref().filter(|next| is_own_page(next)).unwrap_or(crate::FIRST_PAGE));
+    if !stay {
+        let next = next.as_deref().filter(|next| is_own_page(next));
+        leptos_axum::redirect(&crate::href(next.unwrap_or(crate::FIRST_PAGE)));
+    }
     Ok(())
 }
 
 #[server(prefix = "/console", endpoint = "sign_out")]
 pub async fn sign_out() -> Result<(), Fault> {
     answer(Visit::current()?.sign_out().await)?;
-    leptos_axum::redirect(crate::SIGN_IN_PAGE);
+    leptos_axum::redirect(&crate::href(crate::SIGN_IN_PAGE));
     Ok(())
 }
 
-#[server(prefix = "/console", endpoint = "user_name")]
-pub async fn user_name() -> Result<String, Fault> {
-    let (_, caller) = signed_in()?;
-    Ok(caller.name().to_owned())
+#[server(prefix = "/console", endpoint = "change_password", input = Json)]
+pub async fn change_password(current: Secret<String>, new: Secret<String>) -> Result<(), Fault> {
+    answer(Visit::current()?.change_password(&current.0, &new.0).await)
+}
+
+#[server(prefix = "/console", endpoint = "me")]
+pub async fn me() -> Result<User, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.me(&caller).await)
+}
+
+/// The user for whom the server is rendering a page.
+pub fn user_of_page() -> Option<User> {
+    #[cfg(feature = "ssr")]
+    return Visit::current().ok()?.user;
+    #[cfg(not(feature = "ssr"))]
+    None
 }
 
 #[cfg(feature = "ssr")]

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
-use onbeat_model::{Flaw, Refusal};
+use onbeat_model::{Flaw, Refusal, User};
 use onbeat_scheduler::{Caller, Scheduler, SignIn};
 use tower_sessions::Session;
 
@@ -22,6 +22,7 @@ pub struct Visit {
     session: Session,
     from: IpAddr,
     caller: Option<Arc<Caller>>,
+    pub(super) user: Option<User>,
 }
 
 impl Visit {
@@ -33,7 +34,15 @@ impl Visit {
             },
             None => None,
         };
-        Ok(Self { scheduler, session, from, caller })
+        Ok(Self { scheduler, session, from, caller, user: None })
+    }
+
+    /// Looks up the user, so that a page offers the right things from its first render.
+    pub async fn with_user(mut self) -> Result<Self, Refusal> {
+        if let Some(caller) = &self.caller {
+            self.user = Some(self.scheduler.me(caller).await?);
+        }
+        Ok(self)
     }
 
     pub fn is_signed_in(&self) -> bool {
@@ -47,7 +56,16 @@ impl Visit {
     }
 
     pub(super) async fn sign_in(&self, name: &str, password: &str) -> Result<(), Refusal> {
-        let sign_in = self.scheduler.sign_in(name, password, self.from).await?;
+        self.remember(self.scheduler.sign_in(name, password, self.from).await?).await
+    }
+
+    /// This browser stays signed in, and no other does.
+    pub(super) async fn change_password(&self, current: &str, new: &str) -> Result<(), Refusal> {
+        let caller = self.caller.as_ref().ok_or(Refusal::Unauthenticated)?;
+        self.remember(self.scheduler.change_password(caller, current, new).await?).await
+    }
+
+    async fn remember(&self, sign_in: SignIn) -> Result<(), Refusal> {
         // An id that was known before the sign-in must not open the account.
         self.session.cycle_id().await.map_err(unavailable)?;
         self.session.insert(SIGN_IN_KEY, sign_in).await.map_err(unavailable)

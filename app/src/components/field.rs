@@ -20,6 +20,7 @@ pub fn TextField(
     list: Option<&'static str>,
     #[prop(optional)] code: bool,
     #[prop(optional)] multiline: bool,
+    #[prop(optional, into)] readonly: Signal<bool>,
 ) -> impl IntoView {
     let control = if multiline {
         view! { <textarea rows="3" prop:value=value /> }.into_any()
@@ -31,6 +32,7 @@ pub fn TextField(
         <{..}
             class:code=code
             placeholder=example
+            readonly=readonly
             autocomplete="off"
             autocapitalize="off"
             spellcheck="false"
@@ -56,31 +58,59 @@ pub fn SelectField(
     )
 }
 
-fn field(path: &'static str, label: Text, hint: Option<Text>, control: AnyView) -> AnyView {
-    let checks = expect_context::<Checks>();
-    let (flaw, edited) = (checks.claim(path), RwSignal::new(false));
-    let flaw = Memo::new(move |_| flaw.get().filter(|_| edited.get() || checks.submitted.get()));
-    let note = translated(move |locale| match flaw.get() {
-        Some(error) => beside_field(&error, locale),
-        None => hint.map(|hint| hint.get()).unwrap_or_default(),
-    });
-    let note_id = format!("{path}-note");
-    let invalid = move || flaw.read().is_some().then_some("true");
-    let attributes = view! { <{..} id=path aria-describedby=note_id.clone() aria-invalid=invalid /> };
+/// Suggestions for the field whose `list` is `id`.
+pub fn suggestions(id: &'static str, values: Signal<Vec<String>>) -> AnyView {
+    let options =
+        move || values.get().into_iter().map(|value| view! { <option value=value /> }).collect_view();
+    view! { <datalist id=id>{options}</datalist> }.into_any()
+}
 
+pub(super) fn field(path: &'static str, label: Text, hint: Option<Text>, control: AnyView) -> AnyView {
+    let Remark { invalid, edited, note } = Remark::on(path, hint);
+    let attributes = view! { <{..} id=path aria-describedby=format!("{path}-note") aria-invalid=invalid /> };
     view! {
         <div class="field" on:input=move |_| edited.set(true)>
             <label for=path>{label}</label>
             {control.add_any_attr(attributes)}
-            <p id=note_id class="note" class:flaw=move || flaw.read().is_some() aria-live="polite">{note}</p>
+            {note}
         </div>
     }
     .into_any()
 }
 
-fn beside_field(error: &FieldError, locale: Locale) -> String {
+/// What stands under a control: its hint or, once it was edited or the form sent, its flaw.
+pub struct Remark {
+    /// The control's `aria-invalid`.
+    pub invalid: Signal<Option<&'static str>>,
+    pub edited: RwSignal<bool>,
+    /// Its id is the path and `-note`.
+    pub note: AnyView,
+}
+
+impl Remark {
+    pub fn on(path: &'static str, hint: Option<Text>) -> Self {
+        let checks = expect_context::<Checks>();
+        let (flaw, edited) = (checks.claim(path), RwSignal::new(false));
+        let flaw = Memo::new(move |_| flaw.get().filter(|_| edited.get() || checks.submitted.get()));
+        let words = translated(move |locale| match flaw.get() {
+            Some(error) => beside_field(&error, path, locale),
+            None => hint.map(|hint| hint.get()).unwrap_or_default(),
+        });
+        let flawed = move || flaw.read().is_some();
+        let note = view! {
+            <p id=format!("{path}-note") class="note" class:flaw=flawed aria-live="polite">{words}</p>
+        };
+        Self { invalid: Signal::derive(move || flawed().then_some("true")), edited, note: note.into_any() }
+    }
+}
+
+fn beside_field(error: &FieldError, path: &str, locale: Locale) -> String {
     let flaw = error.flaw.words(locale);
-    match error.field.split(['[', ']']).nth(1).and_then(|index| index.parse::<usize>().ok()) {
+    let part = error.field.strip_prefix(path).unwrap_or_default();
+    if let Some(field) = part.strip_prefix('.').filter(|key| !key.is_empty()) {
+        return say!(locale, flaw.in_field, field, flaw);
+    }
+    match part.split(['[', ']']).nth(1).and_then(|index| index.parse::<usize>().ok()) {
         Some(index) => say!(locale, flaw.in_entry, number = index + 1, flaw),
         None => flaw,
     }

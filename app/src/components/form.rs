@@ -4,7 +4,7 @@ use leptos::ev::SubmitEvent;
 use leptos::html::Form;
 use leptos::prelude::*;
 use leptos::wasm_bindgen::JsCast;
-use onbeat_model::{FieldError, Refusal};
+use onbeat_model::{Conflict, FieldError, Refusal};
 use web_sys::HtmlElement;
 
 use super::FaultNotice;
@@ -40,7 +40,17 @@ impl Checks {
 }
 
 fn concerns(error: &FieldError, path: &str) -> bool {
-    error.field.split('[').next() == Some(path)
+    error.field.strip_prefix(path).is_some_and(|part| part.is_empty() || part.starts_with(['[', '.']))
+}
+
+/// Keeps a form that has lain open from undoing someone else's change. For records that have no revision.
+pub fn still_as_opened<T: PartialEq>(now: &T, opened: &T) -> Result<(), Fault> {
+    if now == opened { Ok(()) } else { Err(Refusal::Conflict(Conflict::Edited).into()) }
+}
+
+/// Lets fields show their flaws on a page that saves nothing.
+pub fn check_at_once(flaws: Memo<Vec<FieldError>>) {
+    provide_context(Checks { flaws, submitted: signal(true).0, shown: StoredValue::default() });
 }
 
 /// `save` is dispatched only while `flaws` is empty. The server's refusal shows until the next edit.
@@ -51,6 +61,9 @@ pub fn CheckedForm(
     verb: Text,
     /// Where the form leads, whether saved or given up.
     back: &'static str,
+    /// Further buttons, after the one that saves.
+    #[prop(optional)]
+    more: Option<AnyView>,
     children: Children,
 ) -> impl IntoView {
     let form = NodeRef::<Form>::new();
@@ -65,7 +78,7 @@ pub fn CheckedForm(
 
     let navigate = leptos_router::hooks::use_navigate();
     Effect::new(move || match save.value().get() {
-        Some(Ok(())) => navigate(back, Default::default()),
+        Some(Ok(())) => navigate(&crate::href(back), Default::default()),
         Some(Err(fault)) => {
             refused.set(Some(fault));
             reveal_first_flaw(form);
@@ -95,7 +108,8 @@ pub fn CheckedForm(
             <FaultNotice fault=elsewhere />
             <div class="actions">
                 <button class="primary" aria-busy=move || save.pending().get().to_string()>{verb}</button>
-                <a class="button" href=back>{text!(action.cancel)}</a>
+                {more}
+                <a class="button" href=crate::href(back)>{text!(action.cancel)}</a>
             </div>
         </form>
     }
@@ -105,7 +119,7 @@ fn reveal_first_flaw(form: NodeRef<Form>) {
     let Some(form) = form.get_untracked() else { return };
     request_animation_frame(move || {
         let Ok(Some(field)) = form.query_selector("[aria-invalid=true]") else { return };
-        if let Ok(Some(folded)) = field.closest("details") {
+        while let Ok(Some(folded)) = form.query_selector("details:not([open]):has([aria-invalid=true])") {
             _ = folded.set_attribute("open", "");
         }
         _ = field.unchecked_into::<HtmlElement>().focus();

@@ -1,28 +1,39 @@
 //! What surrounds every page of someone who has signed in.
 
+use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
+use leptos::server_fn::ServerFn;
 use leptos_router::components::{A, Outlet};
 
+use super::connection::{Connection, connection_notice};
 use super::prompts::{QuestionDialog, Toast};
-use super::{Brand, LanguageSwitch, Prompts, UntilHydrated, loaded};
-use crate::FIRST_PAGE;
-use crate::api::session::{SignOut, user_name};
-use crate::language::text;
+use super::{Brand, LanguageSwitch, Me, Prompts, ThemeSwitch, UntilHydrated};
+use crate::api::session::SignOut;
+use crate::language::{Text, text};
+use crate::{FIRST_PAGE, href};
 
 #[component]
 pub fn Frame(has_wasm: bool) -> impl IntoView {
+    let connection = Connection::provide();
+    let me = Me::provide(connection);
     view! {
-        <a class="skip-link" href="#content" rel="external">{text!(frame.skip)}</a>
         <header class="top-bar">
-            <a href=FIRST_PAGE><Brand /></a>
-            <nav>
-                <A href="/jobs">{text!(jobs.title)}</A>
-                <A href="/runs">{text!(runs.title)}</A>
-                <A href="/groups">{text!(groups.title)}</A>
+            <a class="skip-link" href="#content" rel="external">{text!(frame.skip)}</a>
+            <a href=href(FIRST_PAGE)><Brand /></a>
+            <nav aria-label=text!(nav.label)>
+                {link("/", text!(nav.dashboard))}
+                {link("/jobs", text!(nav.jobs))}
+                {link("/runs", text!(nav.runs))}
+                {link("/groups", text!(nav.groups))}
+                {link("/calendars", text!(nav.calendars))}
+                {link("/cron", text!(nav.cron))}
+                {link("/audit", text!(nav.audit))}
+                <Show when=move || me.is_admin()>{link("/users", text!(nav.users))}</Show>
             </nav>
             <Account />
         </header>
         <main id="content" tabindex="-1">
+            {connection_notice(connection)}
             {(!has_wasm).then(|| view! { <p class="notice warning">{text!(frame.no_wasm)}</p> })}
             <UntilHydrated><Outlet /></UntilHydrated>
         </main>
@@ -31,17 +42,30 @@ pub fn Frame(has_wasm: bool) -> impl IntoView {
     }
 }
 
+fn link(path: &'static str, label: Text) -> AnyView {
+    view! { <A href=href(path) exact={path == "/"}>{label}</A> }.into_any()
+}
+
 #[component]
 fn Account() -> impl IntoView {
-    let (sign_out, prompts) = (ServerAction::<SignOut>::new(), Prompts::get());
+    let (sign_out, prompts, me) = (ServerAction::<SignOut>::new(), Prompts::get(), Me::get());
     Effect::new(move || prompts.report(sign_out.value().get().and_then(Result::err)));
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        sign_out.dispatch(SignOut {});
+    };
     view! {
         <div class="account">
-            <UntilHydrated><LanguageSwitch /></UntilHydrated>
-            <div class="user">{loaded(user_name, |name| name.into_any())}</div>
-            <ActionForm action=sign_out>
+            <UntilHydrated><LanguageSwitch /> <ThemeSwitch /></UntilHydrated>
+            <a class="button quiet user" href=href("/account") title=text!(account.title)>
+                <svg class="glyph" viewBox="0 0 20 20" aria-hidden="true">
+                    <path d="M13 6.5a3 3 0 1 1-6 0 3 3 0 0 1 6 0M4 17a6 4.5 0 0 1 12 0" />
+                </svg>
+                <span>{move || me.0.get().map(|user| user.name)}</span>
+            </a>
+            <form method="post" action=href(SignOut::PATH) on:submit=submit>
                 <button class="quiet">{text!(frame.sign_out)}</button>
-            </ActionForm>
+            </form>
         </div>
     }
 }

@@ -6,13 +6,12 @@ use std::time::Duration;
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use leptos_router::location::Url;
 use onbeat_model::Refusal;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::FaultNotice;
-use crate::SIGN_IN_PAGE;
+use super::connection::{Connection, Standing};
 use crate::api::Fault;
 use crate::language::text;
 
@@ -106,7 +105,7 @@ where
         poll(fetch, move |outcome| {
             match &outcome {
                 Ok(fresh) => data.set(Some(fresh.clone())),
-                Err(Fault::Refused(Refusal::Unauthenticated)) => go_to_sign_in(),
+                Err(Fault::Refused(Refusal::Unauthenticated)) => {}
                 Err(fault) if fault.is_passing() => {}
                 Err(_) => data.set(None),
             }
@@ -120,6 +119,11 @@ where
             let current = Memo::new(move |_| data.get().unwrap_or_else(|| first.clone()));
             Some(untrack(|| show(current)))
         };
+        // The frame tells of a lost connection, once for all that the page shows.
+        let connection = Connection::get();
+        let is_lost =
+            move || connection.is_some_and(|connection| connection.standing.get() == Standing::Lost);
+        let fault = Signal::derive(move || fault.get().filter(|_| !is_lost()));
         view! { <FaultNotice fault /> {content} }.into_any()
     })
 }
@@ -143,10 +147,4 @@ where
         </Suspense>
     }
     .into_any()
-}
-
-fn go_to_sign_in() {
-    let location = window().location();
-    let here = location.pathname().unwrap_or_default() + &location.search().unwrap_or_default();
-    _ = location.replace(&format!("{SIGN_IN_PAGE}?next={}", Url::escape(&here)));
 }

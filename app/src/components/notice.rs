@@ -1,24 +1,23 @@
 use leptos::prelude::*;
-use onbeat_model::Refusal;
 
-use crate::SIGN_IN_PAGE;
+use super::connection::{Connection, Standing};
 use crate::api::Fault;
-use crate::language::{Words, text, translated};
+use crate::language::{Words, translated};
 
+/// Leaves an ended sign-in to the frame, which asks for the password over the page.
 #[component]
 pub fn FaultNotice(#[prop(into)] fault: Signal<Option<Fault>>) -> impl IntoView {
+    let standing = move || Standing::after(fault.get().as_ref());
+    let connection = Connection::get();
+    Effect::new(move || {
+        if let Some(connection) = connection.filter(|_| standing() != Standing::Sound) {
+            connection.doubt.notify();
+        }
+    });
     // Polling brings the same fault again and again, and a screen reader should hear it once.
-    let fault = Memo::new(move |_| fault.get());
+    let shown = Memo::new(move |_| fault.get().filter(|_| standing() != Standing::SignedOut));
     move || {
-        let fault = fault.get()?;
-        // Another tab, so that whatever was typed in this one stays.
-        let sign_in = (fault == Refusal::Unauthenticated.into())
-            .then(|| view! { <a href=SIGN_IN_PAGE target="_blank">{text!(sign_in.again)}</a> });
-        Some(view! {
-            <p class="notice bad" role="alert">
-                <span>{translated(move |locale| fault.words(locale))}</span>
-                {sign_in}
-            </p>
-        })
+        let fault = shown.get()?;
+        Some(view! { <p class="notice bad" role="alert">{translated(move |locale| fault.words(locale))}</p> })
     }
 }

@@ -22,7 +22,7 @@ pub fn Empty(title: Text, advice: Text, step: Text, href: &'static str) -> impl 
         <div class="card empty">
             <h2>{title}</h2>
             <p>{advice}</p>
-            <a class="button primary" href=href>{step}</a>
+            <a class="button primary" href=crate::href(href)>{step}</a>
         </div>
     }
 }

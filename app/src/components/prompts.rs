@@ -3,6 +3,7 @@
 use leptos::html::Dialog;
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
+use onbeat_model::Refusal;
 
 use super::{Command, FaultNotice};
 use crate::api::Fault;
@@ -77,8 +78,10 @@ pub fn Toast() -> impl IntoView {
         question.set(None);
     });
 
+    let silent = move || fault.get().is_none_or(|fault| fault == Refusal::Unauthenticated.into());
+
     view! {
-        <div class="toast" hidden=move || fault.read().is_none()>
+        <div class="toast" hidden=silent>
             <FaultNotice fault />
             <button class="quiet" on:click=move |_| fault.set(None)>{text!(action.dismiss)}</button>
         </div>

@@ -2,7 +2,7 @@ use std::fmt::Display;
 
 use leptos::prelude::*;
 
-use crate::language::{Choice, Words};
+use crate::language::{Choice, Text, Words};
 
 /// Each option's value and label.
 pub type Options = Signal<Vec<(String, String)>>;
@@ -10,6 +10,41 @@ pub type Options = Signal<Vec<(String, String)>>;
 pub fn keyword_options<T: Display + Words + Sync>(all: &'static [T]) -> Options {
     let choice = Choice::get();
     Signal::derive(move || all.iter().map(|word| (word.to_string(), word.words(choice.locale()))).collect())
+}
+
+pub fn labelled_options(all: Vec<(&'static str, Text)>) -> Options {
+    Signal::derive(move || all.iter().map(|(value, label)| ((*value).to_owned(), label.get())).collect())
+}
+
+/// A few choices side by side. `name` must be unique in the page.
+pub fn segments<T: Copy + PartialEq + Send + Sync + 'static>(
+    name: &'static str,
+    legend: Text,
+    value: RwSignal<T>,
+    choices: Vec<(T, Text)>,
+) -> AnyView {
+    let choice = move |(own, label): (T, Text)| {
+        let checked = move || value.get() == own;
+        view! {
+            <label>
+                <input
+                    type="radio"
+                    name=name
+                    checked=untrack(checked)
+                    prop:checked=checked
+                    on:change=move |_| value.set(own)
+                />
+                <span>{label}</span>
+            </label>
+        }
+    };
+    view! {
+        <fieldset class="field">
+            <legend>{legend}</legend>
+            <div class="segments">{choices.into_iter().map(choice).collect_view()}</div>
+        </fieldset>
+    }
+    .into_any()
 }
 
 #[component]

@@ -54,7 +54,7 @@ fn relative(ahead: TimeDelta, locale: Locale) -> String {
     if ahead > TimeDelta::zero() { say!(locale, time.ahead, span) } else { say!(locale, time.ago, span) }
 }
 
-fn duration(took: TimeDelta, locale: Locale) -> String {
+pub fn duration(took: TimeDelta, locale: Locale) -> String {
     match took.num_milliseconds().max(0) {
         millis @ ..1000 => say!(locale, time.milliseconds, number = millis),
         millis @ ..60_000 => {

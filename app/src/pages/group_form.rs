@@ -1,47 +1,65 @@
 //! The form that creates and edits a group.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use leptos::prelude::*;
 use onbeat_model::{AddressDraft, Group, GroupDraft, GroupId};
 
 use super::NewToken;
 use crate::api::Secret;
 use crate::api::groups::{create_group, get_group, update_group};
-use crate::components::{CheckedForm, PageHeader, TextField, loaded, with_id};
+use crate::components::{
+    CheckedForm, PageHeader, TextField, Tick, for_admins, loaded, still_as_opened, with_id,
+};
 use crate::language::text;
 
 #[component]
 pub fn NewGroupPage() -> impl IntoView {
-    view! { <PageHeader title=text!(groups.new_group) /> {group_form(None)} }
+    view! { <PageHeader title=text!(groups.new_group) /> {for_admins(|| group_form(None))} }
 }
 
 #[component]
 pub fn EditGroupPage() -> impl IntoView {
     with_id(|id: GroupId| {
-        let form = loaded(move || get_group(id), |group| group_form(Some(group)));
+        let form = for_admins(move || loaded(move || get_group(id), |group| group_form(Some(group))));
         view! { <PageHeader title=text!(group.edit) /> {form} }.into_any()
     })
 }
 
 fn group_form(group: Option<Group>) -> AnyView {
     let id = group.as_ref().map(|group| group.id);
+    let built_in = group.as_ref().is_some_and(|group| group.built_in);
     let original = group.as_ref().map(GroupDraft::from).unwrap_or_default();
+    let opened = original.clone();
     let listed: Vec<_> =
         group.iter().flat_map(|group| &group.addresses).map(|address| address.as_str()).collect();
-    let (name, title) = (RwSignal::new(original.name.clone()), RwSignal::new(original.title.clone()));
-    let addresses = RwSignal::new(listed.join("\n"));
+    let (name, title) = (RwSignal::new(original.name), RwSignal::new(original.title));
+    let (addresses, tokens) = (RwSignal::new(listed.join("\n")), RwSignal::new(BTreeMap::new()));
+    let (scripts, tokenless) = (RwSignal::new(original.scripts), RwSignal::new(original.tokenless));
+    let limit = RwSignal::new(original.max_concurrent.map(|max| max.to_string()).unwrap_or_default());
+    let with_token = move |address: &str| AddressDraft::WithToken {
+        address: address.to_owned(),
+        token: tokens.read().get(address).cloned(),
+    };
     let draft = Signal::derive(move || GroupDraft {
         name: name.get(),
         title: title.get(),
-        addresses: split(&addresses.read()).map(|address| AddressDraft::Plain(address.to_owned())).collect(),
-        ..original.clone()
+        addresses: split(&addresses.read()).map(with_token).collect(),
+        scripts: scripts.get(),
+        tokenless: tokenless.get(),
+        max_concurrent: read_limit(&limit.read()),
+        ..GroupDraft::default()
     });
 
     let new_token = NewToken::get();
     let save = Action::new(move |()| {
-        let draft = Secret(draft.get_untracked());
+        let (draft, opened) = (Secret(draft.get_untracked()), opened.clone());
         async move {
             match id {
-                Some(id) => update_group(id, draft).await.map(drop),
+                Some(id) => {
+                    still_as_opened(&GroupDraft::from(&get_group(id).await?), &opened)?;
+                    update_group(id, draft).await.map(drop)
+                }
                 None => create_group(draft).await.map(|issued| new_token.show(issued)),
             }
         }
@@ -51,9 +69,16 @@ fn group_form(group: Option<Group>) -> AnyView {
 
     view! {
         <CheckedForm flaws save verb back="/groups">
+            <p class="notice" hidden=!built_in>{text!(executors.local)}</p>
             <section class="card fields">
                 <div class="pair">
-                    <TextField path="name" label=text!(job.name) value=name hint=text!(group.name_hint) />
+                    <TextField
+                        path="name"
+                        label=text!(job.name)
+                        value=name
+                        hint=text!(group.name_hint)
+                        attr:hidden=built_in
+                    />
                     <TextField
                         path="title"
                         label=text!(group.title)
@@ -61,6 +86,14 @@ fn group_form(group: Option<Group>) -> AnyView {
                         hint=text!(group.title_hint)
                     />
                 </div>
+                <TextField
+                    path="max_concurrent"
+                    label=text!(group.limit)
+                    value=limit
+                    hint=text!(group.limit_hint)
+                />
+            </section>
+            <section class="card fields" hidden=built_in>
                 <TextField
                     path="addresses"
                     label=text!(group.addresses)
@@ -70,10 +103,52 @@ fn group_form(group: Option<Group>) -> AnyView {
                     code=true
                     multiline=true
                 />
+                <AddressTokens addresses tokens />
+                <Tick id="scripts" label=text!(group.scripts) hint=text!(group.scripts_hint) value=scripts />
+                <Tick
+                    id="tokenless"
+                    label=text!(group.tokenless)
+                    hint=text!(group.tokenless_hint)
+                    value=tokenless
+                />
             </section>
         </CheckedForm>
     }
     .into_any()
+}
+
+#[component]
+fn AddressTokens(addresses: RwSignal<String>, tokens: RwSignal<BTreeMap<String, String>>) -> impl IntoView {
+    let listed = move || split(&addresses.read()).map(str::to_owned).collect::<BTreeSet<_>>();
+    let row = move |address: String| {
+        let (label, typed) = (address.clone(), tokens.read_untracked().get(&address).cloned());
+        view! {
+            <label class="address-token">
+                <span class="code">{label}</span>
+                <input
+                    type="password"
+                    autocomplete="new-password"
+                    prop:value=typed.unwrap_or_default()
+                    on:input=move |event| _ = tokens.write().insert(address.clone(), event_target_value(&event))
+                />
+            </label>
+        }
+    };
+    view! {
+        <fieldset class="field" hidden=move || listed().is_empty()>
+            <legend>{text!(group.tokens)}</legend>
+            <For each=listed key=String::clone children=row />
+            <p class="note">{text!(group.tokens_hint)}</p>
+        </fieldset>
+    }
+}
+
+/// What is not a number reads as 0, which the model refuses with the range that it takes.
+fn read_limit(text: &str) -> Option<u32> {
+    let digit =
+        |c: char| c.to_digit(10).or_else(|| ('０'..='９').contains(&c).then(|| c as u32 - '０' as u32));
+    let text = Some(text.trim()).filter(|text| !text.is_empty())?;
+    Some(text.chars().try_fold(0_u32, |sum, c| sum.checked_mul(10)?.checked_add(digit(c)?)).unwrap_or(0))
 }
 
 fn split(list: &str) -> impl Iterator<Item = &str> {
@@ -83,6 +158,14 @@ fn split(list: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_limit_that_cannot_be_read_is_never_taken_for_no_limit() {
+        assert_eq!(
+            [" ", " 12 ", "１２", "-1", "many"].map(read_limit),
+            [None, Some(12), Some(12), Some(0), Some(0)]
+        );
+    }
 
     #[test]
     fn addresses_are_split_however_they_were_pasted() {

@@ -14,7 +14,7 @@ pub fn NotFoundPage() -> impl IntoView {
         <Empty
             title=text!(not_found.heading)
             advice=text!(not_found.advice)
-            step=text!(jobs.show)
+            step=text!(dashboard.show)
             href=FIRST_PAGE
         />
     }

@@ -1,8 +1,12 @@
+use leptos::ev::SubmitEvent;
+use leptos::form::FromFormData;
 use leptos::prelude::*;
+use leptos::server_fn::ServerFn;
 use leptos_meta::Title;
 
 use crate::api::SignIn;
-use crate::components::{Brand, FaultNotice, LanguageSwitch, Query, UntilHydrated};
+use crate::components::{Brand, FaultNotice, LanguageSwitch, Query, ThemeSwitch, UntilHydrated};
+use crate::href;
 use crate::language::text;
 
 #[component]
@@ -11,12 +15,19 @@ pub fn SignInPage() -> impl IntoView {
     let query = Query::of_page();
     let next = move || query.get::<String>("next");
     let title = text!(sign_in.title);
+    // `ActionForm` would post to a path without the prefix until the wasm has loaded.
+    let submit = move |event: SubmitEvent| {
+        if let Ok(filled) = SignIn::from_event(&event) {
+            event.prevent_default();
+            sign_in.dispatch(filled);
+        }
+    };
 
     view! {
         <Title text=move || title.try_get().unwrap_or_default() />
         <main class="sign-in">
             <Brand />
-            <ActionForm action=sign_in attr:class="card form">
+            <form class="card form" method="post" action=href(SignIn::PATH) on:submit=submit>
                 <h1>{title}</h1>
                 <input type="hidden" name="next" value=next />
                 <div class="field">
@@ -45,8 +56,8 @@ pub fn SignInPage() -> impl IntoView {
                     {title}
                 </button>
                 <p class="note">{text!(sign_in.hint)}</p>
-            </ActionForm>
-            <UntilHydrated><LanguageSwitch /></UntilHydrated>
+            </form>
+            <div class="actions"><UntilHydrated><LanguageSwitch /> <ThemeSwitch /></UntilHydrated></div>
         </main>
     }
 }

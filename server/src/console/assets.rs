@@ -20,7 +20,7 @@ pub fn router() -> Router {
 
 /// It changes with the content of any of the files, so browsers may keep them for good.
 pub fn url(name: &str) -> Option<String> {
-    gzipped(name).map(|_| format!("/assets/{HASH}/{name}"))
+    gzipped(name).map(|_| onbeat_app::href(format!("/assets/{HASH}/{name}")))
 }
 
 pub fn content_type(name: &str) -> &'static str {

@@ -13,7 +13,7 @@ use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 use leptos_axum::{ResponseOptions, render_app_async_with_context};
 use leptos_meta::MetaTags;
-use onbeat_app::App;
+use onbeat_app::{App, href};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{assets, headers, watch};
@@ -25,7 +25,10 @@ static RENDERER: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("pages").enable_all().build());
 
 /// Sends the page once its data is there, so that it has the right status and can be read without scripts.
-pub async fn render(request: Request) -> Result<Response, StatusCode> {
+pub async fn render(mut request: Request) -> Result<Response, StatusCode> {
+    // The app's router must see the path as the browser does, with the prefix.
+    let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
+    *request.uri_mut() = href(target).parse().map_err(|_| StatusCode::URI_TOO_LONG)?;
     let renderer = RENDERER.as_ref().map_err(failed)?;
     let page = renderer.spawn(async {
         let (head, body) = render_app_async_with_context(set_policy, document)(request).await.into_parts();
@@ -71,8 +74,9 @@ fn document() -> impl IntoView {
 
 /// Leptos's own `HydrationScripts` looks for hashed names in a file beside the binary.
 fn hydration(glue: String, wasm: String) -> impl IntoView {
+    let base = href("");
     let script = format!(
-        "import init, {{ hydrate }} from '{glue}'; await init({{ module_or_path: '{wasm}' }}); hydrate();"
+        "import init, {{ hydrate }} from '{glue}'; await init({{ module_or_path: '{wasm}' }}); hydrate('{base}');"
     );
     view! {
         <link rel="preload" href=wasm r#as="fetch" crossorigin="" />

@@ -10,9 +10,9 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use onbeat_app::{FIRST_PAGE, api};
+use onbeat_app::api;
 use onbeat_scheduler::Scheduler;
 use tower_http::csrf::CsrfLayer;
 use tower_http::limit::RequestBodyLimitLayer;
@@ -25,7 +25,6 @@ pub fn router(scheduler: Scheduler) -> Router {
     _ = any_spawner::Executor::init_tokio();
 
     Router::new()
-        .route("/", get(Redirect::to(FIRST_PAGE)))
         .route(&format!("{}/{{name}}", api::PREFIX), post(call_server_function))
         .fallback(get(document::render))
         .layer(from_fn_with_state(scheduler.clone(), session::admit))

@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::server_fn::ServerFn;
 use onbeat_app::api::{self, Fault, SignIn, SignOut, Visit, status_of};
-use onbeat_app::{FIRST_PAGE, SIGN_IN_PAGE};
+use onbeat_app::{FIRST_PAGE, SIGN_IN_PAGE, href};
 use onbeat_model::Refusal;
 use onbeat_scheduler::Scheduler;
 use tower_sessions::cookie::SameSite;
@@ -21,7 +21,9 @@ use tower_sessions::{Expiry, Session, SessionManagerLayer, SessionStore};
 const LIFETIME: Duration = Duration::days(7);
 
 pub fn layer(scheduler: &Scheduler) -> SessionManagerLayer<impl SessionStore + Clone + use<>> {
+    let prefix = href("");
     SessionManagerLayer::new(scheduler.session_store())
+        .with_path(if prefix.is_empty() { "/".to_owned() } else { prefix })
         .with_name("onbeat_session")
         .with_http_only(true)
         // Under `Strict`, a link to a run from a mail or a chat would open the sign-in page.
@@ -63,12 +65,16 @@ pub async fn admit(
     let path = request.uri().path();
     let is_call = path.starts_with(api::PREFIX);
     let visit = match Visit::begin(scheduler, session, peer.ip()).await {
+        Ok(visit) if !is_call => visit.with_user().await,
+        visit => visit,
+    };
+    let visit = match visit {
         Ok(visit) => visit,
         Err(refusal) if is_call => return refuse(refusal),
         Err(refusal) => return (status_of(&refusal), refusal.to_string()).into_response(),
     };
     match (visit.is_signed_in(), path) {
-        (true, SIGN_IN_PAGE) => Redirect::to(FIRST_PAGE).into_response(),
+        (true, SIGN_IN_PAGE) => Redirect::to(&href(FIRST_PAGE)).into_response(),
         (true, _) | (false, SIGN_IN_PAGE | SignIn::PATH | SignOut::PATH) => {
             request.extensions_mut().insert(visit);
             next.run(request).await
@@ -84,10 +90,10 @@ fn refuse(refusal: Refusal) -> Response {
 
 fn to_sign_in(wanted: &Uri) -> Redirect {
     match wanted.path_and_query().map(|target| target.as_str()) {
-        None | Some("/" | FIRST_PAGE) => Redirect::to(SIGN_IN_PAGE),
+        None | Some(FIRST_PAGE) => Redirect::to(&href(SIGN_IN_PAGE)),
         Some(target) => {
             let next: String = url::form_urlencoded::byte_serialize(target.as_bytes()).collect();
-            Redirect::to(&format!("{SIGN_IN_PAGE}?next={next}"))
+            Redirect::to(&href(format!("{SIGN_IN_PAGE}?next={next}")))
         }
     }
 }

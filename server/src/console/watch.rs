@@ -26,7 +26,7 @@ pub fn options() -> Option<&'static LeptosOptions> {
 
 /// The path is the one by which cargo-leptos's reload script finds the style sheet.
 pub fn url(name: &str) -> Option<String> {
-    options().map(|_| format!("/pkg/{name}"))
+    options().map(|_| onbeat_app::href(format!("/pkg/{name}")))
 }
 
 pub fn router() -> Router {

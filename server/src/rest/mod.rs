@@ -28,7 +28,6 @@ type Created<T> = Result<(StatusCode, Json<T>), Problem>;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Onbeat"),
-    servers((url = "/api/v1")),
     security(("bearer" = [])),
     components(schemas(Problem, onbeat_model::RunState, onbeat_model::JobOrder, onbeat_model::JobStatus))
 )]
@@ -43,6 +42,7 @@ pub fn router() -> Router<Scheduler> {
         .merge(users::routes())
         .split_for_parts();
     Conventions.modify(&mut document);
+    document.servers = Some(vec![utoipa::openapi::Server::new(onbeat_app::href("/api/v1"))]);
     routes
         .route("/openapi.json", get(Json(document)))
         .fallback(async || {

@@ -4,6 +4,7 @@
 
 mod access;
 mod bad_input;
+mod console;
 mod crash;
 mod dialects;
 mod harness;

@@ -1,62 +1,93 @@
 use leptos::prelude::*;
 use leptos_router::location::Url;
-use onbeat_model::{Executor, ExecutorState, Group};
+use onbeat_model::{Group, Right};
 
 use super::NewToken;
-use crate::api::groups::{delete_group, replace_group_token};
-use crate::components::{Badge, Command, Prompts, Question, RelativeTime, Tone, rows};
-use crate::language::{Words, say, text, translated};
+use super::connect::Connect;
+use super::executor::executor_row;
+use crate::api::groups::delete_group;
+use crate::components::{Badge, Command, ExactTime, Me, Prompts, Question, Tone, rows};
+use crate::href;
+use crate::language::{say, text, translated};
 
 pub fn group_card(group: Memo<Group>) -> AnyView {
-    let heading = format!("group-{}", group.read_untracked().id);
-    let none = Memo::new(move |_| group.read().executors.is_empty());
-    let source = translated(move |locale| {
-        if group.read().addresses.is_empty() {
-            say!(locale, groups.automatic)
-        } else {
-            say!(locale, groups.by_hand)
-        }
-    });
-    let executors =
-        rows(move || group.read().executors.clone(), |executor| executor.address.clone(), executor_row);
+    let Group { id, built_in, .. } = *group.read_untracked();
+    let heading = format!("group-{id}");
+    let limit = move || group.read().max_concurrent;
+    let old_token_until = Memo::new(move |_| group.read().old_token_until);
+    let overlap = move || {
+        let at = old_token_until.get()?;
+        Some(view! { <p class="card-note">{text!(executors.old_token)} <ExactTime at /></p> })
+    };
+    let body = match built_in {
+        true => view! { <p class="card-note">{text!(executors.local)}</p> }.into_any(),
+        false => executors(group),
+    };
 
     view! {
         <section class="card" aria-labelledby=heading.clone()>
             <header class="card-header">
                 <h2 id=heading.clone()>{move || group.read().name.clone()}</h2>
                 <span class="muted">{move || group.read().title.clone()}</span>
+                <ul class="name-list">
+                    <li hidden=!built_in>{text!(executors.built_in)}</li>
+                    <li hidden=move || !group.read().scripts>{text!(executors.scripts)}</li>
+                    <li class="risky" hidden=move || !group.read().tokenless>{text!(executors.tokenless)}</li>
+                    <li hidden=move || limit().is_none()>
+                        {translated(move |locale| say!(locale, executors.limit, number = limit().unwrap_or(0)))}
+                    </li>
+                </ul>
                 <Actions group />
             </header>
-            <p class="card-note" hidden=move || !none.get()>
+            {overlap}
+            {body}
+        </section>
+    }
+    .into_any()
+}
+
+fn executors(group: Memo<Group>) -> AnyView {
+    let none = move || group.read().executors.is_empty();
+    let source = translated(move |locale| match group.read().addresses.is_empty() {
+        true => say!(locale, groups.automatic),
+        false => say!(locale, groups.by_hand),
+    });
+    let executors = rows(
+        move || group.read().executors.clone(),
+        |executor| executor.address.clone(),
+        move |executor| executor_row(executor, group),
+    );
+    view! {
+        <Show when=none>
+            <p class="card-note">
                 <Badge tone=Tone::Warning label=text!(groups.no_live) />
                 <span>{text!(groups.connect)}</span>
             </p>
-            <table class="executors" hidden=none>
-                <thead>
-                    <tr>
-                        <th>{source}</th>
-                        <th>{text!(run.state)}</th>
-                        <th>{text!(groups.last_seen)}</th>
-                    </tr>
-                </thead>
-                <tbody>{executors}</tbody>
-            </table>
-        </section>
+            <Connect group />
+        </Show>
+        <table class="members" hidden=none>
+            <thead>
+                <tr>
+                    <th>{source}</th>
+                    <th>{text!(run.state)}</th>
+                    <th>{text!(executors.handlers)}</th>
+                    <th>{text!(executors.load)}</th>
+                    <th>{text!(groups.last_seen)}</th>
+                    <th><span class="unseen">{text!(page.actions)}</span></th>
+                </tr>
+            </thead>
+            <tbody>{executors}</tbody>
+        </table>
     }
     .into_any()
 }
 
 #[component]
 fn Actions(group: Memo<Group>) -> impl IntoView {
-    let id = group.read_untracked().id;
-    let (prompts, new_token) = (Prompts::get(), NewToken::get());
+    let Group { id, built_in, .. } = *group.read_untracked();
+    let (me, prompts, new_token) = (Me::get(), Prompts::get(), NewToken::get());
     let name = move || group.read().name.clone();
-    let replace_token = Question {
-        title: translated(move |locale| say!(locale, groups.token_question, name = name())),
-        consequence: text!(groups.token_consequence),
-        verb: text!(groups.token_confirm),
-        command: Command::then(move || replace_group_token(id), move |issued| new_token.show(issued)),
-    };
+    let fixed = move || built_in || !me.is_admin();
     let delete = Question {
         title: translated(move |locale| say!(locale, groups.delete_question, name = name())),
         consequence: text!(groups.delete_consequence),
@@ -66,35 +97,22 @@ fn Actions(group: Memo<Group>) -> impl IntoView {
 
     view! {
         <div class="actions">
-            <a class="button" href=move || format!("/jobs/new?group={}", Url::escape(&name()))>
+            <a
+                class="button"
+                href=move || href(format!("/jobs/new?group={}", Url::escape(&name())))
+                hidden=move || !me.may(Right::Edit, &name())
+            >
                 {text!(jobs.new_job)}
             </a>
-            <a class="button quiet" href=format!("/groups/{id}/edit")>{text!(action.edit)}</a>
-            <button class="quiet" on:click=move |_| prompts.ask(replace_token)>
+            <a class="button quiet" href=href(format!("/groups/{id}/edit")) hidden=move || !me.is_admin()>
+                {text!(action.edit)}
+            </a>
+            <a class="button quiet" href=href(format!("/groups/{id}/token")) hidden=fixed>
                 {text!(groups.new_token)}
+            </a>
+            <button class="quiet" hidden=fixed on:click=move |_| prompts.ask(delete)>
+                {text!(action.delete)}
             </button>
-            <button class="quiet" on:click=move |_| prompts.ask(delete)>{text!(action.delete)}</button>
         </div>
     }
-}
-
-fn executor_row(executor: Memo<Executor>) -> AnyView {
-    let tone = Signal::derive(move || match executor.read().state {
-        ExecutorState::Live => Tone::Good,
-        ExecutorState::Draining => Tone::Warning,
-        ExecutorState::Unreachable => Tone::Bad,
-        ExecutorState::Gone => Tone::Neutral,
-    });
-    let last_seen = move || match executor.read().last_seen {
-        Some(at) => view! { <RelativeTime at /> }.into_any(),
-        None => "–".into_any(),
-    };
-    view! {
-        <tr>
-            <td class="lead code">{executor.read_untracked().address.to_string()}</td>
-            <td><Badge tone label=translated(move |locale| executor.read().state.words(locale)) /></td>
-            <td class="wide" data-label=text!(groups.last_seen)>{last_seen}</td>
-        </tr>
-    }
-    .into_any()
 }

@@ -1,33 +1,45 @@
 mod card;
+mod connect;
+mod executor;
+mod rotation;
+mod snippet;
 mod token;
 
 use leptos::prelude::*;
 use onbeat_model::Group;
 
 use self::card::group_card;
+pub use self::rotation::GroupTokenPage;
 pub use self::token::NewToken;
 use self::token::TokenPanel;
 use crate::api::groups::list_groups;
-use crate::components::{Empty, PageHeader, live, rows};
+use crate::components::{Empty, Me, PageHeader, live, rows};
+use crate::href;
 use crate::language::text;
 
 #[component]
 pub fn GroupsPage() -> impl IntoView {
+    let me = Me::get();
     view! {
         <PageHeader title=text!(groups.title)>
-            <a class="button primary" href="/groups/new">{text!(groups.new_group)}</a>
+            <a class="button primary" href=href("/groups/new") hidden=move || !me.is_admin()>
+                {text!(groups.new_group)}
+            </a>
         </PageHeader>
         <TokenPanel />
         {live(list_groups, group_list)}
     }
 }
 
-fn group_list(all: Memo<Vec<Group>>) -> AnyView {
-    // The built-in group has neither executors nor a token to look after.
-    let groups =
-        Memo::new(move |_| all.get().into_iter().filter(|group| !group.built_in).collect::<Vec<_>>());
+fn group_list(groups: Memo<Vec<Group>>) -> AnyView {
+    let me = Me::get();
+    let built_in_last = move || {
+        let mut groups = groups.get();
+        groups.sort_by_key(|group| group.built_in);
+        groups
+    };
     view! {
-        <Show when=move || groups.read().is_empty()>
+        <Show when=move || me.is_admin() && groups.read().iter().all(|group| group.built_in)>
             <Empty
                 title=text!(groups.none)
                 advice=text!(groups.explanation)
@@ -35,7 +47,8 @@ fn group_list(all: Memo<Vec<Group>>) -> AnyView {
                 href="/groups/new"
             />
         </Show>
-        {rows(move || groups.get(), |group| group.id, group_card)}
+        <p class="notice" hidden=move || !groups.read().is_empty()>{text!(executors.no_role)}</p>
+        {rows(built_in_last, |group| group.id, group_card)}
     }
     .into_any()
 }

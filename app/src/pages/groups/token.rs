@@ -1,12 +1,11 @@
 //! A group's token, for the one time that it is shown.
 
-use leptos::html::{Button, Input};
 use leptos::prelude::*;
-use leptos::wasm_bindgen::JsCast;
 use onbeat_model::{GroupId, GroupWithToken};
-use web_sys::HtmlDocument;
 
-use crate::language::{Text, say, text, translated};
+use super::connect::server_address;
+use crate::components::Copyable;
+use crate::language::{say, text, translated};
 
 /// Held in the browser's memory only, so that it reaches no URL and no history.
 #[derive(Clone, Copy)]
@@ -43,7 +42,7 @@ pub fn TokenPanel() -> impl IntoView {
                 <p>{text!(token.advice)}</p>
                 <Copyable id="token" label=text!(token.token) value=token focused=true />
                 <div class="pair">
-                    <Copyable id="server" label=text!(token.server) value=window().origin() />
+                    <Copyable id="server" label=text!(token.server) value=server_address() />
                     <Copyable id="app-name" label=text!(token.group) value=group.name />
                 </div>
                 <div class="actions">
@@ -53,31 +52,4 @@ pub fn TokenPanel() -> impl IntoView {
         }
     };
     view! { <For each=move || new_token.0.get() key=|issued| issued.token.clone() children=panel /> }
-}
-
-#[component]
-fn Copyable(id: &'static str, label: Text, value: String, #[prop(optional)] focused: bool) -> impl IntoView {
-    let (input, button) = (NodeRef::<Input>::new(), NodeRef::<Button>::new());
-    let copied = RwSignal::new(false);
-    // `navigator.clipboard` does not exist on a page that came over plain http.
-    let copy = move |_| {
-        input.get().inspect(|input| input.select());
-        copied.set(document().unchecked_into::<HtmlDocument>().exec_command("copy") == Ok(true));
-    };
-    let verb = translated(
-        move |locale| if copied.get() { say!(locale, token.copied) } else { say!(locale, token.copy) },
-    );
-    if focused {
-        button.on_load(|button| request_animation_frame(move || _ = button.focus()));
-    }
-
-    view! {
-        <div class="field">
-            <label for=id>{label}</label>
-            <div class="copyable">
-                <input id=id class="code" node_ref=input value=value readonly />
-                <button node_ref=button on:click=copy>{verb}</button>
-            </div>
-        </div>
-    }
 }

@@ -1,7 +1,17 @@
 //! What is typed into the job form, and the draft that it amounts to.
 
+use std::str::FromStr;
+
 use leptos::prelude::*;
-use onbeat_model::{FieldError, Flaw, JobDraft, Route, ScheduleDraft, SpanDraft, TaskDraft};
+use onbeat_model::{
+    FieldError, Flaw, HttpDraft, JobDraft, Parent, ParentDraft, Route, ScheduleDraft, ScriptDraft,
+    ScriptLanguage, ShardParamsDraft, SpanDraft, TaskDraft,
+};
+
+use super::script::template;
+use crate::components::Pairs;
+
+type Typed = RwSignal<String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -12,40 +22,64 @@ pub enum Kind {
     Manual,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TaskKind {
+    Handler,
+    Script,
+    Http,
+}
+
+/// Holds what was typed for every kind of task and schedule, so that switching between them loses nothing.
 #[derive(Clone, Copy)]
 pub struct Entries {
-    /// Supplies every setting that the form does not show.
-    original: StoredValue<JobDraft>,
-    pub group: RwSignal<String>,
-    pub name: RwSignal<String>,
-    pub handler: RwSignal<String>,
-    pub params: RwSignal<String>,
+    pub group: Typed,
+    pub name: Typed,
+    pub description: Typed,
+    pub owner: Typed,
+    pub params: Typed,
+    pub enabled: RwSignal<bool>,
+    pub task: RwSignal<TaskKind>,
+    pub handler: Typed,
+    pub language: Typed,
+    pub source: Typed,
+    pub note: Typed,
+    pub method: Typed,
+    pub url: Typed,
+    pub headers: Pairs,
+    pub secret_headers: Pairs,
+    pub body: Typed,
+    pub expect_status: Typed,
+    pub http_timeout: Typed,
     pub kind: RwSignal<Kind>,
-    pub cron: RwSignal<String>,
-    pub every: RwSignal<String>,
-    pub delay: RwSignal<String>,
-    pub at: RwSignal<String>,
-    pub zone: RwSignal<String>,
-    pub description: RwSignal<String>,
-    pub owner: RwSignal<String>,
-    pub timeout: RwSignal<String>,
-    pub retries: RwSignal<String>,
-    pub route: RwSignal<String>,
-    pub overlap: RwSignal<String>,
-    pub misfire: RwSignal<String>,
+    pub cron: Typed,
+    pub at: Typed,
+    pub zone: Typed,
+    pub start: Typed,
+    pub end: Typed,
+    pub calendar: Typed,
+    pub every: Typed,
+    pub delay: Typed,
+    pub spread: Typed,
+    pub route: Typed,
+    pub overlap: Typed,
+    pub overlap_scope: Typed,
+    pub misfire: Typed,
+    pub retries: Typed,
+    pub retry_backoff: Typed,
+    pub join: Typed,
+    pub shards: Typed,
+    pub queue_limit: Typed,
+    pub shard_params: Pairs,
+    pub timeout: Typed,
+    pub retry_delay: Typed,
+    pub retry_max_delay: Typed,
+    pub retention: Typed,
+    pub failure_retention: Typed,
+    pub after: Pairs,
 }
 
 impl Entries {
-    pub fn blank(group: &str) -> Self {
-        Self::new(JobDraft {
-            group: group.to_owned(),
-            schedule: Some(ScheduleDraft::default()),
-            ..JobDraft::default()
-        })
-    }
-
     pub fn new(draft: JobDraft) -> Self {
-        let original = StoredValue::new(draft.clone());
         let kind = match &draft.schedule {
             None => Kind::Manual,
             Some(ScheduleDraft { every: Some(_), .. }) => Kind::Every,
@@ -53,74 +87,164 @@ impl Entries {
             Some(ScheduleDraft { at: Some(_), .. }) => Kind::At,
             Some(_) => Kind::Cron,
         };
-        let schedule = draft.schedule.unwrap_or_default();
+        let task = match &draft.task {
+            TaskDraft { script: Some(_), .. } => TaskKind::Script,
+            TaskDraft { http: Some(_), .. } => TaskKind::Http,
+            _ => TaskKind::Handler,
+        };
+        let (schedule, http) = (draft.schedule.unwrap_or_default(), draft.task.http.unwrap_or_default());
+        let shell = || (ScriptLanguage::Shell, template(ScriptLanguage::Shell).to_owned());
+        let (language, source) =
+            draft.task.script.map_or_else(shell, |script| (script.language, script.source));
+        let shard_params = match draft.shard_params {
+            Some(ShardParamsDraft::Map(by_shard)) => by_shard,
+            _ => Default::default(),
+        };
+        let parents = draft.after.into_iter().map(Parent::from);
+        let statuses: Vec<_> = http.expect_status.iter().map(u16::to_string).collect();
         let span = |span| match span {
             Some(SpanDraft::Text(text)) => RwSignal::new(text),
-            Some(SpanDraft::Seconds(seconds)) => RwSignal::new(seconds.to_string()),
+            Some(SpanDraft::Seconds(seconds)) => shown(Some(seconds)),
             None => RwSignal::default(),
         };
         Self {
-            original,
             group: RwSignal::new(draft.group),
             name: RwSignal::new(draft.name),
-            handler: RwSignal::new(draft.task.handler),
-            params: RwSignal::new(draft.params),
-            kind: RwSignal::new(kind),
-            cron: RwSignal::new(schedule.cron.unwrap_or_default()),
-            every: span(schedule.every),
-            delay: span(schedule.delay),
-            at: RwSignal::new(schedule.at.unwrap_or_default()),
-            zone: RwSignal::new(schedule.zone.unwrap_or_default()),
             description: RwSignal::new(draft.description),
             owner: RwSignal::new(draft.owner),
+            params: RwSignal::new(draft.params),
+            enabled: RwSignal::new(draft.enabled.unwrap_or(true)),
+            task: RwSignal::new(task),
+            handler: RwSignal::new(draft.task.handler),
+            language: shown(Some(language)),
+            source: RwSignal::new(source),
+            note: RwSignal::default(),
+            method: shown(Some(http.method.unwrap_or_default())),
+            url: RwSignal::new(http.url),
+            headers: Pairs::new(http.headers),
+            secret_headers: Pairs::new(http.secret_headers.into_keys().map(|name| (name, String::new()))),
+            body: RwSignal::new(http.body),
+            expect_status: RwSignal::new(statuses.join(", ")),
+            http_timeout: span(http.timeout),
+            kind: RwSignal::new(kind),
+            cron: shown(schedule.cron),
+            at: shown(schedule.at),
+            zone: shown(schedule.zone),
+            start: shown(schedule.start),
+            end: shown(schedule.end),
+            calendar: shown(schedule.calendar),
+            every: span(schedule.every),
+            delay: span(schedule.delay),
+            spread: span(schedule.spread),
+            route: shown(Some(draft.route)),
+            overlap: shown(Some(draft.overlap)),
+            overlap_scope: shown(Some(draft.overlap_scope)),
+            misfire: shown(Some(draft.misfire)),
+            retries: shown(Some(draft.retries)),
+            retry_backoff: shown(Some(draft.retry_backoff)),
+            join: shown(Some(draft.join)),
+            shards: shown(draft.shards),
+            queue_limit: shown(draft.queue_limit),
+            shard_params: Pairs::new(shard_params),
             timeout: span(draft.timeout),
-            retries: RwSignal::new(draft.retries.to_string()),
-            route: RwSignal::new(draft.route.to_string()),
-            overlap: RwSignal::new(draft.overlap.to_string()),
-            misfire: RwSignal::new(draft.misfire.to_string()),
+            retry_delay: span(draft.retry_delay),
+            retry_max_delay: span(draft.retry_max_delay),
+            retention: span(draft.retention),
+            failure_retention: span(draft.failure_retention),
+            after: Pairs::new(parents.map(|parent| (parent.job, parent.on.to_string()))),
         }
     }
 
-    /// The form leaves a script or an HTTP call as it is.
-    pub fn has_handler(self) -> bool {
-        let task = &self.original.read_value().task;
-        task.script.is_none() && task.http.is_none()
-    }
-
     pub fn schedule(self) -> Option<ScheduleDraft> {
-        let original = self.original.read_value().schedule.clone().unwrap_or_default();
-        let zone = Some(self.zone.get());
-        let rest = ScheduleDraft { cron: None, every: None, delay: None, at: None, zone, ..original };
+        let rest = ScheduleDraft {
+            zone: Some(self.zone.get()),
+            start: Some(self.start.get()),
+            end: Some(self.end.get()),
+            spread: span(self.spread),
+            calendar: Some(self.calendar.get()),
+            ..ScheduleDraft::default()
+        };
         Some(match self.kind.get() {
             Kind::Cron => ScheduleDraft { cron: Some(self.cron.get()), ..rest },
-            Kind::Every => ScheduleDraft { every: Some(SpanDraft::Text(self.every.get())), ..rest },
-            Kind::Delay => ScheduleDraft { delay: Some(SpanDraft::Text(self.delay.get())), ..rest },
+            Kind::Every => ScheduleDraft { every: span(self.every), ..rest },
+            Kind::Delay => ScheduleDraft { delay: span(self.delay), spread: None, ..rest },
             Kind::At => ScheduleDraft { at: Some(self.at.get()), ..rest },
             Kind::Manual => return None,
         })
     }
 
+    pub fn script_language(self) -> ScriptLanguage {
+        self.language.read().parse().unwrap_or(ScriptLanguage::Shell)
+    }
+
+    pub fn is_broadcast(self) -> bool {
+        picked::<Route>(self.route) == Route::Broadcast
+    }
+
+    fn task_draft(self) -> TaskDraft {
+        let none = TaskDraft::default();
+        match self.task.get() {
+            TaskKind::Handler => TaskDraft { handler: self.handler.get(), ..none },
+            TaskKind::Script => {
+                let (language, source, note) = (self.script_language(), self.source.get(), self.note.get());
+                TaskDraft { script: Some(ScriptDraft { language, source, note }), ..none }
+            }
+            TaskKind::Http => TaskDraft { http: Some(self.http()), ..none },
+        }
+    }
+
+    fn http(self) -> HttpDraft {
+        let statuses = self.expect_status.get();
+        let statuses = statuses.split([',', '，', '、', ';', '；']).flat_map(str::split_whitespace);
+        let secret = |(name, value): (String, String)| (name, Some(value).filter(|value| !value.is_empty()));
+        HttpDraft {
+            method: Some(picked(self.method)),
+            url: self.url.get(),
+            headers: self.headers.get().into_iter().collect(),
+            secret_headers: self.secret_headers.get().into_iter().map(secret).collect(),
+            body: self.body.get(),
+            expect_status: statuses
+                .map(|status| whole_number(status).try_into().unwrap_or(u16::MAX))
+                .collect(),
+            timeout: span(self.http_timeout),
+        }
+    }
+
     pub fn draft(self) -> JobDraft {
-        let original = self.original.get_value();
-        let route = self.route.read().parse().unwrap_or(original.route);
         // Shards belong to a broadcast. Under another route they would be a flaw that no field can mend.
-        let broadcast = route == Route::Broadcast;
+        let broadcast = self.is_broadcast();
+        let number = |typed: Typed| {
+            Some(typed.get()).filter(|text| !text.trim().is_empty()).map(|text| whole_number(&text))
+        };
+        let parent =
+            |(job, on): (String, String)| ParentDraft::On { job, on: on.parse().unwrap_or_default() };
         JobDraft {
             group: self.group.get(),
             name: self.name.get(),
-            task: TaskDraft { handler: self.handler.get(), ..original.task },
-            params: self.params.get(),
-            schedule: self.schedule(),
             description: self.description.get(),
             owner: self.owner.get(),
-            timeout: Some(SpanDraft::Text(self.timeout.get())),
+            enabled: Some(self.enabled.get()),
+            schedule: self.schedule(),
+            task: self.task_draft(),
+            params: self.params.get(),
+            route: picked(self.route),
+            shards: number(self.shards).filter(|_| broadcast),
+            shard_params: broadcast
+                .then(|| ShardParamsDraft::Map(self.shard_params.get().into_iter().collect())),
+            overlap: picked(self.overlap),
+            overlap_scope: picked(self.overlap_scope),
+            queue_limit: number(self.queue_limit),
+            misfire: picked(self.misfire),
+            timeout: span(self.timeout),
             retries: whole_number(&self.retries.read()),
-            route,
-            shards: original.shards.filter(|_| broadcast),
-            shard_params: original.shard_params.filter(|_| broadcast),
-            overlap: self.overlap.read().parse().unwrap_or(original.overlap),
-            misfire: self.misfire.read().parse().unwrap_or(original.misfire),
-            ..original
+            retry_delay: span(self.retry_delay),
+            retry_backoff: picked(self.retry_backoff),
+            retry_max_delay: span(self.retry_max_delay),
+            after: self.after.get().into_iter().map(parent).collect(),
+            join: picked(self.join),
+            retention: span(self.retention),
+            failure_retention: span(self.failure_retention),
+            ..JobDraft::default()
         }
     }
 
@@ -131,8 +255,31 @@ impl Entries {
             Flaw::OneCadence => Flaw::Required.at(self.kind.get().path()),
             _ => error,
         };
-        errors.into_iter().map(plainly).collect()
+        // These rows become maps, in which one would silently replace another of the same name.
+        let http = self.task.get() == TaskKind::Http;
+        let maps = [
+            ("task.http.headers", self.headers, http),
+            ("task.http.secret_headers", self.secret_headers, http),
+            ("shard_params", self.shard_params, self.is_broadcast()),
+        ];
+        let repeats = maps
+            .into_iter()
+            .filter(|(.., in_use)| *in_use)
+            .filter_map(|(path, rows, _)| Some(Flaw::Repeated.at(format!("{path}.{}", rows.repeated()?))));
+        errors.into_iter().map(plainly).chain(repeats).collect()
     }
+}
+
+fn shown(value: Option<impl ToString>) -> Typed {
+    RwSignal::new(value.map(|value| value.to_string()).unwrap_or_default())
+}
+
+fn picked<T: FromStr + Default>(typed: Typed) -> T {
+    typed.read().parse().unwrap_or_default()
+}
+
+fn span(typed: Typed) -> Option<SpanDraft> {
+    Some(SpanDraft::Text(typed.get()))
 }
 
 impl Kind {

@@ -1,52 +1,100 @@
-//! The form that creates and edits a job.
+//! The form that creates, copies and edits a job.
 
 mod entries;
-mod preview;
 mod schedule;
+mod script;
+mod settings;
+mod task;
 
 use leptos::prelude::*;
-use onbeat_model::{Group, JobDraft, JobId, Misfire, Overlap, Route};
+use onbeat_model::{Conflict, Group, HttpDraft, Job, JobDraft, JobId, Refusal, Right, ScheduleDraft, User};
+use serde::{Deserialize, Serialize};
 
 use self::entries::Entries;
 use self::schedule::ScheduleSection;
+use self::settings::{About, Failures, Parents, Routing};
+use self::task::TaskSection;
+use crate::api::calendars::list_calendars;
 use crate::api::groups::list_groups;
 use crate::api::jobs::{create_job, get_job, update_job};
-use crate::components::{
-    CheckedForm, Empty, PageHeader, Query, SelectField, TextField, keyword_options, loaded, with_id,
-};
+use crate::api::session::me;
+use crate::api::{Fault, Secret};
+use crate::components::{CheckedForm, PageHeader, Query, SelectField, TextField, loaded, with_id};
+use crate::href;
 use crate::language::text;
+
+/// What the form offers to choose from.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Choices {
+    user: User,
+    /// Those in which the user may edit jobs, with the built-in one last.
+    groups: Vec<Group>,
+    calendars: Vec<String>,
+}
+
+impl Choices {
+    async fn fetch() -> Result<Self, Fault> {
+        let (user, mut groups) = (me().await?, list_groups().await?);
+        groups.retain(|group| user.may(Right::Edit, &group.name));
+        groups.sort_by_key(|group| group.built_in);
+        let calendars = list_calendars().await?.into_iter().map(|calendar| calendar.name).collect();
+        Ok(Self { user, groups, calendars })
+    }
+}
 
 #[component]
 pub fn NewJobPage() -> impl IntoView {
     let query = Query::of_page();
-    let form = move |mut groups: Vec<Group>| {
-        groups.retain(|group| !group.built_in);
-        let wanted = query.get::<String>("group");
-        let Some(group) = groups.iter().find(|group| Some(&group.name) == wanted.as_ref()).or(groups.first())
-        else {
-            let (title, advice, step) =
-                (text!(jobs.no_group), text!(groups.explanation), text!(groups.create_first));
-            return view! { <Empty title advice step href="/groups/new" /> }.into_any();
-        };
-        job_form(None, Entries::blank(&group.name), groups)
+    let fetch = move || {
+        let (copy, wanted) = (query.get::<JobId>("copy"), query.get::<String>("group"));
+        async move {
+            let choices = Choices::fetch().await?;
+            let mut draft = match copy {
+                Some(id) => copy_of(&get_job(id).await?),
+                None => JobDraft { schedule: Some(ScheduleDraft::default()), ..JobDraft::default() },
+            };
+            let wanted = wanted.unwrap_or(draft.group);
+            let group = choices.groups.iter().find(|group| group.name == wanted).or(choices.groups.first());
+            let group = group.ok_or(Refusal::Forbidden)?;
+            draft.group = group.name.clone();
+            if group.built_in && copy.is_none() {
+                draft.task.http = Some(HttpDraft::default());
+            }
+            Ok((draft, choices))
+        }
     };
-    view! { <PageHeader title=text!(jobs.new_job) /> {loaded(list_groups, form)} }
+    view! {
+        <PageHeader title=text!(jobs.new_job) />
+        {loaded(fetch, |(draft, choices)| job_form(None, draft, choices))}
+    }
+}
+
+fn copy_of(job: &Job) -> JobDraft {
+    JobDraft { name: format!("{}-copy", job.spec.name), ..JobDraft::from(&job.spec) }
 }
 
 #[component]
 pub fn EditJobPage() -> impl IntoView {
     with_id(|id: JobId| {
-        let form = loaded(
-            move || async move { Ok((get_job(id).await?, list_groups().await?)) },
-            move |(job, groups)| job_form(Some(id), Entries::new(JobDraft::from(&job.spec)), groups),
-        );
+        let fetch = move || async move {
+            let (job, choices) = (get_job(id).await?, Choices::fetch().await?);
+            if !choices.user.may(Right::Edit, &job.spec.group) {
+                return Err(Refusal::Forbidden.into());
+            }
+            Ok((JobDraft { if_revision: Some(job.revision), ..JobDraft::from(&job.spec) }, choices))
+        };
+        let form = loaded(fetch, move |(draft, choices)| job_form(Some(id), draft, choices));
         view! { <PageHeader title=text!(job.edit) /> {form} }.into_any()
     })
 }
 
-fn job_form(id: Option<JobId>, entries: Entries, groups: Vec<Group>) -> AnyView {
+fn job_form(id: Option<JobId>, draft: JobDraft, Choices { user, groups, calendars }: Choices) -> AnyView {
+    let (revision, entries) = (draft.if_revision, Entries::new(draft));
+    let overwrite = StoredValue::new(false);
     let save = Action::new(move |()| {
-        let draft = untrack(|| entries.draft());
+        let knowingly = std::mem::take(&mut *overwrite.write_value());
+        let draft =
+            Secret(JobDraft { if_revision: revision.filter(|_| !knowingly), ..untrack(|| entries.draft()) });
         async move {
             match id {
                 Some(id) => update_job(id, draft).await.map(drop),
@@ -54,101 +102,54 @@ fn job_form(id: Option<JobId>, entries: Entries, groups: Vec<Group>) -> AnyView 
             }
         }
     });
-    let verb = if id.is_some() { text!(action.save) } else { text!(job.create) };
-    let group_option = |Group { name, title, .. }| {
-        let label = if title.is_empty() { name.clone() } else { format!("{name} · {title}") };
-        (name, label)
+    let remedies = move || {
+        let id =
+            id.filter(|_| save.value().get() == Some(Err(Refusal::Conflict(Conflict::Edited).into())))?;
+        let save_over = move |_| {
+            overwrite.set_value(true);
+            save.dispatch(());
+        };
+        Some(view! {
+            <a class="button" href=href(format!("/jobs/{id}/edit")) target="_blank">
+                {text!(job_form.see_current)}
+            </a>
+            <button type="button" class="danger" on:click=save_over>{text!(job_form.overwrite)}</button>
+        })
     };
-    let options = Signal::stored(groups.into_iter().map(group_option).collect());
+    let verb = if id.is_some() { text!(action.save) } else { text!(job.create) };
+    let group_option = |Group { name, title, .. }: &Group| {
+        (name.clone(), if title.is_empty() { name.clone() } else { format!("{name} · {title}") })
+    };
+    let options = Signal::stored(groups.iter().map(group_option).collect());
+    let group = Memo::new(move |_| groups.iter().find(|group| group.name == *entries.group.read()).cloned());
+    let may_script = Memo::new(move |_| user.may(Right::EditScripts, &entries.group.read()));
+    let (local, remote) = (text!(job_form.local_hint), text!(job.group_hint));
+    let hint = Signal::derive(
+        move || if *entries.group.read() == Group::LOCAL { local.get() } else { remote.get() },
+    );
+    let calendars = StoredValue::new(calendars);
 
     view! {
-        <CheckedForm flaws=Signal::derive(move || entries.flaws()) save verb back="/jobs">
-            <section class="card fields">
-                <div class="pair">
-                    <TextField
-                        path="name"
-                        label=text!(job.name)
-                        value=entries.name
-                        hint=text!(job.name_hint)
-                    />
-                    <SelectField
-                        path="group"
-                        label=text!(job.group)
-                        value=entries.group
-                        options
-                        hint=text!(job.group_hint)
-                    />
-                </div>
-                <Show when=move || entries.has_handler()>
-                    <TextField
-                        path="task.handler"
-                        label=text!(job.handler)
-                        value=entries.handler
-                        hint=text!(job.handler_hint)
-                        code=true
-                    />
-                </Show>
-                <TextField
-                    path="params"
-                    label=text!(job.params)
-                    value=entries.params
-                    hint=text!(job.params_hint)
-                    code=true
-                    multiline=true
-                />
+        <CheckedForm
+            flaws=Signal::derive(move || entries.flaws())
+            save
+            verb
+            back="/jobs"
+            more=remedies.into_any()
+        >
+            <section class="card fields pair">
+                <TextField path="name" label=text!(job.name) value=entries.name hint=text!(job.name_hint) />
+                <SelectField path="group" label=text!(job.group) value=entries.group options hint />
             </section>
-            <ScheduleSection entries job=id />
-            <MoreSettings entries />
+            <TaskSection entries job=id group may_script />
+            <ScheduleSection entries job=id calendars />
+            <div class="card folds">
+                <Failures entries />
+                <Routing entries />
+                <Parents entries />
+                <About entries />
+            </div>
         </CheckedForm>
     }
     .into_any()
-}
-
-#[component]
-fn MoreSettings(entries: Entries) -> impl IntoView {
-    let Entries { description, owner, timeout, retries, route, overlap, misfire, .. } = entries;
-    view! {
-        <details class="card">
-            <summary>{text!(job.more)} <span class="muted">{text!(job.more_hint)}</span></summary>
-            <div class="fields">
-                <TextField path="description" label=text!(job.description) value=description multiline=true />
-                <div class="pair">
-                    <TextField path="owner" label=text!(job.owner) value=owner hint=text!(job.owner_hint) />
-                    <SelectField
-                        path="route"
-                        label=text!(job.route)
-                        value=route
-                        options=keyword_options(Route::ALL)
-                        hint=text!(job.route_hint)
-                    />
-                    <TextField
-                        path="timeout"
-                        label=text!(job.timeout)
-                        value=timeout
-                        hint=text!(job.timeout_hint)
-                    />
-                    <TextField
-                        path="retries"
-                        label=text!(job.retries)
-                        value=retries
-                        hint=text!(job.retries_hint)
-                    />
-                    <SelectField
-                        path="overlap"
-                        label=text!(job.overlap)
-                        value=overlap
-                        options=keyword_options(Overlap::ALL)
-                        hint=text!(job.overlap_hint)
-                    />
-                    <SelectField
-                        path="misfire"
-                        label=text!(job.misfire)
-                        value=misfire
-                        options=keyword_options(Misfire::ALL)
-                        hint=text!(job.misfire_hint)
-                    />
-                </div>
-            </div>
-        </details>
-    }
 }

@@ -1,82 +1,96 @@
-use chrono_tz::TZ_VARIANTS;
 use leptos::prelude::*;
-use onbeat_model::{JobId, ScheduleDraft};
+use onbeat_model::JobId;
 
 use super::entries::{Entries, Kind};
-use super::preview::SchedulePreview;
-use crate::clock::browser_zone;
-use crate::components::TextField;
+use crate::components::{CronBuilder, SchedulePreview, SelectField, TextField, ZoneField, segments};
 use crate::language::text;
 
 #[component]
-pub fn ScheduleSection(entries: Entries, job: Option<JobId>) -> impl IntoView {
-    let Entries { kind, zone, .. } = entries;
-    Effect::new(move || {
-        if zone.read_untracked().is_empty() {
-            zone.set(browser_zone().to_string());
-        }
-    });
-    let scheduled = Memo::new(move |_| kind.get() != Kind::Manual);
-    let has_more = move || {
-        entries.schedule().is_some_and(|ScheduleDraft { start, end, spread, calendar, .. }| {
-            start.or(end).or(calendar).is_some() || spread.is_some()
-        })
-    };
-    let manual = || view! { <p class="note">{text!(job.manual_hint)}</p> };
-    let zones = TZ_VARIANTS
-        .iter()
-        .map(|zone| zone.name())
-        .filter(|name| name.contains('/') && !name.starts_with("Etc/"));
-
-    view! {
-        <section class="card fields">
-            <KindSwitch kind />
-            <Show when=move || scheduled.get() fallback=manual>
-                <div class="pair">
-                    <div>
-                        {cadence_field(entries)}
-                        <TextField
-                            path="schedule.zone"
-                            label=text!(job.zone)
-                            value=zone
-                            list="zones"
-                            example="UTC"
-                        />
-                    </div>
-                    <SchedulePreview entries job />
-                </div>
-                <p class="note" hidden=move || !has_more()>{text!(job.kept)}</p>
-            </Show>
-            <datalist id="zones">{zones.map(|name| view! { <option value=name /> }).collect_view()}</datalist>
-        </section>
-    }
-}
-
-#[component]
-fn KindSwitch(kind: RwSignal<Kind>) -> impl IntoView {
-    let first = kind.get_untracked();
-    let choices = [
+pub fn ScheduleSection(
+    entries: Entries,
+    job: Option<JobId>,
+    calendars: StoredValue<Vec<String>>,
+) -> impl IntoView {
+    let Entries { kind, enabled, .. } = entries;
+    let kinds = vec![
         (Kind::Cron, text!(job.kind_cron)),
         (Kind::Every, text!(job.kind_every)),
         (Kind::Delay, text!(job.kind_delay)),
         (Kind::At, text!(job.kind_at)),
         (Kind::Manual, text!(job.kind_manual)),
     ];
-    let offered =
-        choices.into_iter().filter(|(own, _)| *own == first || !matches!(own, Kind::Delay | Kind::At));
-    let choice = move |(own, label)| {
-        view! {
-            <label>
-                <input type="radio" name="kind" checked=own == first on:change=move |_| kind.set(own) />
-                <span>{label}</span>
-            </label>
-        }
-    };
+    let schedule = Memo::new(move |_| entries.schedule()?.validate().ok());
+    let manual = || view! { <p class="note">{text!(job.manual_hint)}</p> };
+
     view! {
-        <fieldset class="field">
-            <legend>{text!(jobs.schedule)}</legend>
-            <div class="segments">{offered.map(choice).collect_view()}</div>
-        </fieldset>
+        <section class="card fields">
+            {segments("kind", text!(jobs.schedule), kind, kinds)}
+            <Show when=move || kind.get() != Kind::Manual fallback=manual>
+                <div class="pair">
+                    <div>{cadence_field(entries)} <ZoneField path="schedule.zone" value=entries.zone /></div>
+                    <SchedulePreview schedule job count=5 />
+                </div>
+                <details class="inner" hidden=move || kind.get() != Kind::Cron>
+                    <summary>{text!(tester.build)}</summary>
+                    <div class="fields"><CronBuilder expression=entries.cron /></div>
+                </details>
+                <Bounds entries calendars />
+            </Show>
+            <label class="tick">
+                <input
+                    type="checkbox"
+                    checked=enabled.get_untracked()
+                    on:change=move |event| enabled.set(event_target_checked(&event))
+                />
+                {text!(job_form.enabled)}
+            </label>
+        </section>
+    }
+}
+
+#[component]
+fn Bounds(entries: Entries, calendars: StoredValue<Vec<String>>) -> impl IntoView {
+    let none = text!(job_form.no_calendar);
+    let options = Signal::derive(move || {
+        let named = calendars.get_value().into_iter().map(|name| (name.clone(), name));
+        [(String::new(), none.get())].into_iter().chain(named).collect()
+    });
+    let in_use = [entries.start, entries.end, entries.spread, entries.calendar]
+        .iter()
+        .any(|typed| !typed.read_untracked().is_empty());
+    view! {
+        <details class="inner" open=in_use>
+            <summary>{text!(job_form.bounds)}</summary>
+            <div class="fields pair">
+                <TextField
+                    path="schedule.start"
+                    label=text!(job_form.start)
+                    value=entries.start
+                    hint=text!(job_form.start_hint)
+                />
+                <TextField
+                    path="schedule.end"
+                    label=text!(job_form.end)
+                    value=entries.end
+                    hint=text!(job_form.end_hint)
+                />
+                <SelectField
+                    path="schedule.calendar"
+                    label=text!(job_form.calendar)
+                    value=entries.calendar
+                    hint=text!(job_form.calendar_hint)
+                    options
+                />
+                <Show when=move || entries.kind.get() != Kind::Delay>
+                    <TextField
+                        path="schedule.spread"
+                        label=text!(job_form.spread)
+                        value=entries.spread
+                        hint=text!(job_form.spread_hint)
+                    />
+                </Show>
+            </div>
+        </details>
     }
 }
 

@@ -1,13 +1,24 @@
+use leptos::ev::KeyboardEvent;
+use leptos::html::{Details, Summary};
 use leptos::prelude::*;
-use leptos_router::hooks::use_navigate;
-use onbeat_model::{Cadence, ExecutorState, Group, Job, JobSpec, Task, TriggerRequest};
+use onbeat_model::{
+    Cadence, ExecutorState, Group, Job, JobSpec, LastRun, Right, RunState, Task, TriggerRequest,
+};
 
+use super::bulk::Selection;
+use super::run_with::show_run;
 use crate::api::jobs::{delete_job, start_job, stop_job, trigger_job};
-use crate::components::{Badge, Command, Prompts, Question, RelativeTime, RunBadge, Tone};
+use crate::components::{Badge, Command, Me, Prompts, Question, RelativeTime, RunBadge, Tone};
+use crate::href;
 use crate::i18n::Locale;
-use crate::language::{say, text, translated};
+use crate::language::{Words, say, text, translated};
 
-pub fn job_row(job: Memo<Job>, groups: Memo<Vec<Group>>) -> AnyView {
+pub fn job_row(
+    job: Memo<Job>,
+    groups: Memo<Vec<Group>>,
+    selection: Selection,
+    run_with: RwSignal<Option<Job>>,
+) -> AnyView {
     let id = job.read_untracked().id;
     let spec = Memo::new(move |_| job.read().spec.clone());
     let place = move || {
@@ -20,18 +31,28 @@ pub fn job_row(job: Memo<Job>, groups: Memo<Vec<Group>>) -> AnyView {
     };
     let stranded = Memo::new(move |_| {
         let (groups, spec) = (groups.read(), spec.read());
-        let mut executors =
-            groups.iter().filter(|group| group.name == spec.group).flat_map(|group| &group.executors);
-        spec.enabled && !executors.any(|executor| executor.state == ExecutorState::Live)
+        let is_served = |group: &Group| {
+            group.built_in || group.executors.iter().any(|executor| executor.state == ExecutorState::Live)
+        };
+        spec.enabled && !groups.iter().any(|group| group.name == spec.group && is_served(group))
     });
 
     view! {
         <tr>
             <td class="lead">
-                <a class="name" href=format!("/runs?job={id}") title=move || spec.read().description.clone()>
-                    {move || spec.read().name.clone()}
-                </a>
-                <span class="detail">{place}</span>
+                <div class="pick">
+                    {selection.job_box(job)}
+                    <div>
+                        <a
+                            class="name"
+                            href=href(format!("/jobs/{id}"))
+                            title=move || spec.read().description.clone()
+                        >
+                            {move || spec.read().name.clone()}
+                        </a>
+                        <span class="detail excerpt">{place}</span>
+                    </div>
+                </div>
             </td>
             <td class="wide">
                 {translated(move |locale| schedule_in_words(&spec.read(), locale))}
@@ -39,12 +60,12 @@ pub fn job_row(job: Memo<Job>, groups: Memo<Vec<Group>>) -> AnyView {
             </td>
             <td data-label=text!(jobs.next)>
                 <NextTime job />
-                <a class="detail warning" href="/groups" hidden=move || !stranded.get()>
+                <a class="detail warning" href=href("/groups") hidden=move || !stranded.get()>
                     {text!(groups.no_live)}
                 </a>
             </td>
-            <td data-label=text!(jobs.last)><LastResult job /></td>
-            <td class="row-actions"><Actions job /></td>
+            <td data-label=text!(jobs.last)><div class="results"><LastResult job /><Strip job /></div></td>
+            <td class="row-actions"><Actions job run_with /></td>
         </tr>
     }
     .into_any()
@@ -90,7 +111,7 @@ fn LastResult(job: Memo<Job>) -> impl IntoView {
         };
         let last = move || last.get().unwrap_or(first);
         view! {
-            <a class="plain" href=move || format!("/runs/{}", last().id)>
+            <a class="plain" href=move || href(format!("/runs/{}", last().id))>
                 <RunBadge state=Signal::derive(move || last().state) />
                 <span class="detail">{move || view! { <RelativeTime at=last().ended_at /> }}</span>
             </a>
@@ -99,15 +120,43 @@ fn LastResult(job: Memo<Job>) -> impl IntoView {
     }
 }
 
+/// The oldest on the left. A failure is taller as well as red.
 #[component]
-fn Actions(job: Memo<Job>) -> impl IntoView {
+fn Strip(job: Memo<Job>) -> impl IntoView {
+    let recent = Memo::new(move |_| job.read().recent_runs.clone());
+    let bar = |run: &LastRun| {
+        let class = match run.state {
+            RunState::Succeeded => "good",
+            RunState::Missed => "warning",
+            state if state.is_failure() => "bad",
+            _ => "",
+        };
+        view! { <span class=class></span> }
+    };
+    let label = translated(move |locale| {
+        let states: Vec<_> = recent.read().iter().rev().map(|run| run.state.words(locale)).collect();
+        say!(locale, job_list.recent, states = states.join(", "))
+    });
+    view! {
+        <span
+            class="recent-strip"
+            role="img"
+            aria-label=label
+            title=label
+            hidden=move || recent.read().is_empty()
+        >
+            {move || recent.read().iter().rev().map(bar).collect_view()}
+        </span>
+    }
+}
+
+#[component]
+fn Actions(job: Memo<Job>, run_with: RwSignal<Option<Job>>) -> impl IntoView {
     let id = job.read_untracked().id;
-    let (navigate, prompts) = (use_navigate(), Prompts::get());
+    let (me, prompts) = (Me::get(), Prompts::get());
+    let lacks = move |right| move || !me.may(right, &job.read().spec.group);
     let enabled = move || job.read().spec.enabled;
-    let run_now = Command::then(
-        move || trigger_job(id, TriggerRequest::default()),
-        move |run| navigate(&format!("/runs/{}", run.id), Default::default()),
-    );
+    let run_now = Command::then(move || trigger_job(id, TriggerRequest::default()), show_run());
     let (start, stop) = (Command::new(move || start_job(id)), Command::new(move || stop_job(id)));
     let toggle =
         translated(move |locale| if enabled() { say!(locale, jobs.stop) } else { say!(locale, jobs.start) });
@@ -120,12 +169,63 @@ fn Actions(job: Memo<Job>) -> impl IntoView {
         command: Command::new(move || delete_job(id)),
     };
 
+    let params_are_fixed = move || job.read().spec.task.is_command() && lacks(Right::EditScripts)();
+    let cannot_copy = move || !me.may_copy(&job.read());
+    let (menu, opener) = (NodeRef::<Details>::new(), NodeRef::<Summary>::new());
+    let close = move || {
+        if let Some((menu, opener)) =
+            menu.try_get_untracked().flatten().zip(opener.try_get_untracked().flatten())
+        {
+            _ = menu.remove_attribute("open");
+            _ = opener.focus();
+        }
+    };
+    // The menu closes first, so that a dialog gives the focus back to something that is still shown.
+    let ask_params = move |_| {
+        close();
+        run_with.set(Some(job.get()));
+    };
+    let ask_to_delete = move |_| {
+        close();
+        prompts.ask(delete);
+    };
+    let escape = move |event: KeyboardEvent| {
+        if event.key() == "Escape" {
+            close();
+        }
+    };
+
     view! {
-        <button on:click=move |_| run_now.run()>{text!(jobs.run_now)}</button>
-        <button class="quiet toggle" on:click=move |_| if enabled() { stop.run() } else { start.run() }>
+        <button hidden=lacks(Right::Operate) on:click=move |_| run_now.run()>{text!(jobs.run_now)}</button>
+        <button
+            class="quiet toggle"
+            hidden=lacks(Right::Operate)
+            on:click=move |_| if enabled() { stop.run() } else { start.run() }
+        >
             {toggle}
         </button>
-        <a class="button quiet" href=format!("/jobs/{id}/edit")>{text!(action.edit)}</a>
-        <button class="quiet" on:click=move |_| prompts.ask(delete)>{text!(action.delete)}</button>
+        <a class="button quiet" hidden=lacks(Right::Edit) href=href(format!("/jobs/{id}/edit"))>
+            {text!(action.edit)}
+        </a>
+        <details
+            class="row-menu"
+            name="row-menu"
+            hidden=lacks(Right::Operate)
+            node_ref=menu
+            on:keydown=escape
+        >
+            <summary class="button quiet" aria-label=text!(job_list.more) node_ref=opener>"⋯"</summary>
+            <div class="card">
+                <button class="quiet" hidden=params_are_fixed on:click=ask_params>
+                    {text!(job_list.run_with)}
+                </button>
+                <a class="button quiet" hidden=cannot_copy href=href(format!("/jobs/new?copy={id}"))>
+                    {text!(job_list.copy)}
+                </a>
+                <button class="quiet" hidden=lacks(Right::Edit) on:click=ask_to_delete>
+                    {text!(action.delete)}
+                </button>
+            </div>
+        </details>
     }
 }

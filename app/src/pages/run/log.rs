@@ -2,15 +2,20 @@
 
 use std::time::Duration;
 
+use js_sys::Array;
 use leptos::html::Div;
 use leptos::prelude::*;
+use leptos::wasm_bindgen::{JsCast, JsValue};
 use onbeat_model::{AttemptId, LogPage, LogQuery, Run, RunId};
+use web_sys::{Blob, HtmlAnchorElement, Url};
 
 use super::attempts::attempt_name;
+use super::lines::{Block, Found, MAX_SHOWN, blocks, search};
 use crate::api::runs::read_log;
 use crate::components::{FaultNotice, poll};
-use crate::language::{say, text, translated};
+use crate::language::{Text, say, text, translated};
 
+const LARGE_PAGE: usize = 32 << 10;
 const PAUSE_WHEN_QUIET: Duration = Duration::from_millis(700);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(5);
 
@@ -33,24 +38,22 @@ pub fn LogSection(run: Memo<Run>, chosen: RwSignal<Option<AttemptId>>) -> impl I
         }
     });
 
-    view! {
-        <section class="card" id="log">
-            <header class="card-header">
-                <h2>{text!(log.title)}</h2>
-                <span class="muted">{whose}</span>
-            </header>
-            <For each=move || shown.get() key=|attempt| *attempt let:attempt>
-                <Log run=id attempt />
-            </For>
-        </section>
-    }
+    let log = move || match shown.get() {
+        Some(attempt) => untrack(|| view! { <Log run=id attempt whose /> }.into_any()),
+        None => view! {
+            <header class="card-header"><h2>{text!(log.title)}</h2><span class="muted">{whose}</span></header>
+        }
+        .into_any(),
+    };
+    view! { <section class="card" id="log">{log}</section> }
 }
 
 #[component]
-fn Log(run: RunId, attempt: AttemptId) -> impl IntoView {
+fn Log(run: RunId, attempt: AttemptId, whose: Text) -> impl IntoView {
     let pane = NodeRef::<Div>::new();
-    // Each page stays a node of its own, so that new lines do not disturb a selection.
-    let pages = RwSignal::new(Vec::<String>::new());
+    // Each block stays a node of its own, so that new lines do not disturb a selection.
+    let log = RwSignal::new(Vec::<Block>::new());
+    let (wanted, wraps, is_behind) = (RwSignal::new(String::new()), RwSignal::new(true), RwSignal::new(true));
     let cursor = RwSignal::new(Some(1));
     let fault = RwSignal::new(None);
 
@@ -67,28 +70,82 @@ fn Log(run: RunId, attempt: AttemptId) -> impl IntoView {
         fault.set(reply.as_ref().err().cloned());
         let Ok(LogPage { text, next, .. }) = reply else { return Some(PAUSE_AFTER_FAULT) };
         cursor.set(next);
+        // A handler that never pauses keeps every page filled, but only a backlog fills a large one.
+        is_behind.set(next.is_some() && text.len() > LARGE_PAGE);
         if text.is_empty() {
             return next.map(|_| PAUSE_WHEN_QUIET);
         }
         keep_at_end(pane);
-        pages.write().push(text);
+        log.write().extend(blocks(&text));
         next.map(|_| Duration::ZERO)
     });
     let status = translated(move |locale| match cursor.get() {
         Some(_) if fault.read().is_none() => say!(locale, log.following),
-        None if pages.read().is_empty() => say!(locale, log.empty),
+        None if log.read().is_empty() => say!(locale, log.empty),
         _ => String::new(),
     });
 
+    let found = Memo::new(move |_| {
+        let wanted = wanted.read();
+        Some(wanted.trim()).filter(|wanted| !wanted.is_empty()).map(|wanted| search(&log.read(), wanted))
+    });
+    let tally = translated(move |locale| match found.read().as_ref().map(|found| found.total) {
+        Some(number) if number > MAX_SHOWN => say!(locale, log.first_matches, number, shown = MAX_SHOWN),
+        Some(number) => say!(locale, log.matches, number),
+        None => String::new(),
+    });
+    let block = move |index| {
+        let Block { text, is_full } = log.read_untracked().get(index).cloned()?;
+        Some(view! { <div class="block" class:full=is_full>{text}</div> })
+    };
+    let save = move |_| drop(download(&log.read(), &format!("run-{run}-attempt-{attempt}.log")));
+
     view! {
+        <header class="card-header">
+            <h2>{text!(log.title)}</h2>
+            <span class="muted">{whose}</span>
+            <div class="actions with-status log-tools">
+                <span class="muted" aria-live="polite">{tally}</span>
+                <input
+                    type="search"
+                    placeholder=text!(log.search)
+                    aria-label=text!(log.search)
+                    on:input=move |event| wanted.set(event_target_value(&event))
+                />
+                <button class="quiet" aria-pressed=move || wraps.get().to_string() on:click=move |_| wraps.set(!wraps.get())>
+                    {text!(log.wrap)}
+                </button>
+                <button class="quiet" disabled=move || is_behind.get() || log.read().is_empty() on:click=save>
+                    {text!(log.download)}
+                </button>
+            </div>
+        </header>
         <FaultNotice fault />
-        <div class="log" node_ref=pane role="log" aria-label=text!(log.title) tabindex="0">
-            <For each=move || 0..pages.read().len() key=|index| *index let:index>
-                <div>{pages.read_untracked().get(index).cloned()}</div>
-            </For>
+        <div class="log" class:unwrapped=move || !wraps.get() node_ref=pane role="log" aria-label=text!(log.title) tabindex="0">
+            <div hidden=move || found.read().is_some()>
+                <For each=move || 0..log.read().len() key=|index| *index children=block />
+            </div>
+            {move || found.read().as_ref().map(matching_lines)}
             <div class="status">{status}</div>
         </div>
     }
+}
+
+fn matching_lines(found: &Found) -> AnyView {
+    let lines = found.lines.iter().cloned().map(|(number, [before, hit, after])| {
+        view! { <div class="match" data-line=number><span>{before}<mark>{hit}</mark>{after}</span></div> }
+    });
+    lines.collect_view().into_any()
+}
+
+fn download(log: &[Block], name: &str) -> Result<(), JsValue> {
+    let parts: Array = log.iter().map(|block| JsValue::from_str(&block.text)).collect();
+    let url = Url::create_object_url_with_blob(&Blob::new_with_str_sequence(&parts)?)?;
+    let link: HtmlAnchorElement = document().create_element("a")?.unchecked_into();
+    link.set_href(&url);
+    link.set_download(name);
+    link.click();
+    Url::revoke_object_url(&url)
 }
 
 /// Scrolls along with the lines that are about to be added, unless the reader has scrolled up.

@@ -1,20 +1,26 @@
 //! One run: its state, times, attempts and log.
 
 mod attempts;
+mod chain;
+mod lines;
 mod log;
+mod timeline;
 
 use leptos::prelude::*;
-use onbeat_model::{Run, RunId, Time};
+use onbeat_model::{RerunRequest, Right, Run, RunId, RunState, Time, Trigger};
 
-use self::attempts::Attempts;
+use self::attempts::{Attempts, progress_bar};
+use self::chain::Chain;
 use self::log::LogSection;
-use crate::api::runs::{cancel_run, get_run};
+use crate::api::runs::{cancel_run, get_run, rerun};
 use crate::clock::Clock;
 use crate::components::{
-    Badge, Command, ExactTime, PageHeader, Prompts, Question, RelativeTime, RunBadge, Tone, Took, live,
-    with_id,
+    Badge, Command, ExactTime, Me, PageHeader, Prompts, Question, RelativeTime, RunBadge, Tone, Took,
+    duration, fact, live, open_run, verbatim, with_id,
 };
-use crate::language::{Text, Words, outcome, say, text, translated};
+use crate::href;
+use crate::i18n::Locale;
+use crate::language::{Words, outcome, say, text, translated};
 
 #[component]
 pub fn RunPage() -> impl IntoView {
@@ -36,6 +42,7 @@ fn run_details(run: Memo<Run>) -> AnyView {
         </section>
         <LogSection run chosen />
         <Attempts run chosen />
+        <Chain run />
     }
     .into_any()
 }
@@ -43,27 +50,58 @@ fn run_details(run: Memo<Run>) -> AnyView {
 #[component]
 fn Heading(run: Memo<Run>) -> impl IntoView {
     let Run { id, job, .. } = *run.read_untracked();
-    let prompts = Prompts::get();
+    let (prompts, me) = (Prompts::get(), Me::get());
+    let may = move |right| me.may(right, &run.read().group);
     let cancel = Question {
         title: text!(run.cancel_question),
         consequence: text!(run.cancel_consequence),
         verb: text!(run.cancel_confirm),
         command: Command::new(move || cancel_run(id)),
     };
+    let again = |failed_only| Command::then(move || rerun(id, RerunRequest { failed_only }), open_run());
+    let (rerun_all, rerun_failed) = (again(false), again(true));
+    let may_cancel = move || may(Right::Operate) && run.read().state.is_open();
+    let may_rerun = move || may(Right::Operate) && !run.read().state.is_open();
+    let partly_failed = move || {
+        let Run { state, attempts, .. } = &*run.read();
+        *state != RunState::Succeeded && attempts.iter().any(|attempt| attempt.state == RunState::Succeeded)
+    };
     view! {
         <header class="card-header">
-            <h2><a href=format!("/runs?job={job}")>{move || run.read().job_name.clone()}</a></h2>
+            <h2><a href=href(format!("/jobs/{job}"))>{move || run.read().job_name.clone()}</a></h2>
             <span role="status"><RunBadge state=Signal::derive(move || run.read().state) /></span>
             <Badge tone=Tone::Busy label=text!(run.stopping) attr:hidden=move || !run.read().stopping />
             <Badge tone=Tone::Warning label=text!(run.late) attr:hidden=move || !run.read().late />
+            {progress_bar(Signal::derive(move || run.with(progress)))}
             <div class="actions">
-                <button hidden=move || !run.read().state.is_open() on:click=move |_| prompts.ask(cancel)>
-                    {text!(run.cancel)}
+                <button hidden=move || !may_cancel() on:click=move |_| prompts.ask(cancel)>{text!(run.cancel)}</button>
+                <button hidden=move || !(may_rerun() && partly_failed()) on:click=move |_| rerun_failed.run()>
+                    {text!(run.rerun_failed)}
                 </button>
-                <a class="button quiet" href=format!("/jobs/{job}/edit")>{text!(job.edit)}</a>
+                <button hidden=move || !may_rerun() on:click=move |_| rerun_all.run()>{text!(run.rerun)}</button>
+                <a class="button quiet" href=href(format!("/jobs/{job}/edit")) hidden=move || !may(Right::Edit)>
+                    {text!(job.edit)}
+                </a>
             </div>
         </header>
     }
+}
+
+/// The mean over the shards of an open run, if any of them reports.
+fn progress(run: &Run) -> Option<u8> {
+    let open = || run.attempts.iter().filter(|attempt| attempt.state.is_open());
+    let shards = open().find(|attempt| attempt.progress.is_some())?.shard_total.max(1);
+    let left: u32 = open().map(|attempt| 100_u32.saturating_sub(attempt.progress.unwrap_or(0).into())).sum();
+    u8::try_from(100_u32.saturating_sub(left.div_ceil(shards))).ok()
+}
+
+fn lateness(run: &Run, locale: Locale) -> Option<String> {
+    if run.trigger == Trigger::Misfire {
+        return Some(say!(locale, run.late_misfire));
+    }
+    let due_at = run.attempts.iter().map(|attempt| attempt.due_at).min()?;
+    let waited = run.started_at.filter(|_| run.late)? - due_at;
+    Some(say!(locale, run.late_waited, span = duration(waited, locale)))
 }
 
 #[component]
@@ -81,8 +119,14 @@ fn Facts(run: Memo<Run>) -> impl IntoView {
     };
     let took = move || run.with(|run| view! { <Took from=run.started_at until=run.ended_at /> });
     let result = translated(move |locale| run.with(|run| outcome(&run.reason, &run.message, locale)));
+    let why_late = translated(move |locale| lateness(&run.read(), locale).unwrap_or_default());
+    let original = run.read_untracked().rerun_of.map(|id| {
+        let link = view! { <a class="link" href=href(format!("/runs/{id}"))>{id.to_string()}</a> };
+        fact(text!(run.rerun_of), link.into_any())
+    });
 
     view! {
+        <p class="notice warning" hidden=move || why_late.read().is_empty()>{why_late}</p>
         <dl class="facts">
             {fact(text!(run.scheduled), instant(|run| Some(run.scheduled_at)))}
             {fact(text!(run.started), instant(|run| run.started_at))}
@@ -91,21 +135,9 @@ fn Facts(run: Memo<Run>) -> impl IntoView {
             {fact(text!(job.group), (move || run.read().group.clone()).into_any())}
             {fact(text!(run.trigger), translated(move |locale| run.read().trigger.words(locale)).into_any())}
             {fact(text!(run.zone), (move || zone.get().name()).into_any())}
+            {original}
             {verbatim(text!(job.params), Signal::derive(move || run.read().params.clone()))}
             {verbatim(text!(run.result), result)}
         </dl>
-    }
-}
-
-fn fact(label: Text, value: AnyView) -> impl IntoView {
-    view! { <div><dt>{label}</dt><dd>{value}</dd></div> }
-}
-
-fn verbatim(label: Text, value: Signal<String>) -> impl IntoView {
-    view! {
-        <div class="wide" hidden=move || value.read().is_empty()>
-            <dt>{label}</dt>
-            <dd class="verbatim">{value}</dd>
-        </div>
     }
 }

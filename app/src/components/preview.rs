@@ -3,26 +3,39 @@
 use std::time::Duration;
 
 use chrono::{Datelike, Weekday};
-use chrono_tz::Tz;
+use chrono_tz::{TZ_VARIANTS, Tz};
 use leptos::prelude::*;
 use onbeat_model::{Cadence, JobId, PreviewRequest, Schedule, ScheduleDraft, Time, Timetable};
 
-use super::entries::Entries;
+use super::daylight::DaylightNotes;
+use super::{RelativeTime, TextField, poll, suggestions};
 use crate::api::jobs::preview_schedule;
-use crate::clock::Clock;
-use crate::components::{RelativeTime, poll};
+use crate::clock::{Clock, browser_zone};
 use crate::i18n::Locale;
 use crate::language::{say, text, translated};
 
-const COUNT: usize = 5;
+/// Starts as the browser's zone, unless it has a value.
+#[component]
+pub fn ZoneField(path: &'static str, value: RwSignal<String>) -> impl IntoView {
+    Effect::new(move || {
+        if value.read_untracked().is_empty() {
+            value.set(browser_zone().to_string());
+        }
+    });
+    let names = TZ_VARIANTS.iter().map(|zone| zone.name());
+    let places = names.filter(|name| name.contains('/') && !name.starts_with("Etc/"));
+    view! {
+        <TextField path label=text!(job.zone) value list="zones" example="UTC" />
+        {suggestions("zones", Signal::stored(places.map(str::to_owned).collect()))}
+    }
+}
 
 #[component]
-pub fn SchedulePreview(entries: Entries, job: Option<JobId>) -> impl IntoView {
-    let schedule = Memo::new(move |_| entries.schedule()?.validate().ok());
-    let times = upcoming(schedule, job);
+pub fn SchedulePreview(schedule: Memo<Option<Schedule>>, job: Option<JobId>, count: u32) -> impl IntoView {
+    let times = upcoming(schedule, job, count);
     let summary = translated(move |locale| match &*schedule.read() {
         Some(schedule) => schedule.describe(locale.into()),
-        None => say!(locale, job.preview_waiting),
+        None => say!(locale, tester.waiting),
     });
     let list = move || {
         let zone = schedule.read().as_ref()?.zone;
@@ -35,13 +48,14 @@ pub fn SchedulePreview(entries: Entries, job: Option<JobId>) -> impl IntoView {
             <p class="summary" class:muted=move || schedule.read().is_none() aria-live="polite">{summary}</p>
             <ol aria-label=text!(job.next_times)>{list}</ol>
             <p class="note flaw" hidden=move || !never()>{text!(flaw.never_fires)}</p>
+            <DaylightNotes schedule />
         </div>
     }
 }
 
 /// Worked out in the browser, unless it takes what only the server knows: a calendar's days, or the instant
 /// from which a stored job counts its interval.
-fn upcoming(schedule: Memo<Option<Schedule>>, job: Option<JobId>) -> Memo<Option<Vec<Time>>> {
+fn upcoming(schedule: Memo<Option<Schedule>>, job: Option<JobId>, count: u32) -> Memo<Option<Vec<Time>>> {
     let now = Clock::get().now;
     let needs_server = move |schedule: &Schedule| {
         schedule.calendar.is_some() || (job.is_some() && matches!(schedule.cadence, Cadence::Every(_)))
@@ -52,7 +66,8 @@ fn upcoming(schedule: Memo<Option<Schedule>>, job: Option<JobId>) -> Memo<Option
             let asked = schedule.get().filter(needs_server);
             async move {
                 let asked = asked?;
-                let times = preview_schedule(request(&asked, job)).await.ok().map(|preview| preview.next);
+                let times =
+                    preview_schedule(request(&asked, job, count)).await.ok().map(|preview| preview.next);
                 Some((asked, times))
             }
         },
@@ -67,13 +82,18 @@ fn upcoming(schedule: Memo<Option<Schedule>>, job: Option<JobId>) -> Memo<Option
         if needs_server(&schedule) {
             return answered.get().filter(|(asked, _)| *asked == schedule)?.1;
         }
-        Some(Timetable::new(&schedule, None, job, now.get()).upcoming(now.get()).take(COUNT).collect())
+        Some(
+            Timetable::new(&schedule, None, job, now.get())
+                .upcoming(now.get())
+                .take(count as usize)
+                .collect(),
+        )
     })
 }
 
-fn request(schedule: &Schedule, job: Option<JobId>) -> PreviewRequest {
+fn request(schedule: &Schedule, job: Option<JobId>, count: u32) -> PreviewRequest {
     let ScheduleDraft { cron, every, delay, at, zone, start, end, spread, calendar } = schedule.into();
-    let count = Some(COUNT as u32);
+    let count = Some(count);
     PreviewRequest {
         cron,
         every,
@@ -101,7 +121,7 @@ fn fire_time(at: Time, zone: Tz) -> impl IntoView {
     }
 }
 
-fn weekday(day: Weekday, locale: Locale) -> String {
+pub fn weekday(day: Weekday, locale: Locale) -> String {
     match day {
         Weekday::Mon => say!(locale, weekday.monday),
         Weekday::Tue => say!(locale, weekday.tuesday),

@@ -1,0 +1,108 @@
+//! Stacked bars. ECharts paints them; the legend, tooltips, links and table are ordinary markup, so that
+//! they are styled, escaped and read aloud like the rest of the page.
+
+#[cfg(feature = "hydrate")]
+mod canvas;
+#[cfg(feature = "hydrate")]
+mod library;
+
+use leptos::html::Figure;
+use leptos::prelude::*;
+
+use crate::language::{Text, text};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Bars {
+    pub series: Vec<Series>,
+    pub columns: Vec<Column>,
+    /// What follows each number on the value axis. Without one, the values are counts.
+    pub unit: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Series {
+    pub label: String,
+    /// Names a `fill-…` class of `style/charts.css`.
+    pub fill: &'static str,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Column {
+    /// The short name on the axis.
+    pub tick: String,
+    pub title: String,
+    /// For each series, its amount and that in words.
+    pub parts: Vec<Option<(f64, String)>>,
+    /// Where a click leads.
+    pub link: String,
+}
+
+/// `id` must be unique in the page.
+#[component]
+pub fn BarChart(id: &'static str, label: Text, bars: Memo<Bars>) -> impl IntoView {
+    let figure = NodeRef::<Figure>::new();
+    let restyled = Trigger::new();
+    #[cfg(feature = "hydrate")]
+    canvas::keep_painted(id, figure, bars, restyled);
+
+    let unfolded = RwSignal::new(false);
+    let legend = move || {
+        let entry = |series: &Series| view! { <li>{swatch(series)}{series.label.clone()}</li> };
+        bars.read().series.iter().map(entry).collect_view()
+    };
+    let targets = move || {
+        let Bars { series, columns, .. } = &*bars.read();
+        columns.iter().map(|column| target(column, series)).collect_view()
+    };
+
+    view! {
+        <figure class="chart" node_ref=figure>
+            <ul class="legend">{legend}</ul>
+            <div class="plot">
+                // Its colour has a transition, which tells of a change of theme, whatever made it.
+                <div class="paint" id=id role="img" aria-label=label on:transitionend=move |_| restyled.notify() />
+                <div class="targets" aria-hidden="true">{targets}</div>
+            </div>
+            <details on:toggle=move |_| unfolded.set(true)>
+                <summary>{text!(chart.as_table)}</summary>
+                {move || unfolded.get().then(|| table(&bars.read()))}
+            </details>
+        </figure>
+    }
+}
+
+fn swatch(series: &Series) -> AnyView {
+    view! { <span class=format!("swatch fill-{}", series.fill) /> }.into_any()
+}
+
+fn amounts(column: &Column, series: &[Series]) -> AnyView {
+    let amount = |(series, part): (&Series, &Option<(f64, String)>)| {
+        let words = part.as_ref()?.1.clone();
+        Some(
+            view! { <span class="amount">{swatch(series)}{series.label.clone()}" "<strong>{words}</strong></span> },
+        )
+    };
+    series.iter().zip(&column.parts).filter_map(amount).collect_view().into_any()
+}
+
+fn target(column: &Column, series: &[Series]) -> AnyView {
+    view! {
+        <a href=column.link.clone() tabindex="-1">
+            <span class="tip"><span class="muted">{column.title.clone()}</span>{amounts(column, series)}</span>
+        </a>
+    }
+    .into_any()
+}
+
+fn table(bars: &Bars) -> AnyView {
+    let row = |column: &Column| {
+        view! {
+            <tr>
+                <th scope="row"><a href=column.link.clone()>{column.title.clone()}</a></th>
+                <td>{amounts(column, &bars.series)}</td>
+            </tr>
+        }
+    };
+    let filled = bars.columns.iter().filter(|column| column.parts.iter().any(Option::is_some));
+    view! { <table><tbody>{filled.map(row).collect_view()}</tbody></table> }.into_any()
+}

@@ -1,0 +1,177 @@
+//! Builds a cron expression by clicking. It keeps nothing of its own, so typing and clicking can alternate.
+
+use std::collections::BTreeSet;
+
+use chrono::Weekday;
+use leptos::prelude::*;
+
+use super::{segments, weekday};
+use crate::language::{Text, say, text, translated};
+
+/// In the order of a six-field expression.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Second,
+    Minute,
+    Hour,
+    Day,
+    Month,
+    Weekday,
+}
+
+const WEEKDAYS: [&str; 7] = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"];
+
+impl Part {
+    /// Weekdays are written by name, because dialects number them differently.
+    fn values(self) -> Vec<String> {
+        let numbers = match self {
+            Self::Second | Self::Minute => 0..=59,
+            Self::Hour => 0..=23,
+            Self::Day => 1..=31,
+            Self::Month => 1..=12,
+            Self::Weekday => return WEEKDAYS.map(str::to_owned).into(),
+        };
+        numbers.map(|number| number.to_string()).collect()
+    }
+
+    fn steps(self) -> &'static [u32] {
+        match self {
+            Self::Second | Self::Minute => &[5, 10, 15, 30],
+            Self::Hour => &[2, 3, 6, 12],
+            Self::Month => &[3, 6],
+            Self::Day | Self::Weekday => &[],
+        }
+    }
+}
+
+struct Fields {
+    all: Vec<String>,
+    /// It was written in Unix's five fields, and stays so: a sixth would change how weekdays are numbered.
+    unix: bool,
+}
+
+impl Fields {
+    fn of(expression: &str) -> Self {
+        let count = expression.split_whitespace().count();
+        let whole = match count {
+            5 => format!("0 {expression}"),
+            6 | 7 => expression.to_owned(),
+            _ => "0 0 * * * ?".to_owned(),
+        };
+        Self { all: whole.split_whitespace().map(str::to_uppercase).collect(), unix: count == 5 }
+    }
+
+    fn get(&self, part: Part) -> &str {
+        Some(self.all[part as usize].as_str()).filter(|field| *field != "?").unwrap_or("*")
+    }
+
+    /// The positions of the values that the field lists, singly or in ranges.
+    fn listed(&self, part: Part) -> BTreeSet<usize> {
+        let values = part.values();
+        let position =
+            |text: &str| values.iter().position(|value| value == text || format!("0{value}") == text);
+        let range = |item: &str| {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            Some(position(first)?..=position(last)?)
+        };
+        self.get(part).split(',').filter_map(range).flatten().collect()
+    }
+
+    fn toggled(self, part: Part, position: usize) -> String {
+        let (mut listed, values) = (self.listed(part), part.values());
+        _ = listed.remove(&position) || listed.insert(position);
+        let listed: Vec<_> = listed.into_iter().collect();
+        let stretch = |stretch: &[usize]| match stretch {
+            [first, _, .., last] => format!("{}-{}", values[*first], values[*last]),
+            few => few.iter().map(|at| values[*at].as_str()).collect::<Vec<_>>().join(","),
+        };
+        // Quartz's week ends with Saturday, so no range leads on to Sunday.
+        let stretches = listed.chunk_by(|one, next| one + 1 == *next && values[*next] != "SUN");
+        let field = stretches.map(stretch).collect::<Vec<_>>().join(",");
+        self.with(part, if field.is_empty() { "*" } else { &field })
+    }
+
+    fn with(mut self, part: Part, field: &str) -> String {
+        let (day, weekday) = (Part::Day as usize, Part::Weekday as usize);
+        let open = if self.unix { "*" } else { "?" };
+        self.all[part as usize] = field.to_owned();
+        match part {
+            Part::Day => self.all[weekday] = open.to_owned(),
+            Part::Weekday => self.all[day] = open.to_owned(),
+            _ => {}
+        }
+        self.all[usize::from(self.unix)..].join(" ")
+    }
+}
+
+#[component]
+pub fn CronBuilder(expression: RwSignal<String>) -> impl IntoView {
+    let part = RwSignal::new(Part::Hour);
+    let parts = vec![
+        (Part::Second, text!(tester.second)),
+        (Part::Minute, text!(tester.minute)),
+        (Part::Hour, text!(tester.hour)),
+        (Part::Day, text!(tester.day)),
+        (Part::Month, text!(tester.month)),
+        (Part::Weekday, text!(tester.weekday)),
+    ];
+    view! {
+        <div class="cron-builder">
+            {segments("cron-part", text!(tester.part), part, parts)}
+            <For each=move || [part.get()] key=|part| *part children=move |part| keys(expression, part) />
+        </div>
+    }
+}
+
+fn keys(expression: RwSignal<String>, part: Part) -> AnyView {
+    let fields = move || Fields::of(&expression.read());
+    let listed = Memo::new(move |_| fields().listed(part));
+    let absent = move || part == Part::Second && fields().unix;
+    let mut patterns = vec![("*".to_owned(), text!(tester.each))];
+    patterns.extend(part.steps().iter().map(|step| {
+        (format!("*/{step}"), translated(move |locale| say!(locale, tester.step, step = *step)))
+    }));
+    match part {
+        Part::Day => patterns.push(("L".to_owned(), text!(tester.last_day))),
+        Part::Weekday => patterns.push(("MON-FRI".to_owned(), text!(tester.working_week))),
+        _ => {}
+    }
+    let pattern = move |(field, label): (String, Text)| {
+        let own = field.clone();
+        let pressed = move || (fields().get(part) == own).to_string();
+        let pick = move |_| expression.set(fields().with(part, &field));
+        view! { <button type="button" aria-pressed=pressed disabled=absent on:click=pick>{label}</button> }
+    };
+    let value = move |(position, value): (usize, String)| {
+        let label = translated(move |locale| {
+            value.parse::<Weekday>().map_or(value.clone(), |day| weekday(day, locale))
+        });
+        let pressed = move || listed.read().contains(&position).to_string();
+        let toggle = move |_| expression.set(fields().toggled(part, position));
+        view! { <button type="button" aria-pressed=pressed disabled=absent on:click=toggle>{label}</button> }
+    };
+    view! {
+        <p class="note" hidden=move || !absent()>{text!(tester.no_seconds)}</p>
+        <div class="actions keys">{patterns.into_iter().map(pattern).collect_view()}</div>
+        <div class="keys key-grid">{part.values().into_iter().enumerate().map(value).collect_view()}</div>
+    }
+    .into_any()
+}
+
+#[cfg(test)]
+mod tests {
+    use onbeat_model::cron::Cron;
+
+    use super::*;
+
+    #[test]
+    fn any_two_clicks_leave_a_valid_expression() {
+        let parts = [Part::Second, Part::Minute, Part::Hour, Part::Day, Part::Month, Part::Weekday];
+        for start in ["", "@daily", "0 9 * * 1-5", "0 0 9 L * ? 2090", "0 0 9 ? * fri-sat"] {
+            for (first, second) in parts.iter().flat_map(|first| parts.map(|second| (*first, second))) {
+                let built = Fields::of(&Fields::of(start).toggled(first, 6)).toggled(second, 6);
+                assert!(built.parse::<Cron>().is_ok(), "{start} became {built}");
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The entries of a `<dl class="facts">`.
+
+use leptos::prelude::*;
+
+use crate::language::Text;
+
+pub fn fact(label: Text, value: AnyView) -> AnyView {
+    view! { <div><dt>{label}</dt><dd>{value}</dd></div> }.into_any()
+}
+
+/// Text as it was given, across the whole width. Left out while it is empty.
+pub fn verbatim(label: Text, value: Signal<String>) -> AnyView {
+    view! {
+        <div class="wide" hidden=move || value.read().is_empty()>
+            <dt>{label}</dt>
+            <dd class="verbatim" tabindex="0">{value}</dd>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,110 @@
+//! A field of any number of rows, each with two values: headers, parents, hours.
+
+use leptos::prelude::*;
+
+use super::{Options, Remark, Select};
+use crate::language::{Text, text};
+
+/// Each row has a key, which keeps its inputs in the page while other rows come and go.
+#[derive(Clone, Copy)]
+pub struct Pairs(RwSignal<Vec<(usize, [String; 2])>>);
+
+impl Pairs {
+    pub fn new(rows: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self(RwSignal::new(rows.into_iter().map(Into::into).enumerate().collect()))
+    }
+
+    pub fn get(self) -> Vec<(String, String)> {
+        self.0.get().into_iter().map(|(_, row)| row.into()).collect()
+    }
+
+    /// A first value that two rows have, whatever its letter case.
+    pub fn repeated(self) -> Option<String> {
+        let mut seen = std::collections::BTreeSet::new();
+        self.get().into_iter().map(|(name, _)| name).find(|name| !seen.insert(name.trim().to_lowercase()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum PairColumn {
+    Plain(Text),
+    /// With the id of a `<datalist>`.
+    Suggested(Text, &'static str),
+    Secret(Text),
+    Choice(Text, Options),
+}
+
+#[component]
+pub fn PairsField(
+    path: &'static str,
+    label: Text,
+    hint: Text,
+    add: Text,
+    value: Pairs,
+    columns: [PairColumn; 2],
+) -> impl IntoView {
+    let Remark { invalid, edited, note } = Remark::on(path, Some(hint));
+    let rows = value.0;
+    let cell = move |key: usize, side: usize| {
+        let first = rows.read_untracked().iter().find(|row| row.0 == key).map(|row| row.1[side].clone());
+        let first = first.unwrap_or_default();
+        let set = move |text: String| {
+            if let Some(row) = rows.write().iter_mut().find(|row| row.0 == key) {
+                row.1[side] = text;
+            }
+        };
+        let (label, kind, list) = match columns[side] {
+            PairColumn::Choice(label, options) => {
+                let current =
+                    move || rows.read().iter().find(|row| row.0 == key).map(|row| row.1[side].clone());
+                let value = Memo::new(move |_| current().unwrap_or_default());
+                return view! { <Select options value on_pick=set attr:aria-label=label /> }.into_any();
+            }
+            PairColumn::Plain(label) => (label, "text", None),
+            PairColumn::Suggested(label, list) => (label, "text", Some(list)),
+            PairColumn::Secret(label) => (label, "password", None),
+        };
+        view! {
+            <input
+                type=kind
+                class="code"
+                list=list
+                value=first
+                placeholder=label
+                aria-label=label
+                autocomplete=if kind == "password" { "new-password" } else { "off" }
+                spellcheck="false"
+                on:input=move |event| set(event_target_value(&event))
+            />
+        }
+        .into_any()
+    };
+    let row = move |key: usize| {
+        view! {
+            <div class="pairs-row">
+                {cell(key, 0)} {cell(key, 1)}
+                <button type="button" class="quiet" on:click=move |_| rows.write().retain(|row| row.0 != key)>
+                    {text!(job_form.remove)}
+                </button>
+            </div>
+        }
+    };
+    let keys = move || rows.read().iter().map(|row| row.0).collect::<Vec<_>>();
+    let append =
+        move |_| rows.update(|rows| rows.push((rows.last().map_or(0, |row| row.0 + 1), Default::default())));
+
+    view! {
+        <fieldset
+            class="field"
+            tabindex="-1"
+            aria-describedby=format!("{path}-note")
+            aria-invalid=invalid
+            on:change=move |_| edited.set(true)
+        >
+            <legend>{label}</legend>
+            <For each=keys key=|key| *key children=row />
+            <button type="button" on:click=append>{add}</button>
+            {note}
+        </fieldset>
+    }
+}

@@ -1,0 +1,66 @@
+use leptos::prelude::*;
+use leptos_router::NavigateOptions;
+use leptos_router::hooks::use_navigate;
+use onbeat_model::Run;
+
+use super::{ExactTime, RelativeTime, RunBadge, Took, rows};
+use crate::href;
+use crate::language::{Words, outcome, text, translated};
+
+/// Goes to the page of a run that a command has just made.
+pub fn open_run() -> impl Fn(Run) + Send + Sync + 'static {
+    let navigate = use_navigate();
+    move |run| {
+        navigate(&href(format!("/runs/{}", run.id)), NavigateOptions { resolve: false, ..Default::default() })
+    }
+}
+
+pub fn run_table(runs: Signal<Vec<Run>>) -> AnyView {
+    view! {
+        <table class="runs">
+            <thead>
+                <tr>
+                    <th>{text!(jobs.job)}</th>
+                    <th>{text!(run.state)}</th>
+                    <th>{text!(run.scheduled)}</th>
+                    <th>{text!(run.took)}</th>
+                    <th>{text!(run.result)}</th>
+                </tr>
+            </thead>
+            <tbody>{rows(move || runs.get(), |run| run.id, run_row)}</tbody>
+        </table>
+    }
+    .into_any()
+}
+
+fn run_row(run: Memo<Run>) -> AnyView {
+    let Run { id, trigger, scheduled_at, .. } = *run.read_untracked();
+    view! {
+        <tr>
+            <td class="lead">
+                <a class="name" href=href(format!("/runs/{id}"))>{move || run.read().job_name.clone()}</a>
+                <span class="detail">
+                    {translated(move |locale| format!("{} · {}", run.read().group, trigger.words(locale)))}
+                </span>
+            </td>
+            <td>
+                <a class="plain" href=href(format!("/runs/{id}")) tabindex="-1">
+                    <RunBadge state=Signal::derive(move || run.read().state) />
+                </a>
+            </td>
+            <td data-label=text!(run.scheduled)>
+                <RelativeTime at=scheduled_at />
+                <span class="detail"><ExactTime at=scheduled_at /></span>
+            </td>
+            <td data-label=text!(run.took)>
+                {move || run.with(|run| view! { <Took from=run.started_at until=run.ended_at /> })}
+            </td>
+            <td class="wide">
+                <span class="excerpt">
+                    {translated(move |locale| run.with(|run| outcome(&run.reason, &run.message, locale)))}
+                </span>
+            </td>
+        </tr>
+    }
+    .into_any()
+}

@@ -1,0 +1,44 @@
+use leptos::prelude::*;
+use onbeat_model::{Flaw, check_password};
+
+use super::{AccountNews, News};
+use crate::api::Secret;
+use crate::api::session::change_password;
+use crate::components::{CheckedForm, Me, PageHeader, PasswordField};
+use crate::language::text;
+
+#[component]
+pub fn PasswordPage() -> impl IntoView {
+    let (me, news) = (Me::get(), AccountNews::get());
+    let [current, new, again] = [(); 3].map(|()| RwSignal::new(String::new()));
+    let flaws = Signal::derive(move || {
+        let missing = current.read().is_empty().then(|| Flaw::Required.at("current"));
+        let weak = check_password(&new.read()).err().map(|flaw| flaw.at("new"));
+        let mistyped = (again.get() != new.get()).then(|| Flaw::WrongPassword.at("again"));
+        [missing, weak, mistyped].into_iter().flatten().collect()
+    });
+    let save = Action::new(move |()| {
+        let change = change_password(Secret(current.get_untracked()), Secret(new.get_untracked()));
+        async move { change.await.map(|()| news.0.set(Some(News::PasswordChanged))) }
+    });
+
+    view! {
+        <PageHeader title=text!(account.change_password) />
+        <CheckedForm flaws save verb=text!(account.change_password) back="/account">
+            <section class="card fields">
+                // Tells a password manager whose password this is.
+                <input autocomplete="username" value=move || me.0.get().map(|user| user.name) hidden />
+                <PasswordField path="current" label=text!(account.current_password) value=current current=true />
+                <div class="pair">
+                    <PasswordField
+                        path="new"
+                        label=text!(account.new_password)
+                        hint=text!(account.password_hint)
+                        value=new
+                    />
+                    <PasswordField path="again" label=text!(account.again) value=again />
+                </div>
+            </section>
+        </CheckedForm>
+    }
+}

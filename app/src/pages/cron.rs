@@ -1,0 +1,47 @@
+//! The cron tester. It asks the server nothing.
+
+use leptos::prelude::*;
+use onbeat_model::{Flaw, ScheduleDraft};
+
+use crate::components::{
+    CronBuilder, PageHeader, Query, SchedulePreview, TextField, ZoneField, check_at_once,
+};
+use crate::language::text;
+
+#[component]
+pub fn CronPage() -> impl IntoView {
+    let query = Query::of_page();
+    let given = |key, otherwise: &str| {
+        RwSignal::new(untrack(|| query.get(key)).unwrap_or_else(|| otherwise.to_owned()))
+    };
+    let (cron, zone) = (given("cron", "0 0 9 ? * MON-FRI"), given("zone", ""));
+    let checked = Memo::new(move |_| {
+        ScheduleDraft { cron: Some(cron.get()), zone: Some(zone.get()), ..Default::default() }.validate()
+    });
+    check_at_once(Memo::new(move |_| {
+        checked.get().err().into_iter().flatten().filter(|error| error.flaw != Flaw::OneCadence).collect()
+    }));
+
+    view! {
+        <PageHeader title=text!(tester.title) />
+        <div class="form">
+            <section class="card fields">
+                <div class="pair">
+                    <div>
+                        <TextField
+                            path="cron"
+                            label=text!(job.cron)
+                            value=cron
+                            hint=text!(job.cron_hint)
+                            code=true
+                        />
+                        <ZoneField path="zone" value=zone />
+                    </div>
+                    <SchedulePreview schedule=Memo::new(move |_| checked.get().ok()) job=None count=8 />
+                </div>
+            </section>
+            <section class="card fields"><CronBuilder expression=cron /></section>
+        </div>
+    }
+    .into_any()
+}

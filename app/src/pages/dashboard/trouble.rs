@@ -1,0 +1,119 @@
+//! What is wrong now. Each entry leads to where it can be understood.
+
+use leptos::prelude::*;
+use onbeat_model::{Overview, Run, Time};
+
+use crate::components::{Badge, RelativeTime, Tone, rows};
+use crate::href;
+use crate::i18n::Locale;
+use crate::language::{Text, say, text, translated};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Stranded,
+    Failing,
+    Stuck,
+    Late,
+}
+
+#[derive(Clone, PartialEq)]
+struct Entry {
+    kind: Kind,
+    /// Tells apart the entries of one kind, and stays while a job fails again and again.
+    key: String,
+    name: String,
+    group: Option<String>,
+    path: String,
+    failures: u64,
+    at: Option<Time>,
+}
+
+#[component]
+pub fn Trouble(overview: Memo<Overview>) -> impl IntoView {
+    let entries = Memo::new(move |_| overview.with(entries));
+    let is_well = Memo::new(move |_| entries.read().is_empty());
+    let all_listed = move || overview.with(|all| all.failing_jobs <= all.failing.len() as u64);
+    view! {
+        <p class="notice good all-well" hidden=move || !is_well.get()>
+            <strong>{text!(dashboard.all_well)}</strong>
+            <span>{text!(dashboard.all_well_detail)}</span>
+        </p>
+        <section class="card trouble" hidden=is_well>
+            <header class="card-header">
+                <h2>{text!(dashboard.trouble)}</h2>
+                <div class="actions" hidden=all_listed>
+                    <a class="button quiet" href=href("/jobs?status=failing")>
+                        {text!(dashboard.all_failing)}" "{move || overview.read().failing_jobs}
+                    </a>
+                </div>
+            </header>
+            <ul>{rows(move || entries.get(), |entry| (entry.kind, entry.key.clone()), entry_row)}</ul>
+        </section>
+    }
+}
+
+fn entries(overview: &Overview) -> Vec<Entry> {
+    let stranded = overview.stranded_groups.iter().map(|group| Entry {
+        kind: Kind::Stranded,
+        key: group.clone(),
+        name: group.clone(),
+        group: None,
+        path: "/groups".to_owned(),
+        failures: 0,
+        at: None,
+    });
+    let failing = overview.failing.iter().map(|job| Entry {
+        kind: Kind::Failing,
+        key: job.job.to_string(),
+        name: job.name.clone(),
+        group: Some(job.group.clone()),
+        path: format!("/runs/{}", job.last_run),
+        failures: job.failures,
+        at: Some(job.last_failed_at),
+    });
+    let of_run = |kind, run: &Run| Entry {
+        kind,
+        key: run.id.to_string(),
+        name: run.job_name.clone(),
+        group: Some(run.group.clone()),
+        path: format!("/runs/{}", run.id),
+        failures: 0,
+        at: run.started_at.or_else(|| Some(run.attempts.first()?.due_at)),
+    };
+    let stuck = overview.stuck.iter().map(|run| of_run(Kind::Stuck, run));
+    let late = overview.late.iter().map(|run| of_run(Kind::Late, run));
+    stranded.chain(failing).chain(stuck).chain(late).collect()
+}
+
+fn entry_row(entry: Memo<Entry>) -> AnyView {
+    let (tone, label): (Tone, Text) = match entry.read_untracked().kind {
+        Kind::Stranded => (Tone::Bad, text!(dashboard.stranded)),
+        Kind::Failing => (Tone::Bad, text!(dashboard.failing)),
+        Kind::Stuck => (Tone::Warning, text!(dashboard.stuck)),
+        Kind::Late => (Tone::Warning, text!(dashboard.late)),
+    };
+    view! {
+        <li>
+            <a class="plain" href=move || href(&entry.read().path)>
+                <span><Badge tone label /></span>
+                <span>
+                    <span class="name">{move || entry.read().name.clone()}</span>
+                    <span class="detail">{move || entry.read().group.clone()}</span>
+                </span>
+                <span>{translated(move |locale| explanation(&entry.read(), locale))}</span>
+                <span class="muted">{move || entry.read().at.map(|at| view! { <RelativeTime at /> })}</span>
+            </a>
+        </li>
+    }
+    .into_any()
+}
+
+fn explanation(entry: &Entry, locale: Locale) -> String {
+    match entry.kind {
+        Kind::Stranded => say!(locale, dashboard.stranded_detail),
+        Kind::Failing if entry.failures == 1 => say!(locale, dashboard.failed_once),
+        Kind::Failing => say!(locale, dashboard.failed_in_a_row, number = entry.failures),
+        Kind::Stuck => say!(locale, dashboard.stuck_detail),
+        Kind::Late => say!(locale, dashboard.late_detail),
+    }
+}

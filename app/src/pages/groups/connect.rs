@@ -1,0 +1,70 @@
+//! How to give an empty group its first executor.
+
+use leptos::html::Textarea;
+use leptos::prelude::*;
+use leptos::wasm_bindgen::JsCast;
+use onbeat_model::Group;
+use web_sys::HtmlDocument;
+
+use super::snippet::Platform;
+use crate::href;
+use crate::language::{Text, say, text, translated};
+
+/// As the browser sees it, so only for effects and what they show.
+pub fn server_address() -> String {
+    window().origin() + &href("")
+}
+
+#[component]
+pub fn Connect(group: Memo<Group>) -> impl IntoView {
+    let (platform, server) = (RwSignal::new(Platform::Rust), RwSignal::new(String::new()));
+    Effect::new(move || server.set(server_address()));
+    let lines = Memo::new(move |_| platform.get().lines(&server.read(), &group.read().name));
+
+    let (code, copied) = (NodeRef::<Textarea>::new(), RwSignal::new(None));
+    let copy = move |_| {
+        code.get().inspect(|code| code.select());
+        let done = document().unchecked_into::<HtmlDocument>().exec_command("copy") == Ok(true);
+        copied.set(done.then(|| platform.get()));
+    };
+    let verb = translated(move |locale| match copied.get() == Some(platform.get()) {
+        true => say!(locale, token.copied),
+        false => say!(locale, token.copy),
+    });
+    let segment = move |own: Platform, label: Text| {
+        view! {
+            <label>
+                <input
+                    type="radio"
+                    name=format!("platform-{}", group.read_untracked().id)
+                    checked={own == Platform::Rust}
+                    on:change=move |_| platform.set(own)
+                />
+                <span>{label}</span>
+            </label>
+        }
+    };
+
+    view! {
+        <div class="connect">
+            <div class="actions">
+                <div class="segments" role="radiogroup" aria-label=text!(executors.platform)>
+                    {segment(Platform::Rust, "Rust".into())}
+                    {segment(Platform::Java, "Java".into())}
+                    {segment(Platform::Go, "Go".into())}
+                    {segment(Platform::Python, "Python".into())}
+                    {segment(Platform::Standalone, text!(executors.standalone))}
+                </div>
+                <button on:click=copy>{verb}</button>
+            </div>
+            <textarea
+                node_ref=code
+                aria-label=text!(executors.lines)
+                rows=move || lines.read().lines().count()
+                prop:value=lines
+                readonly
+            />
+            <p class="note">{text!(executors.token_hint)}</p>
+        </div>
+    }
+}

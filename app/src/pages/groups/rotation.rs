@@ -1,0 +1,49 @@
+//! The form that replaces a group's token.
+
+use leptos::prelude::*;
+use onbeat_model::{Group, GroupId, Span, SpanDraft, TokenRequest};
+
+use super::NewToken;
+use crate::api::groups::{get_group, replace_group_token};
+use crate::components::{CheckedForm, PageHeader, SelectField, for_admins, loaded, with_id};
+use crate::language::{Choice, say, text, translated};
+
+const OVERLAPS: [Span; 4] = [Span::seconds(3600), Span::days(1), Span::days(7), Span::days(30)];
+
+#[component]
+pub fn GroupTokenPage() -> impl IntoView {
+    with_id(|id: GroupId| {
+        let form = for_admins(move || loaded(move || get_group(id), rotation_form));
+        view! { <PageHeader title=text!(groups.new_token) /> {form} }.into_any()
+    })
+}
+
+fn rotation_form(Group { id, name, addresses, .. }: Group) -> AnyView {
+    let (choice, new_token) = (Choice::get(), NewToken::get());
+    let overlap = RwSignal::new(OVERLAPS[0].to_string());
+    let options = Signal::derive(move || {
+        let spans = OVERLAPS.map(|span| (span.to_string(), span.describe(choice.locale().into())));
+        [(String::new(), say!(choice.locale(), executors.no_overlap))].into_iter().chain(spans).collect()
+    });
+    let save = Action::new(move |()| {
+        let request = TokenRequest { overlap: Some(SpanDraft::Text(overlap.get_untracked())) };
+        async move { replace_group_token(id, request).await.map(|issued| new_token.show(issued)) }
+    });
+
+    view! {
+        <CheckedForm flaws=Signal::stored(Vec::new()) save verb=text!(groups.token_confirm) back="/groups">
+            <section class="card fields">
+                <h2>{translated(move |locale| say!(locale, groups.token_question, name = &name))}</h2>
+                <SelectField
+                    path="overlap"
+                    label=text!(executors.overlap)
+                    hint=text!(executors.overlap_hint)
+                    options
+                    value=overlap
+                />
+                <p class="notice warning" hidden=addresses.is_empty()>{text!(executors.listed_warning)}</p>
+            </section>
+        </CheckedForm>
+    }
+    .into_any()
+}

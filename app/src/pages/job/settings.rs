@@ -1,0 +1,112 @@
+//! A job's settings in words. Those that say nothing are left out.
+
+use leptos::prelude::*;
+use onbeat_model::{Backoff, Cadence, Job, JobSpec, Join, Outcome, Schedule, Span, Task, Time};
+
+use crate::components::{Badge, RelativeTime, Tone, fact, verbatim};
+use crate::i18n::Locale;
+use crate::language::{Text, Words, say, text, translated};
+
+#[component]
+pub fn Settings(job: Memo<Job>) -> impl IntoView {
+    let spec = Memo::new(move |_| job.read().spec.clone());
+    let setting = move |label: Text, words: fn(&JobSpec, Locale) -> Option<String>| {
+        let words = translated(move |locale| words(&spec.read(), locale).unwrap_or_default());
+        (move || (!words.read().is_empty()).then(|| fact(label, words.into_any()))).into_any()
+    };
+    let next_at = Memo::new(move |_| job.read().next_at);
+    let next = move || match next_at.get() {
+        Some(at) => view! { <RelativeTime at upcoming=true /> }.into_any(),
+        None => "–".into_any(),
+    };
+    let source = Signal::derive(move || match &spec.read().task {
+        Task::Script(script) => script.source.clone(),
+        _ => String::new(),
+    });
+
+    view! {
+        <section class="card">
+            <header class="card-header">
+                <h2>{translated(move |locale| when(&spec.read(), locale))}</h2>
+                <Badge tone=Tone::Good label=text!(job_page.started) attr:hidden=move || !spec.read().enabled />
+                <Badge tone=Tone::Neutral label=text!(jobs.stopped) attr:hidden=move || spec.read().enabled />
+                <span class="muted">{move || spec.read().description.clone()}</span>
+            </header>
+            <dl class="facts">
+                {fact(text!(jobs.next), next.into_any())}
+                {setting(text!(job.group), |spec, _| Some(spec.group.clone()))}
+                {setting(text!(job_page.task), |spec, _| Some(task(&spec.task)))}
+                {setting(text!(job.owner), |spec, _| Some(spec.owner.clone()))}
+                {setting(text!(job.cron), |spec, _| match &spec.schedule.as_ref()?.cadence {
+                    Cadence::Cron(cron) => Some(cron.to_string()),
+                    _ => None,
+                })}
+                {setting(text!(job.zone), |spec, _| Some(spec.schedule.as_ref()?.zone.to_string()))}
+                {setting(text!(job_page.start), |spec, _| limit(spec, |schedule| schedule.start))}
+                {setting(text!(job_page.end), |spec, _| limit(spec, |schedule| schedule.end))}
+                {setting(text!(job_page.spread), |spec, locale| span(spec.schedule.as_ref()?.spread, locale))}
+                {setting(text!(job_page.calendar), |spec, _| spec.schedule.as_ref()?.calendar.clone())}
+                {setting(text!(job_page.after), parents)}
+                {setting(text!(job.route), |spec, locale| Some(spec.route.words(locale)))}
+                {setting(text!(job_page.shards), |spec, _| Some(spec.shards?.to_string()))}
+                {setting(text!(job.overlap), |spec, locale| Some(spec.overlap.words(locale)))}
+                {setting(text!(job.misfire), |spec, locale| spec.schedule.as_ref().map(|_| spec.misfire.words(locale)))}
+                {setting(text!(job.timeout), |spec, locale| span(spec.timeout, locale))}
+                {setting(text!(job.retries), retries)}
+                {setting(text!(job_page.retention), |spec, locale| span(spec.retention, locale))}
+                {setting(text!(job_page.failure_retention), |spec, locale| span(spec.failure_retention, locale))}
+                {verbatim(text!(job.params), Signal::derive(move || spec.read().params.clone()))}
+                {verbatim(text!(job_page.script), source)}
+            </dl>
+        </section>
+    }
+}
+
+fn when(spec: &JobSpec, locale: Locale) -> String {
+    match &spec.schedule {
+        Some(schedule) => schedule.describe(locale.into()),
+        None if spec.after.is_empty() => say!(locale, jobs.manual),
+        None => say!(locale, job_page.after_parents),
+    }
+}
+
+fn task(task: &Task) -> String {
+    match task {
+        Task::Handler(handler) => handler.clone(),
+        Task::Script(script) => script.language.to_string(),
+        Task::Http(http) => format!("{} {}", http.method, http.url),
+    }
+}
+
+fn span(span: Option<Span>, locale: Locale) -> Option<String> {
+    Some(span?.describe(locale.into()))
+}
+
+fn limit(spec: &JobSpec, pick: fn(&Schedule) -> Option<Time>) -> Option<String> {
+    let schedule = spec.schedule.as_ref()?;
+    Some(pick(schedule)?.with_timezone(&schedule.zone).format("%F %T").to_string())
+}
+
+fn parents(spec: &JobSpec, locale: Locale) -> Option<String> {
+    let conditions = spec.after.iter().map(|parent| {
+        let outcome = match parent.on {
+            Outcome::Success => say!(locale, job_page.succeeds),
+            Outcome::Failure => say!(locale, job_page.fails),
+            Outcome::Either => say!(locale, job_page.ends),
+        };
+        format!("{} {outcome}", parent.job)
+    });
+    let conjunction = match spec.join {
+        Join::Any => say!(locale, job_page.or),
+        Join::All => say!(locale, job_page.and),
+    };
+    Some(conditions.collect::<Vec<_>>().join(&conjunction))
+}
+
+fn retries(spec: &JobSpec, locale: Locale) -> Option<String> {
+    let (number, span) = (spec.retries, spec.retry_delay.describe(locale.into()));
+    (number > 0).then(|| match spec.retry_backoff {
+        Backoff::Fixed => say!(locale, job_page.retries_fixed, number, span),
+        Backoff::Exponential => say!(locale, job_page.retries_growing, number, span),
+    })
+}

@@ -1,0 +1,91 @@
+//! A script's saved versions, and how each differs from what is in the editor.
+
+use leptos::prelude::*;
+use onbeat_model::{JobId, ScriptVersion};
+use similar::{ChangeTag, TextDiff};
+
+use crate::api::jobs::script_versions;
+use crate::components::{FaultNotice, RelativeTime, poll};
+use crate::language::{say, text, translated};
+use crate::pages::job_form::entries::Entries;
+
+#[component]
+pub fn History(entries: Entries, job: JobId, readonly: Signal<bool>) -> impl IntoView {
+    let (versions, fault) = (RwSignal::new(Vec::new()), RwSignal::new(None));
+    poll(
+        move || script_versions(job),
+        move |outcome| {
+            fault.set(outcome.map(|fresh| versions.set(fresh)).err());
+            None
+        },
+    );
+    let compared = RwSignal::new(None);
+    let row = move |saved: ScriptVersion| {
+        let ScriptVersion { version, language, source, note, author, saved_at } = saved;
+        let source = StoredValue::new(source);
+        let is_compared = move || compared.get() == Some(version);
+        let rolled_back = translated(move |locale| say!(locale, script.rolled_back, version));
+        let roll_back = move |_| {
+            entries.language.set(language.to_string());
+            entries.source.set(source.get_value());
+            entries.note.set(rolled_back.get());
+        };
+        view! {
+            <li>
+                <div class="script-version">
+                    <div>
+                        <span class="name">
+                            {translated(move |locale| say!(locale, script.version, version))}
+                        </span>
+                        {format!(" {note}")}
+                        <span class="detail">{format!("{author} · ")} <RelativeTime at=saved_at /></span>
+                    </div>
+                    <button
+                        type="button"
+                        aria-expanded=move || is_compared().to_string()
+                        on:click=move |_| compared.set((!is_compared()).then_some(version))
+                    >
+                        {text!(script.compare)}
+                    </button>
+                </div>
+                <Show when=is_compared>
+                    {move || difference(&source.get_value(), &entries.source.get())}
+                    <div class="script-version" hidden=readonly>
+                        <p class="note">{text!(script.roll_back_hint)}</p>
+                        <button type="button" on:click=roll_back>{text!(script.roll_back)}</button>
+                    </div>
+                </Show>
+            </li>
+        }
+    };
+    view! {
+        <FaultNotice fault />
+        <details class="inner" hidden=move || versions.read().is_empty()>
+            <summary>{text!(script.history)}</summary>
+            <ol class="script-versions">
+                <For each=move || versions.get() key=|saved: &ScriptVersion| saved.version children=row />
+            </ol>
+        </details>
+    }
+}
+
+fn difference(saved: &str, edited: &str) -> AnyView {
+    if saved == edited {
+        return view! { <p class="note">{text!(script.same)}</p> }.into_any();
+    }
+    let diff = TextDiff::from_lines(saved, edited);
+    let mut lines = Vec::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        lines.push(("hunk", hunk.header().to_string()));
+        for change in hunk.iter_changes() {
+            let class = match change.tag() {
+                ChangeTag::Delete => "removed",
+                ChangeTag::Insert => "added",
+                ChangeTag::Equal => "",
+            };
+            lines.push((class, format!("{} {}", change.tag(), change.value().trim_end_matches('\n'))));
+        }
+    }
+    let lines = lines.into_iter().map(|(class, line)| view! { <div class=class>{line}</div> });
+    view! { <div class="script-diff code">{lines.collect_view()}</div> }.into_any()
+}

@@ -1,0 +1,117 @@
+//! The script editor: a real textarea over a coloured copy, so that input methods and undo work.
+
+mod history;
+mod syntax;
+
+use leptos::html::Textarea;
+use leptos::prelude::*;
+use onbeat_model::{JobId, ScriptLanguage};
+
+use self::history::History;
+use super::entries::Entries;
+use crate::components::{Remark, SelectField, TextField};
+use crate::language::text;
+
+pub fn template(language: ScriptLanguage) -> &'static str {
+    match language {
+        ScriptLanguage::Shell => include_str!("templates/shell.txt"),
+        ScriptLanguage::Python => include_str!("templates/python.txt"),
+        ScriptLanguage::Node => include_str!("templates/node.txt"),
+        ScriptLanguage::Php => include_str!("templates/php.txt"),
+        ScriptLanguage::Powershell => include_str!("templates/powershell.txt"),
+        ScriptLanguage::Groovy => include_str!("templates/groovy.txt"),
+    }
+}
+
+fn name(language: ScriptLanguage) -> &'static str {
+    match language {
+        ScriptLanguage::Shell => "Shell",
+        ScriptLanguage::Python => "Python",
+        ScriptLanguage::Node => "Node.js",
+        ScriptLanguage::Php => "PHP",
+        ScriptLanguage::Powershell => "PowerShell",
+        ScriptLanguage::Groovy => "Java (Groovy)",
+    }
+}
+
+#[component]
+pub fn ScriptFields(entries: Entries, job: Option<JobId>, readonly: Signal<bool>) -> impl IntoView {
+    let language = Memo::new(move |_| entries.script_language());
+    // A template follows the language only until someone has written in it.
+    Effect::new(move |before: Option<ScriptLanguage>| {
+        let (now, source) = (language.get(), entries.source.get_untracked());
+        if before.is_some_and(|before| source == template(before) || source.trim().is_empty()) {
+            entries.source.set(template(now).to_owned());
+        }
+        now
+    });
+    let options =
+        ScriptLanguage::ALL.iter().map(|language| (language.to_string(), name(*language).to_owned()));
+    let options = Signal::stored(options.collect());
+
+    view! {
+        <fieldset class="field pair" disabled=readonly>
+            <SelectField
+                path="task.script.language"
+                label=text!(script.language)
+                value=entries.language
+                options
+            />
+            <TextField
+                path="task.script.note"
+                label=text!(script.note)
+                value=entries.note
+                hint=text!(script.note_hint)
+            />
+        </fieldset>
+        <Editor source=entries.source language readonly />
+        {job.map(|job| view! { <History entries job readonly /> })}
+    }
+}
+
+#[component]
+fn Editor(source: RwSignal<String>, language: Memo<ScriptLanguage>, readonly: Signal<bool>) -> impl IntoView {
+    const PATH: &str = "task.script.source";
+    let (free, locked) = (text!(script.source_hint), text!(script.locked));
+    let hint = Signal::derive(move || if readonly.get() { locked.get() } else { free.get() });
+    let Remark { invalid, edited, note } = Remark::on(PATH, Some(hint));
+    let input = NodeRef::<Textarea>::new();
+    Effect::new(move || {
+        let source = source.get();
+        // Writing back what was just typed would end an input method's composition.
+        if let Some(input) = input.get().filter(|input| input.value() != source) {
+            input.set_value(&source);
+        }
+    });
+    let type_in = move |event| {
+        source.set(event_target_value(&event));
+        edited.set(true);
+    };
+    let line = |tokens: Vec<syntax::Token>| {
+        let token = |(class, text): syntax::Token| view! { <span class=class>{text.to_owned()}</span> };
+        view! { <div>{tokens.into_iter().map(token).collect_view()}</div> }
+    };
+    let coloured = move || syntax::lines(&source.get(), language.get()).into_iter().map(line).collect_view();
+
+    view! {
+        <div class="field">
+            <label for=PATH>{text!(script.source)}</label>
+            <div class="editor code">
+                <div class="editor-sheet">
+                    <div class="editor-copy" aria-hidden="true">{coloured}</div>
+                    <textarea
+                        id=PATH
+                        node_ref=input
+                        readonly=readonly
+                        spellcheck="false"
+                        autocapitalize="off"
+                        aria-describedby=format!("{PATH}-note")
+                        aria-invalid=invalid
+                        on:input=type_in
+                    />
+                </div>
+            </div>
+            {note}
+        </div>
+    }
+}

@@ -1,0 +1,218 @@
+//! The settings that a first job can do without.
+
+use leptos::prelude::*;
+use onbeat_model::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
+
+use super::entries::Entries;
+use crate::api::jobs::job_paths;
+use crate::components::{
+    PairColumn, PairsField, SelectField, TextField, keyword_options, labelled_options, poll, suggestions,
+};
+use crate::language::{Text, text};
+
+#[component]
+fn Fold(title: Text, hint: Text, children: Children) -> impl IntoView {
+    view! {
+        <details>
+            <summary>{title} <span class="muted">{hint}</span></summary>
+            <div class="fields">{children()}</div>
+        </details>
+    }
+}
+
+#[component]
+pub fn About(entries: Entries) -> impl IntoView {
+    view! {
+        <Fold title=text!(job_form.about) hint=text!(job_form.about_summary)>
+            <TextField
+                path="description"
+                label=text!(job_form.description)
+                value=entries.description
+                hint=text!(job_form.description_hint)
+                multiline=true
+            />
+            <div class="pair">
+                <TextField
+                    path="owner"
+                    label=text!(job.owner)
+                    value=entries.owner
+                    hint=text!(job.owner_hint)
+                />
+            </div>
+            <div class="pair">
+                <TextField
+                    path="retention"
+                    label=text!(job_form.retention)
+                    value=entries.retention
+                    hint=text!(job_form.retention_hint)
+                />
+                <TextField
+                    path="failure_retention"
+                    label=text!(job_form.failure_retention)
+                    value=entries.failure_retention
+                    hint=text!(job_form.failure_retention_hint)
+                />
+            </div>
+        </Fold>
+    }
+}
+
+#[component]
+pub fn Failures(entries: Entries) -> impl IntoView {
+    let options = labelled_options(vec![
+        (Backoff::Fixed.as_str(), text!(job_form.fixed)),
+        (Backoff::Exponential.as_str(), text!(job_form.exponential)),
+    ]);
+    view! {
+        <Fold title=text!(job_form.failures) hint=text!(job_form.failures_summary)>
+            <div class="pair">
+                <TextField
+                    path="timeout"
+                    label=text!(job.timeout)
+                    value=entries.timeout
+                    hint=text!(job.timeout_hint)
+                />
+                <TextField
+                    path="retries"
+                    label=text!(job.retries)
+                    value=entries.retries
+                    hint=text!(job.retries_hint)
+                />
+                <TextField
+                    path="retry_delay"
+                    label=text!(job_form.retry_delay)
+                    value=entries.retry_delay
+                    hint=text!(job_form.retry_delay_hint)
+                    example="10s"
+                />
+                <SelectField
+                    path="retry_backoff"
+                    label=text!(job_form.retry_backoff)
+                    value=entries.retry_backoff
+                    hint=text!(job_form.retry_backoff_hint)
+                    options
+                />
+                <TextField
+                    path="retry_max_delay"
+                    label=text!(job_form.retry_max_delay)
+                    value=entries.retry_max_delay
+                    hint=text!(job_form.retry_max_delay_hint)
+                    example="1h"
+                />
+                <SelectField
+                    path="misfire"
+                    label=text!(job.misfire)
+                    value=entries.misfire
+                    hint=text!(job.misfire_hint)
+                    options=keyword_options(Misfire::ALL)
+                />
+            </div>
+        </Fold>
+    }
+}
+
+#[component]
+pub fn Routing(entries: Entries) -> impl IntoView {
+    let scopes = labelled_options(vec![
+        (OverlapScope::Cluster.as_str(), text!(job_form.cluster)),
+        (OverlapScope::Executor.as_str(), text!(job_form.executor)),
+    ]);
+    let columns = [PairColumn::Plain(text!(job_form.shard)), PairColumn::Plain(text!(job_form.shard_value))];
+    view! {
+        <Fold title=text!(job_form.routing) hint=text!(job_form.routing_summary)>
+            <div class="pair">
+                <SelectField
+                    path="route"
+                    label=text!(job.route)
+                    value=entries.route
+                    hint=text!(job.route_hint)
+                    options=keyword_options(Route::ALL)
+                />
+                <SelectField
+                    path="overlap"
+                    label=text!(job.overlap)
+                    value=entries.overlap
+                    hint=text!(job.overlap_hint)
+                    options=keyword_options(Overlap::ALL)
+                />
+                <SelectField
+                    path="overlap_scope"
+                    label=text!(job_form.overlap_scope)
+                    value=entries.overlap_scope
+                    hint=text!(job_form.overlap_scope_hint)
+                    options=scopes
+                />
+                <TextField
+                    path="queue_limit"
+                    label=text!(job_form.queue_limit)
+                    value=entries.queue_limit
+                    hint=text!(job_form.queue_limit_hint)
+                    example="1000"
+                />
+            </div>
+            <Show when=move || entries.is_broadcast()>
+                <TextField
+                    path="shards"
+                    label=text!(job_form.shards)
+                    value=entries.shards
+                    hint=text!(job_form.shards_hint)
+                />
+                <PairsField
+                    path="shard_params"
+                    label=text!(job_form.shard_params)
+                    value=entries.shard_params
+                    hint=text!(job_form.shard_params_hint)
+                    add=text!(job_form.add_shard)
+                    columns
+                />
+            </Show>
+        </Fold>
+    }
+}
+
+#[component]
+pub fn Parents(entries: Entries) -> impl IntoView {
+    let paths = RwSignal::new(Vec::new());
+    let wanted = Memo::new(move |_| !entries.after.get().is_empty());
+    let fetch = move || {
+        let wanted = wanted.get();
+        async move { if wanted { job_paths().await.unwrap_or_default() } else { Vec::new() } }
+    };
+    poll(fetch, move |jobs| {
+        paths.set(jobs.into_iter().map(|(_, path)| path).collect());
+        None
+    });
+    let outcomes = labelled_options(vec![
+        (Outcome::Success.as_str(), text!(job_form.on_success)),
+        (Outcome::Failure.as_str(), text!(job_form.on_failure)),
+        (Outcome::Either.as_str(), text!(job_form.on_either)),
+    ]);
+    let joins = labelled_options(vec![
+        (Join::Any.as_str(), text!(job_form.join_any)),
+        (Join::All.as_str(), text!(job_form.join_all)),
+    ]);
+    let columns = [
+        PairColumn::Suggested(text!(job_form.parent), "paths"),
+        PairColumn::Choice(text!(job_form.outcome), outcomes),
+    ];
+    view! {
+        <Fold title=text!(job_form.parents) hint=text!(job_form.parents_summary)>
+            <PairsField
+                path="after"
+                label=text!(job_form.after)
+                value=entries.after
+                hint=text!(job_form.after_hint)
+                add=text!(job_form.add_parent)
+                columns
+            />
+            {suggestions("paths", paths.into())}
+            <SelectField
+                path="join"
+                label=text!(job_form.join)
+                value=entries.join
+                hint=text!(job_form.join_hint)
+                options=joins
+            />
+        </Fold>
+    }
+}

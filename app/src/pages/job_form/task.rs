@@ -1,0 +1,164 @@
+//! What a job does: a handler, a script or an HTTP call.
+
+use std::collections::BTreeSet;
+
+use leptos::prelude::*;
+use onbeat_model::{Group, JobId, Method, Task};
+
+use super::entries::{Entries, TaskKind};
+use super::script::ScriptFields;
+use crate::components::{PairColumn, PairsField, SelectField, TextField, segments, suggestions};
+use crate::language::{say, text, translated};
+
+/// `may_script` says whether the user may decide what code the chosen group runs.
+#[component]
+pub fn TaskSection(
+    entries: Entries,
+    job: Option<JobId>,
+    group: Memo<Option<Group>>,
+    may_script: Memo<bool>,
+) -> impl IntoView {
+    let task = entries.task;
+    let built_in = Memo::new(move |_| group.read().as_ref().is_some_and(|group| group.built_in));
+    Effect::new(move || {
+        if built_in.get() {
+            task.set(TaskKind::Http);
+        }
+    });
+    let was_script = task.get_untracked() == TaskKind::Script;
+    let switch = move || {
+        let mut kinds = vec![
+            (TaskKind::Handler, text!(job_form.kind_handler)),
+            (TaskKind::Script, text!(job_form.kind_script)),
+            (TaskKind::Http, text!(job_form.kind_http)),
+        ];
+        kinds.retain(|(kind, _)| match kind {
+            TaskKind::Handler => !built_in.get(),
+            TaskKind::Script => !built_in.get() && (was_script || may_script.get()),
+            TaskKind::Http => true,
+        });
+        kinds
+    };
+    let key = |kinds: &Vec<(TaskKind, _)>| kinds.len();
+    let is = move |kind| move || task.get() == kind;
+    let fixed_command = Signal::derive(move || {
+        is(TaskKind::Handler)() && !may_script.get() && Task::Handler(entries.handler.get()).is_command()
+    });
+    let scripts_are_off = move || group.read().as_ref().is_some_and(|group| !group.scripts);
+
+    view! {
+        <section class="card fields">
+            <For
+                each=move || [switch()]
+                key
+                children=move |kinds| segments("task", text!(job_form.task), task, kinds)
+            />
+            <Show when=is(TaskKind::Handler)><HandlerField entries group /></Show>
+            <Show when=is(TaskKind::Script)>
+                <p class="notice warning" hidden=move || !scripts_are_off()>
+                    {text!(flaw.scripts_not_allowed)}
+                </p>
+                <ScriptFields entries job readonly=Signal::derive(move || !may_script.get()) />
+            </Show>
+            <Show when=is(TaskKind::Http)><HttpFields entries /></Show>
+            <TextField
+                path="params"
+                label=text!(job.params)
+                value=entries.params
+                hint=text!(job_form.params_hint)
+                code=true
+                multiline=true
+                readonly=fixed_command
+            />
+        </section>
+    }
+}
+
+#[component]
+fn HandlerField(entries: Entries, group: Memo<Option<Group>>) -> impl IntoView {
+    let announced = Signal::derive(move || {
+        let executors = group.get().into_iter().flat_map(|group| group.executors);
+        let names = executors.filter_map(|executor| executor.offer).flat_map(|offer| offer.handlers);
+        Vec::from_iter(names.collect::<BTreeSet<_>>())
+    });
+    let hint = translated(move |locale| match &announced.get()[..] {
+        [] => say!(locale, job.handler_hint),
+        names if names.len() > 8 => say!(locale, job_form.announced, names = names[..8].join(", ") + " …"),
+        names => say!(locale, job_form.announced, names = names.join(", ")),
+    });
+    view! {
+        <TextField
+            path="task.handler"
+            label=text!(job.handler)
+            value=entries.handler
+            hint
+            list="handlers"
+            code=true
+        />
+        {suggestions("handlers", announced)}
+    }
+}
+
+#[component]
+fn HttpFields(entries: Entries) -> impl IntoView {
+    let options =
+        Signal::stored(Method::ALL.iter().map(|method| (method.to_string(), method.to_string())).collect());
+    let plain =
+        [PairColumn::Plain(text!(job_form.header_name)), PairColumn::Plain(text!(job_form.header_value))];
+    let secret = [plain[0], PairColumn::Secret(text!(job_form.secret_value))];
+    view! {
+        <div class="request-line">
+            <SelectField path="task.http.method" label=text!(job_form.method) value=entries.method options />
+            <TextField
+                path="task.http.url"
+                label=text!(job_form.url)
+                value=entries.url
+                hint=text!(job_form.url_hint)
+                code=true
+            />
+        </div>
+        <details class="inner">
+            <summary>{text!(job_form.request)}</summary>
+            <div class="fields">
+                <PairsField
+                    path="task.http.headers"
+                    label=text!(job_form.headers)
+                    value=entries.headers
+                    hint=text!(job_form.headers_hint)
+                    add=text!(job_form.add_header)
+                    columns=plain
+                />
+                <PairsField
+                    path="task.http.secret_headers"
+                    label=text!(job_form.secret_headers)
+                    value=entries.secret_headers
+                    hint=text!(job_form.secret_headers_hint)
+                    add=text!(job_form.add_secret)
+                    columns=secret
+                />
+                <TextField
+                    path="task.http.body"
+                    label=text!(job_form.body)
+                    value=entries.body
+                    hint=text!(job_form.body_hint)
+                    code=true
+                    multiline=true
+                />
+                <div class="pair">
+                    <TextField
+                        path="task.http.expect_status"
+                        label=text!(job_form.expect_status)
+                        value=entries.expect_status
+                        hint=text!(job_form.expect_status_hint)
+                    />
+                    <TextField
+                        path="task.http.timeout"
+                        label=text!(job_form.http_timeout)
+                        value=entries.http_timeout
+                        hint=text!(job_form.http_timeout_hint)
+                    />
+                </div>
+            </div>
+        </details>
+    }
+}

@@ -1,0 +1,75 @@
+//! One run with parameters other than the job's own.
+
+use leptos::ev::SubmitEvent;
+use leptos::html::Dialog;
+use leptos::prelude::*;
+use leptos_router::hooks::use_navigate;
+use onbeat_model::{Job, JobId, Run, TriggerRequest};
+
+use crate::api::jobs::trigger_job;
+use crate::components::FaultNotice;
+use crate::href;
+use crate::language::{say, text, translated};
+
+pub fn show_run() -> impl Fn(Run) + Send + Sync + 'static {
+    let navigate = use_navigate();
+    move |run| navigate(&href(format!("/runs/{}", run.id)), Default::default())
+}
+
+/// Open while there is a `job`.
+#[component]
+pub fn RunWithDialog(job: RwSignal<Option<Job>>) -> impl IntoView {
+    let (dialog, params, fault) =
+        (NodeRef::<Dialog>::new(), RwSignal::new(String::new()), RwSignal::new(None));
+    Effect::new(move || match (dialog.get(), job.get()) {
+        (Some(dialog), Some(job)) => {
+            params.set(job.spec.params);
+            fault.set(None);
+            _ = dialog.show_modal();
+        }
+        (Some(dialog), None) => dialog.close(),
+        (None, _) => {}
+    });
+    let trigger = Action::new(move |id: &JobId| {
+        trigger_job(*id, TriggerRequest { params: Some(params.get_untracked()), idempotency_key: None })
+    });
+    let show_run = show_run();
+    Effect::new(move || match trigger.value().get() {
+        Some(Ok(run)) => show_run(run),
+        outcome => fault.set(outcome.and_then(Result::err)),
+    });
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        if let Some(job) = job.get().filter(|_| !trigger.pending().get()) {
+            trigger.dispatch(job.id);
+        }
+    };
+    let title = translated(move |locale| {
+        say!(locale, job_list.run_title, name = job.get().map(|job| job.spec.name).unwrap_or_default())
+    });
+
+    view! {
+        <dialog node_ref=dialog aria-labelledby="run-with" on:close=move |_| job.set(None)>
+            <form class="run-with" on:submit=submit>
+                <h2 id="run-with">{title}</h2>
+                <div class="field">
+                    <label for="other-params">{text!(job.params)}</label>
+                    <textarea
+                        id="other-params"
+                        class="code"
+                        rows="5"
+                        spellcheck="false"
+                        prop:value=params
+                        on:input=move |event| params.set(event_target_value(&event))
+                    />
+                    <p class="note">{text!(job_list.run_hint)}</p>
+                </div>
+                <FaultNotice fault />
+                <div class="actions">
+                    <button type="button" on:click=move |_| job.set(None)>{text!(action.cancel)}</button>
+                    <button class="primary">{text!(job_list.run)}</button>
+                </div>
+            </form>
+        </dialog>
+    }
+}

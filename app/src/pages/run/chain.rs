@@ -1,0 +1,52 @@
+//! The runs that led to a run, or followed from it.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use onbeat_model::{Right, Run, RunFilter};
+
+use crate::api::runs::{cancel_chain, list_runs};
+use crate::components::{Command, Me, Prompts, Question, polled, run_table};
+use crate::href;
+use crate::language::text;
+
+const REFRESH: Duration = Duration::from_secs(3);
+
+#[component]
+pub fn Chain(run: Memo<Run>) -> impl IntoView {
+    let Run { id, chain, .. } = *run.read_untracked();
+    let (prompts, me) = (Prompts::get(), Me::get());
+    let page = polled(REFRESH, move || list_runs(RunFilter { chain: Some(chain), ..RunFilter::default() }));
+    let runs = Memo::new(move |_| {
+        page.read().iter().flat_map(|page| page.items.iter().rev().cloned()).collect::<Vec<_>>()
+    });
+    let is_chain = Memo::new(move |_| runs.read().len() > 1);
+    let may_cancel = move || {
+        me.may(Right::Operate, &run.read().group) && runs.read().iter().any(|run| run.state.is_open())
+    };
+    let cancel = Question {
+        title: text!(run.cancel_chain_question),
+        consequence: text!(run.cancel_chain_consequence),
+        verb: text!(run.cancel_chain_confirm),
+        command: Command::new(move || cancel_chain(id)),
+    };
+
+    move || {
+        is_chain.get().then(|| {
+            view! {
+                <section class="card">
+                    <header class="card-header">
+                        <h2>{text!(run.chain)}</h2>
+                        <div class="actions">
+                            <button hidden=move || !may_cancel() on:click=move |_| prompts.ask(cancel)>
+                                {text!(run.cancel_chain)}
+                            </button>
+                            <a class="button quiet" href=href(format!("/runs?chain={chain}"))>{text!(run.whole_chain)}</a>
+                        </div>
+                    </header>
+                    {run_table(runs.into())}
+                </section>
+            }
+        })
+    }
+}

@@ -1,0 +1,72 @@
+use chrono::{SecondsFormat, TimeDelta};
+use leptos::html::Input;
+use leptos::prelude::*;
+use onbeat_model::{Edge, RunId, RunState, parse_instant};
+
+use super::job_filter::JobFilter;
+use super::{ChosenJob, RENAME_REFRESH};
+use crate::api::groups::list_groups;
+use crate::clock::Clock;
+use crate::components::{Options, Query, Select, keyword_options, polled};
+use crate::language::{Text, text};
+
+#[component]
+pub(super) fn Filters(query: Query, job: Memo<Option<ChosenJob>>) -> impl IntoView {
+    let groups = polled(RENAME_REFRESH, list_groups);
+    let groups = Signal::derive(move || {
+        groups.read().iter().flatten().map(|group| (group.name.clone(), group.name.clone())).collect()
+    });
+    let chain = move || query.get::<RunId>("chain");
+    view! {
+        <div class="filters run-filters" role="search">
+            {choice(query, "group", text!(job.group), text!(jobs.all_groups), groups)}
+            <JobFilter query job />
+            {choice(query, "state", text!(run.state), text!(runs.all_states), keyword_options(RunState::ALL))}
+            {bound(query, "from", text!(runs.from), Edge::Start)}
+            {bound(query, "to", text!(runs.to), Edge::End)}
+            <button hidden=move || chain().is_none() on:click=move |_| query.set("chain", String::new())>
+                {text!(runs.leave_chain)}
+            </button>
+        </div>
+    }
+}
+
+fn choice(query: Query, key: &'static str, label: Text, all: Text, some: Options) -> AnyView {
+    let options =
+        Signal::derive(move || [(String::new(), all.get())].into_iter().chain(some.get()).collect());
+    let value = Signal::derive(move || {
+        let wanted = query.get::<String>(key).unwrap_or_default();
+        let known = some.get().into_iter().find(|(own, _)| own.eq_ignore_ascii_case(&wanted));
+        known.map(|(own, _)| own).unwrap_or_default()
+    });
+    view! { <Select options value on_pick=move |value| query.set(key, value) attr:aria-label=label /> }
+        .into_any()
+}
+
+/// The field is in the viewer's zone and the URL in UTC, so that a link means the same to everyone.
+fn bound(query: Query, key: &'static str, label: Text, edge: Edge) -> AnyView {
+    let (zone, input) = (Clock::get().zone, NodeRef::<Input>::new());
+    Effect::new(move || {
+        let zone = zone.get();
+        let at = query.get::<String>(key).and_then(|text| parse_instant(&text, zone, edge).ok());
+        // A half-edited time reads as empty, and writing that back would wipe the rest of it.
+        if let Some(input) = input.get().filter(|input| input.matches(":focus") != Ok(true)) {
+            input.set_value(
+                &at.map(|at| at.with_timezone(&zone).format("%FT%R").to_string()).unwrap_or_default(),
+            );
+        }
+    });
+    let pick = move |event| {
+        let minute = parse_instant(&event_target_value(&event), zone.get(), edge).ok();
+        let rest = TimeDelta::milliseconds(if matches!(edge, Edge::End) { 59_999 } else { 0 });
+        let at = minute.map(|minute| (minute + rest).to_rfc3339_opts(SecondsFormat::AutoSi, true));
+        query.set(key, at.unwrap_or_default());
+    };
+    view! {
+        <label class="bound">
+            <span class="muted">{label}</span>
+            <input type="datetime-local" max="9999-12-31T23:59" node_ref=input on:change=pick />
+        </label>
+    }
+    .into_any()
+}

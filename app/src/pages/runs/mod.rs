@@ -1,0 +1,96 @@
+//! The list of runs.
+
+mod filters;
+mod job_filter;
+mod purge;
+
+use std::time::Duration;
+
+use chrono_tz::Tz;
+use leptos::prelude::*;
+use onbeat_model::{JobId, Page, Run, RunFilter};
+
+use self::filters::Filters;
+use self::purge::Purge;
+use crate::api::runs::{list_runs, name_job};
+use crate::clock::Clock;
+use crate::components::{Empty, PageHeader, Pager, Query, live, polled, run_table};
+use crate::language::text;
+
+const PAGE_SIZE: u32 = 50;
+const RENAME_REFRESH: Duration = Duration::from_secs(60);
+
+/// The job by which the list is filtered.
+#[derive(Clone, PartialEq)]
+struct ChosenJob {
+    id: JobId,
+    /// None if the job is gone.
+    group: Option<String>,
+    label: String,
+}
+
+#[component]
+pub fn RunsPage() -> impl IntoView {
+    let (query, zone) = (Query::of_page(), Clock::get().zone);
+    let job = chosen_job(query);
+    view! {
+        <PageHeader title=text!(runs.title)><Purge job /></PageHeader>
+        <Filters query job />
+        {live(move || list_runs(filter(query, zone.get())), move |runs| run_list(runs, query))}
+    }
+}
+
+fn chosen_job(query: Query) -> Memo<Option<ChosenJob>> {
+    let id = Memo::new(move |_| query.get::<JobId>("job"));
+    let named = polled(RENAME_REFRESH, move || {
+        let id = id.get();
+        async move {
+            let Some(id) = id else { return Ok(None) };
+            Ok(name_job(id).await?.map(|names| (id, names)))
+        }
+    });
+    Memo::new(move |_| {
+        let id = id.get()?;
+        Some(match named.get().flatten().filter(|(named, _)| *named == id) {
+            Some((_, (group, name))) => {
+                ChosenJob { id, label: format!("{group}/{name}"), group: Some(group) }
+            }
+            None => ChosenJob { id, label: format!("#{id}"), group: None },
+        })
+    })
+}
+
+fn filter(query: Query, zone: Tz) -> RunFilter {
+    RunFilter {
+        group: query.get("group"),
+        job: query.get("job"),
+        state: query.get("state"),
+        chain: query.get("chain"),
+        from: query.get("from"),
+        to: query.get("to"),
+        zone: Some(zone.name().to_owned()),
+        limit: Some(PAGE_SIZE),
+        cursor: query.cursor(),
+    }
+}
+
+fn run_list(runs: Memo<Page<Run>>, query: Query) -> AnyView {
+    let none = Memo::new(move |_| runs.read().items.is_empty());
+    let empty = move || {
+        let asked = none.get().then(|| filter(query, Tz::UTC))?;
+        let is_narrowed = RunFilter { job: None, zone: None, limit: None, ..asked } != RunFilter::default();
+        let (title, advice, step, href) = if is_narrowed {
+            (text!(runs.no_match), text!(page.widen), text!(page.clear_filters), "/runs")
+        } else {
+            (text!(runs.none), text!(runs.explanation), text!(jobs.show), "/jobs")
+        };
+        Some(view! { <Empty title advice step href /> })
+    };
+
+    view! {
+        {empty}
+        <div class="card" hidden=none>{run_table(Signal::derive(move || runs.read().items.clone()))}</div>
+        <Pager query next=Signal::derive(move || runs.read().next) />
+    }
+    .into_any()
+}

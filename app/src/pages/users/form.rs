@@ -1,0 +1,88 @@
+//! The form that adds and edits a user.
+
+use leptos::prelude::*;
+use onbeat_model::{Group, User, UserDraft, UserId};
+
+use super::grants::grant_row;
+use crate::api::Secret;
+use crate::api::groups::list_groups;
+use crate::api::users::{create_user, get_user, update_user};
+use crate::components::{
+    CheckedForm, PageHeader, PasswordField, TextField, Tick, for_admins, loaded, still_as_opened, with_id,
+};
+use crate::language::text;
+use crate::pages::account::token_list;
+
+#[component]
+pub fn NewUserPage() -> impl IntoView {
+    let form = for_admins(|| loaded(list_groups, |groups| user_form(None, groups)));
+    view! { <PageHeader title=text!(users.new_user) /> {form} }
+}
+
+#[component]
+pub fn EditUserPage() -> impl IntoView {
+    with_id(|id: UserId| {
+        let content = for_admins(move || {
+            let fetch = move || async move { Ok((get_user(id).await?, list_groups().await?)) };
+            loaded(fetch, move |(user, groups)| {
+                (user_form(Some(user), groups), token_list(Some(id))).into_any()
+            })
+        });
+        view! { <PageHeader title=text!(users.edit) /> {content} }.into_any()
+    })
+}
+
+fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
+    let id = user.as_ref().map(|user| user.id);
+    let original = user.as_ref().map(UserDraft::from).unwrap_or_default();
+    let (name, password) = (RwSignal::new(original.name), RwSignal::new(String::new()));
+    let (admin, enabled) = (RwSignal::new(original.admin), RwSignal::new(original.enabled.unwrap_or(true)));
+    let grants = RwSignal::new(original.grants);
+    let draft = Signal::derive(move || UserDraft {
+        name: name.get(),
+        password: password.get(),
+        enabled: Some(enabled.get()),
+        admin: admin.get(),
+        grants: grants.get(),
+        ..UserDraft::default()
+    });
+
+    let save = Action::new(move |()| {
+        let (draft, opened) = (Secret(draft.get_untracked()), user.clone());
+        async move {
+            match opened {
+                Some(opened) => {
+                    still_as_opened(&get_user(opened.id).await?, &opened)?;
+                    update_user(opened.id, draft).await.map(drop)
+                }
+                None => create_user(draft).await.map(drop),
+            }
+        }
+    });
+    let flaws = Signal::derive(move || draft.read().validate(id.is_none()).err().unwrap_or_default());
+    let (verb, label, hint) = match id {
+        Some(_) => (text!(action.save), text!(account.new_password), text!(users.reset_hint)),
+        None => (text!(users.create), text!(sign_in.password), text!(account.password_hint)),
+    };
+
+    view! {
+        <CheckedForm flaws save verb back="/users">
+            <section class="card fields">
+                <div class="pair">
+                    <TextField path="name" label=text!(sign_in.name) value=name />
+                    <PasswordField path="password" label hint value=password />
+                </div>
+                <Tick id="enabled" label=text!(users.enabled) hint=text!(users.enabled_hint) value=enabled />
+                <Tick id="admin" label=text!(role.admin) hint=text!(users.admin_hint) value=admin />
+            </section>
+            <section class="card fields" hidden=admin>
+                <div>
+                    <h2>{text!(users.roles)}</h2>
+                    <p class="note">{text!(users.roles_hint)}</p>
+                </div>
+                {groups.into_iter().map(|group| grant_row(group.name, grants)).collect_view()}
+            </section>
+        </CheckedForm>
+    }
+    .into_any()
+}

@@ -1,0 +1,107 @@
+import { expect, open, row, signInAs, test } from "../support/fixtures.ts";
+import { serverFunctions } from "../support/functions.ts";
+
+const given = (right: boolean) => (right ? 200 : 403);
+
+for (const { role, operates, edits } of [
+  { role: "viewer", operates: false, edits: false },
+  { role: "operator", operates: true, edits: false },
+  { role: "editor", operates: true, edits: true },
+]) {
+  test(`the ${role} is offered, and allowed, only what the role gives`, async ({ page, onbeat, expectedErrors }) => {
+    expectedErrors.push(/status of 403/);
+    const demo = await onbeat.rest<{ id: number; token: string }>("POST", "groups", { name: "demo", scripts: true });
+    onbeat.connectExecutor("demo", demo.token);
+    const secret = await onbeat.createGroup("secret");
+    const [job, hidden] = [await onbeat.createJob("ours"), await onbeat.createJob("theirs", { group: "secret" })];
+    const [dana, other] = [await onbeat.createUser("dana", [{ group: "demo", role }]), await onbeat.createUser("other")];
+    await signInAs(page, onbeat, "dana");
+
+    await open(page, "/groups");
+    await expect(row(page, "link://")).toContainText("Live");
+    await expect(page.getByRole("region")).toHaveCount(1);
+    await expect(page.getByRole("button", { name: "Drain" })).toBeVisible({ visible: operates });
+    await expect(page.getByRole("link", { name: "New job" })).toBeVisible({ visible: edits });
+    await expect(page.getByRole("link", { name: /^(Users|New group|New token|Edit)$/ })).toHaveCount(0);
+    await expect(page.getByRole("button", { name: "Delete" })).toHaveCount(0);
+    for (const url of ["/users", "/users/new", "/groups/new", `/groups/${demo.id}/token`]) {
+      await open(page, url);
+      await expect(page.getByRole("alert"), url).toHaveText("You do not have the right to do this.");
+    }
+    await open(page, "/audit");
+    await expect(row(page, "demo/ours")).toBeVisible();
+    await expect(page.getByRole("main")).not.toContainText("secret");
+
+    const draft = { group: "demo", name: "new", task: { handler: "hello" } };
+    const script = { ...draft, name: "script", task: { script: { language: "shell", source: "true" } } };
+    const [run, hiddenRun] = [await onbeat.trigger(job), await onbeat.trigger(hidden)];
+    await expect.poll(() => onbeat.rest("GET", `runs/${run.id}`)).toMatchObject({ state: "succeeded" });
+    const { executors } = await onbeat.rest<{ executors: { address: string }[] }>("GET", `groups/${demo.id}`);
+    const daily = await onbeat.createJob("daily", { schedule: { cron: "@daily" } });
+    const rules = [
+      ["get_job", { id: job.id }, 200],
+      ["get_job", { id: hidden.id }, 404],
+      ["stop_job", { id: hidden.id }, 404],
+      ["get_group", { id: secret.id }, 404],
+      ["stop_job", { id: job.id }, given(operates)],
+      ["trigger_job", { id: job.id, request: {} }, given(operates)],
+      ["start_job", { id: job.id }, given(operates)],
+      ["script_versions", { id: hidden.id }, 404],
+      ["get_job_graph", { id: hidden.id }, 404],
+      ["get_run", { id: hiddenRun.id }, 404],
+      ["read_log", { id: hiddenRun.id, query: {} }, 404],
+      ["read_log", { id: run.id, query: {} }, 200],
+      ["cancel_run", { id: hiddenRun.id }, 404],
+      ["cancel_run", { id: run.id }, operates ? 409 : 403],
+      ["cancel_chain", { id: hiddenRun.id }, 404],
+      ["rerun", { id: run.id, request: {} }, given(operates)],
+      ["backfill_job", { id: daily.id, request: { from: "2020-01-01", to: "2020-01-02" } }, given(operates)],
+      ["drain_executor", { id: demo.id, request: { executor: executors[0]?.address, drained: true } }, given(operates)],
+      ["purge_runs", { request: { before: "2020-01-01", job: job.id } }, given(edits)],
+      ["purge_runs", { request: { before: "2020-01-01" } }, 403],
+      ["delete_job", { id: (await onbeat.createJob("spare")).id }, given(edits)],
+      ["save_calendar", { draft: { name: "mine" } }, 403],
+      ["import_calendar", { name: "mine", file: "" }, 403],
+      ["delete_calendar", { name: "mine" }, 403],
+      ["list_users", {}, 403],
+      ["create_job", { draft }, given(edits)],
+      ["create_job", { draft: script }, 403],
+      ["update_job", { id: job.id, draft: { ...draft, name: "ours" } }, given(edits)],
+      ["create_group", { draft: { name: "mine" } }, 403],
+      ["update_group", { id: demo.id, draft: { name: "demo", tokenless: true } }, 403],
+      ["replace_group_token", { id: demo.id, request: {} }, 403],
+      ["delete_group", { id: demo.id }, 403],
+      ["get_user", { id: other.id }, 403],
+      ["create_user", { draft: { name: "friend", password: "long enough" } }, 403],
+      ["update_user", { id: dana.id, draft: { name: "dana", admin: true } }, 403],
+      ["delete_user", { id: other.id }, 403],
+      ["list_tokens", { owner: other.id }, 403],
+      ["revoke_token", { owner: other.id, id: 1 }, 403],
+      // Open to everyone, so what counts is that the reply holds nothing of the other group.
+      ["change_jobs", { ids: [hidden.id], change: "Delete" }, 200],
+      ["list_groups", {}, 200],
+      ["list_jobs", { filter: {} }, 200],
+      ["list_runs", { filter: {} }, 200],
+      ["list_calendars", {}, 200],
+      ["job_paths", {}, 200],
+      ["job_changes", { id: hidden.id }, 200],
+      ["name_job", { id: hidden.id }, 200],
+      ["suggest_run_jobs", { typed: "the" }, 200],
+      ["search_audit", { filter: {} }, 200],
+      ["get_overview", {}, 200],
+      ["get_statistics", { period: "day", zone: "UTC" }, 200],
+      ["get_forecast", { zone: "UTC" }, 200],
+      ["preview_schedule", { request: { cron: "@daily" } }, 200],
+    ] as const;
+    for (const [name, data, status] of rules) {
+      const reply = await page.request.post(`/console/${name}`, { data });
+      expect.soft(reply.status(), `${name} ${JSON.stringify(data)}`).toBe(status);
+      expect.soft(await reply.text(), name).not.toMatch(/"secret"|theirs/);
+    }
+    expect(await onbeat.rest("GET", `jobs/${hidden.id}`)).toMatchObject({ name: "theirs" });
+
+    const ownAccount = ["sign_in", "sign_out", "me", "change_password", "create_token"];
+    const ruled = new Set([...ownAccount, ...rules.map(([name]) => name)]);
+    expect(ruled, "every server function has a rule here").toEqual(new Set(await serverFunctions()));
+  });
+}
