@@ -52,7 +52,7 @@ for (const { role, operates, edits } of [
       ["read_log", { id: hiddenRun.id, query: {} }, 404],
       ["read_log", { id: run.id, query: {} }, 200],
       ["cancel_run", { id: hiddenRun.id }, 404],
-      ["cancel_run", { id: run.id }, operates ? 409 : 403],
+      ["cancel_run", { id: run.id }, given(operates)],
       ["cancel_chain", { id: hiddenRun.id }, 404],
       ["rerun", { id: run.id, request: {} }, given(operates)],
       ["backfill_job", { id: daily.id, request: { from: "2020-01-01", to: "2020-01-02" } }, given(operates)],
