@@ -57,3 +57,12 @@ forget_other_checkout() {
 build_programs() {
     in_root cargo build --locked --workspace --features onbeat/console --bin onbeat --example demo "$@"
 }
+
+find_chromium() {
+    local name
+    for name in ${ONBEAT_TEST_CHROMIUM:+"$ONBEAT_TEST_CHROMIUM"} chromium chromium-browser google-chrome \
+        '/Applications/Chromium.app/Contents/MacOS/Chromium' \
+        '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'; do
+        command -v "$name" && return
+    done
+}
