@@ -47,7 +47,7 @@ fn Actions(job: Memo<Job>) -> impl IntoView {
     let toggle =
         translated(move |locale| if enabled() { say!(locale, jobs.stop) } else { say!(locale, jobs.start) });
     view! {
-        <div class="actions with-status job-actions">
+        <div class="actions with-status">
             <Backfill job />
             <a class="button" hidden=move || !me.may_copy(&job.read()) href=href(format!("/jobs/new?copy={id}"))>{text!(job_page.copy)}</a>
             <a class="button" hidden=barred(Right::Edit) href=href(format!("/jobs/{id}/edit"))>{text!(action.edit)}</a>
