@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 use onbeat_executor::{Executor, Run};
 use onbeat_model::Time;
+use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
@@ -21,6 +22,9 @@ use tokio::time::sleep;
 const SECRET: &str = "only-for-this-measurement";
 const FIRINGS: usize = 30;
 const TRIGGERS: usize = 200;
+const JOBS: usize = 10_000;
+const LISTS: [&str; 8] =
+    ["", "jobs", "jobs?sort=next", "jobs?search=9999", "jobs?status=failing", "runs", "groups", "audit"];
 
 struct Server {
     process: Child,
@@ -40,7 +44,7 @@ async fn main() -> Result<()> {
     let mut standalone = Command::new(programs.join("onbeat-executor"));
     standalone.args(["--server", &server.url, "--group", "idle"]).env("ONBEAT_EXECUTOR_TOKEN", SECRET);
     let standalone = standalone.stderr(Stdio::null()).kill_on_drop(true).spawn()?;
-    server.use_console().await?;
+    server.page("jobs", &server.sign_in().await?).await?;
     sleep(Duration::from_secs(10)).await;
     println!("idle server, after a sign-in and a page: {}", resident(&server.process)?);
     println!("idle standalone executor, linked: {}", resident(&standalone)?);
@@ -79,6 +83,25 @@ async fn main() -> Result<()> {
         report(&format!("{group}: from a trigger call to the handler, its commit included"), delays);
         executor.shutdown().await;
     }
+    lists(&server).await
+}
+
+async fn lists(server: &Server) -> Result<()> {
+    for number in 0..JOBS {
+        let schedule = json!({"cron": format!("0 {} {} * * ?", number % 60, number % 24)});
+        let job = json!({"group": "linked", "name": format!("job-{number}"), "task": {"handler": "note"}, "schedule": schedule});
+        server.post("jobs", job).await?;
+    }
+    let cookie = server.sign_in().await?;
+    for page in LISTS {
+        let mut times = Vec::new();
+        for _ in 0..20 {
+            let began = Instant::now();
+            server.page(page, &cookie).await?;
+            times.push(began.elapsed());
+        }
+        report(&format!("/{page} rendered, with {JOBS} jobs"), times);
+    }
     Ok(())
 }
 
@@ -106,29 +129,25 @@ impl Server {
         Ok(request.send().await?.error_for_status()?.json().await?)
     }
 
-    async fn use_console(&self) -> Result<()> {
+    async fn sign_in(&self) -> Result<HeaderValue> {
         let sign_in = self
             .http
             .post(format!("{}console/sign_in", self.url))
             .header("content-type", "application/x-www-form-urlencoded");
         let reply = sign_in.body(format!("name=admin&password={SECRET}")).send().await?;
-        let cookie = reply.headers().get("set-cookie").context("the sign-in failed")?;
-        self.http
-            .get(format!("{}jobs", self.url))
-            .header("cookie", cookie)
-            .send()
-            .await?
-            .error_for_status()?
-            .text()
-            .await?;
-        Ok(())
+        reply.headers().get("set-cookie").cloned().context("the sign-in failed")
+    }
+
+    async fn page(&self, path: &str, cookie: &HeaderValue) -> Result<String> {
+        let request = self.http.get(format!("{}{path}", self.url)).header("cookie", cookie);
+        Ok(request.send().await?.error_for_status()?.text().await?)
     }
 }
 
 fn resident(process: &Child) -> Result<String> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id().context("it has ended")?))?;
     let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
-    Ok(format!("{:.1} MB resident", kilobytes.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0))
+    Ok(format!("{:.1} MiB resident", kilobytes.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0))
 }
 
 fn synced_writes(folder: &Path) -> Result<Vec<Duration>> {
