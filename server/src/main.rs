@@ -4,6 +4,7 @@ mod bearer;
 mod console;
 mod executors;
 mod link;
+mod proxies;
 mod rest;
 mod router;
 mod serve;

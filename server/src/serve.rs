@@ -5,12 +5,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
+use axum::middleware::map_request_with_state;
 use axum::serve::ListenerExt;
 use onbeat_scheduler::Service;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
+use crate::proxies::name_client;
 use crate::router::router;
 use crate::settings::ServeSettings;
 
@@ -28,6 +30,7 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
 
     let for_scheduler = settings.for_scheduler()?;
     let base = settings.base_path()?;
+    let proxies = settings.trusted_proxies()?;
     let stop_signal = stop_signal()?;
     // The port comes first: a start that fails on it must not have used up the first password.
     let listener = listen(settings.listen.trim()).await?;
@@ -36,7 +39,9 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
     _ = announce(listener.local_addr()?, &base, service.first_password.as_deref());
 
     let draining = CancellationToken::new();
-    let app = router(service.scheduler.clone(), &base).into_make_service_with_connect_info::<SocketAddr>();
+    let app = router(service.scheduler.clone(), &base)
+        .layer(map_request_with_state(proxies, name_client))
+        .into_make_service_with_connect_info::<SocketAddr>();
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     let http = tokio::spawn(
         axum::serve(listener, app).with_graceful_shutdown(draining.clone().cancelled_owned()).into_future(),

@@ -6,6 +6,8 @@ use anyhow::{Context, bail};
 use onbeat_model::{Flaw, Span, SpanDraft};
 use onbeat_scheduler::{Loopback, Retention, Settings};
 
+use crate::proxies::TrustedProxies;
+
 /// What XXL-JOB ships with, and so what anyone would try first.
 const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
 
@@ -32,6 +34,10 @@ pub struct ServeSettings {
     /// The path prefix under which a reverse proxy serves all of it, such as /onbeat
     #[arg(long, env = "ONBEAT_BASE_PATH", value_name = "PATH")]
     base_path: Option<String>,
+
+    /// The reverse proxies whose X-Forwarded-For is believed, such as 127.0.0.1,10.0.0.0/8
+    #[arg(long, env = "ONBEAT_TRUSTED_PROXIES", value_name = "ADDRESSES")]
+    trusted_proxies: Option<String>,
 
     #[command(flatten)]
     folder: DataFolder,
@@ -83,6 +89,11 @@ impl ServeSettings {
             .filter(|segment| !segment.is_empty())
             .flat_map(|segment| ["/", segment])
             .collect())
+    }
+
+    pub fn trusted_proxies(&self) -> anyhow::Result<TrustedProxies> {
+        let list = self.trusted_proxies.as_deref().unwrap_or_default();
+        list.parse().map_err(|error| anyhow::anyhow!("ONBEAT_TRUSTED_PROXIES: {error}"))
     }
 
     /// A blank value counts as none, since that is what an unfilled template leaves behind.

@@ -10,6 +10,7 @@ mod dialects;
 mod harness;
 mod http_jobs;
 mod link;
+mod proxies;
 mod published;
 mod rest;
 mod rights;
