@@ -91,7 +91,8 @@ test("markup in names, parameters and logs shows literally", async ({ admin, onb
   await expect(field(admin, "Parameters")).toHaveValue(markup);
 });
 
-test("a form that has lain open undoes nobody's change", async ({ admin, onbeat }) => {
+test("a form that has lain open undoes nobody's change", async ({ admin, onbeat, expectedErrors }) => {
+  expectedErrors.push(/status of 409/);
   const [user, group] = [await onbeat.createUser("dana"), await onbeat.createGroup("billing")];
   await onbeat.rest("PUT", "calendars/holidays", { excluded: ["2027-01-01"] });
   for (const [url, route, change] of [

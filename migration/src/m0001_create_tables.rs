@@ -46,6 +46,7 @@ fn definitions() -> Vec<TableCreateStatement> {
                 boolean("scripts"),
                 boolean("tokenless"),
                 integer_null("max_concurrent"),
+                big_integer("revision"),
             ],
         ),
         table(
@@ -192,6 +193,7 @@ fn accounts() -> Vec<TableCreateStatement> {
                 boolean("enabled"),
                 boolean("admin"),
                 text("permits"),
+                big_integer("revision"),
             ],
         ),
         table(

@@ -62,6 +62,8 @@ pub struct User {
     /// May do everything, in every group.
     pub admin: bool,
     pub grants: Vec<Grant>,
+    /// Rises with every change to its settings. Send it as `if_revision` to overwrite nobody else's.
+    pub revision: i64,
 }
 
 impl User {
@@ -86,9 +88,17 @@ pub struct UserDraft {
     pub enabled: Option<bool>,
     pub admin: bool,
     pub grants: Vec<Grant>,
+    /// Refuses the change unless the user's `revision` is still this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<i64>,
+
+    // Read-only parts of a user are passed over, so that a reply can be edited and sent back.
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub id: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub revision: IgnoredAny,
 }
 
 impl UserDraft {

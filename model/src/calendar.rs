@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta, TimeZone};
 use chrono_tz::Tz;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{self, Faults, first_instant_from, parse_time_of_day, tidy};
@@ -35,6 +36,8 @@ pub struct Calendar {
     pub working: BTreeSet<NaiveDate>,
     /// None means all day.
     pub windows: Vec<Window>,
+    /// Rises with every change, and is 0 until the calendar is saved. Send it as `if_revision` to overwrite nobody else's.
+    pub revision: i64,
 }
 
 /// From `from` up to, but not including, `to`. If `to` is not later, it lies on the following day.
@@ -91,6 +94,14 @@ pub struct CalendarDraft {
     pub excluded: Vec<String>,
     pub working: Vec<String>,
     pub windows: Vec<WindowDraft>,
+    /// Refuses the change unless the calendar's `revision` is still this. With 0, it must not exist yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<i64>,
+
+    // Passed over, so that a reply can be edited and sent back.
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub revision: IgnoredAny,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +134,7 @@ impl CalendarDraft {
             excluded: dates("excluded", &self.excluded, &mut faults),
             working: dates("working", &self.working, &mut faults),
             windows,
+            revision: 0,
         };
         if calendar.weekdays.is_empty() && self.working.is_empty() {
             faults.add("weekdays", Flaw::out_of_range(1, 7));
@@ -141,6 +153,7 @@ impl From<&Calendar> for CalendarDraft {
             excluded: calendar.excluded.iter().map(ToString::to_string).collect(),
             working: calendar.working.iter().map(ToString::to_string).collect(),
             windows: calendar.windows.iter().map(window).collect(),
+            ..Self::default()
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Group {
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub old_token_until: Option<Time>,
     pub executors: Vec<Executor>,
+    /// Rises with every change to its settings. Send it as `if_revision` to overwrite nobody else's.
+    pub revision: i64,
 }
 
 impl Group {
@@ -95,6 +97,9 @@ pub struct GroupDraft {
     pub tokenless: bool,
     /// How many of the group's runs may be under way at once.
     pub max_concurrent: Option<u32>,
+    /// Refuses the change unless the group's `revision` is still this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<i64>,
 
     // Read-only parts of a group are passed over, so that a reply can be edited and sent back.
     #[serde(skip_serializing)]
@@ -109,6 +114,9 @@ pub struct GroupDraft {
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub executors: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub revision: IgnoredAny,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

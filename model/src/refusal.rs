@@ -65,7 +65,7 @@ pub enum Conflict {
     NothingFailed,
     #[error("This idempotency key was used for a trigger with other parameters.")]
     KeyReused,
-    #[error("Someone has changed this job since you read it, so nothing was saved.")]
+    #[error("Someone has changed this since you read it, so nothing was saved.")]
     Edited,
     #[error("At least one enabled administrator must remain.")]
     LastAdministrator,

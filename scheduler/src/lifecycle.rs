@@ -131,6 +131,7 @@ async fn create_built_in_group(store: &Store) -> store::Result<()> {
         scripts: false,
         tokenless: false,
         max_concurrent: None,
+        revision: 1,
     };
     let db = store.write().await?;
     groups::insert(&db, &mut group).await?;

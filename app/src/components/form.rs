@@ -4,7 +4,7 @@ use leptos::ev::SubmitEvent;
 use leptos::html::Form;
 use leptos::prelude::*;
 use leptos::wasm_bindgen::JsCast;
-use onbeat_model::{Conflict, FieldError, Refusal};
+use onbeat_model::{FieldError, Refusal};
 use web_sys::HtmlElement;
 
 use super::FaultNotice;
@@ -41,11 +41,6 @@ impl Checks {
 
 fn concerns(error: &FieldError, path: &str) -> bool {
     error.field.strip_prefix(path).is_some_and(|part| part.is_empty() || part.starts_with(['[', '.']))
-}
-
-/// Keeps a form that has lain open from undoing someone else's change. For records that have no revision.
-pub fn still_as_opened<T: PartialEq>(now: &T, opened: &T) -> Result<(), Fault> {
-    if now == opened { Ok(()) } else { Err(Refusal::Conflict(Conflict::Edited).into()) }
 }
 
 /// Lets fields show their flaws on a page that saves nothing.

@@ -39,7 +39,7 @@ pub use copyable::Copyable;
 pub use cron_builder::CronBuilder;
 pub use facts::{fact, verbatim};
 pub use field::{Remark, SelectField, TextField, suggestions};
-pub use form::{CheckedForm, check_at_once, still_as_opened};
+pub use form::{CheckedForm, check_at_once};
 pub use frame::Frame;
 pub use language_switch::LanguageSwitch;
 pub use live::{Changes, live, loaded, poll};

@@ -8,9 +8,7 @@ use onbeat_model::{AddressDraft, Group, GroupDraft, GroupId};
 use super::NewToken;
 use crate::api::Secret;
 use crate::api::groups::{create_group, get_group, update_group};
-use crate::components::{
-    CheckedForm, PageHeader, TextField, Tick, for_admins, loaded, still_as_opened, with_id,
-};
+use crate::components::{CheckedForm, PageHeader, TextField, Tick, for_admins, loaded, with_id};
 use crate::language::text;
 
 #[component]
@@ -30,7 +28,7 @@ fn group_form(group: Option<Group>) -> AnyView {
     let id = group.as_ref().map(|group| group.id);
     let built_in = group.as_ref().is_some_and(|group| group.built_in);
     let original = group.as_ref().map(GroupDraft::from).unwrap_or_default();
-    let opened = original.clone();
+    let if_revision = group.as_ref().map(|group| group.revision);
     let listed: Vec<_> =
         group.iter().flat_map(|group| &group.addresses).map(|address| address.as_str()).collect();
     let (name, title) = (RwSignal::new(original.name), RwSignal::new(original.title));
@@ -48,18 +46,16 @@ fn group_form(group: Option<Group>) -> AnyView {
         scripts: scripts.get(),
         tokenless: tokenless.get(),
         max_concurrent: read_limit(&limit.read()),
+        if_revision,
         ..GroupDraft::default()
     });
 
     let new_token = NewToken::get();
     let save = Action::new(move |()| {
-        let (draft, opened) = (Secret(draft.get_untracked()), opened.clone());
+        let draft = Secret(draft.get_untracked());
         async move {
             match id {
-                Some(id) => {
-                    still_as_opened(&GroupDraft::from(&get_group(id).await?), &opened)?;
-                    update_group(id, draft).await.map(drop)
-                }
+                Some(id) => update_group(id, draft).await.map(drop),
                 None => create_group(draft).await.map(|issued| new_token.show(issued)),
             }
         }

@@ -5,7 +5,7 @@ use onbeat_model::{
 };
 
 use super::groups::NAMED_JOBS;
-use super::{Caller, Edit, Scheduler, job_rules};
+use super::{Caller, Edit, Scheduler, check_revision, job_rules};
 use crate::holidays;
 use crate::store::{calendars, jobs};
 
@@ -23,7 +23,7 @@ impl Scheduler {
     pub async fn save_calendar(&self, caller: &Caller, draft: &CalendarDraft) -> Result<Calendar, Refusal> {
         caller.require_admin()?;
         let calendar = draft.validate()?;
-        self.store_calendar(caller, self.begin_edit().await?, calendar).await
+        self.store_calendar(caller, self.begin_edit().await?, calendar, draft.if_revision).await
     }
 
     /// Adds the days of an iCalendar file to a calendar, which is created if need be.
@@ -53,7 +53,7 @@ impl Scheduler {
         calendar.excluded = &(&calendar.excluded - &days.working) | &days.excluded;
         calendar.working = &(&calendar.working - &days.excluded) | &days.working;
         let draft = CalendarDraft::from(&calendar);
-        self.store_calendar(caller, edit, draft.validate()?).await
+        self.store_calendar(caller, edit, draft.validate()?, None).await
     }
 
     pub async fn delete_calendar(&self, caller: &Caller, name: &str) -> Result<(), Refusal> {
@@ -68,7 +68,7 @@ impl Scheduler {
             .into());
         }
         calendars::delete(&edit.db, name).await?;
-        let entry = self.audit(caller, Action::DeleteCalendar, &old.name).before(&old);
+        let entry = self.audit(caller, Action::DeleteCalendar, &old.name).before(&CalendarDraft::from(&old));
         edit.finish(entry, move |engine| engine.calendar_deleted(&old.name)).await
     }
 
@@ -90,10 +90,15 @@ impl Scheduler {
         &self,
         caller: &Caller,
         edit: Edit,
-        calendar: Calendar,
+        mut calendar: Calendar,
+        if_revision: Option<i64>,
     ) -> Result<Calendar, Refusal> {
         let old = calendars::get(&edit.db, &calendar.name).await?;
-        let entry = self.audit(caller, Action::SaveCalendar, &calendar.name).before(&old).after(&calendar);
+        let revision = old.as_ref().map_or(0, |old| old.revision);
+        check_revision(if_revision, revision)?;
+        let (before, after) = (old.as_ref().map(CalendarDraft::from), CalendarDraft::from(&calendar));
+        calendar.revision = revision + i64::from(before.as_ref() != Some(&after));
+        let entry = self.audit(caller, Action::SaveCalendar, &calendar.name).before(&before).after(&after);
         calendars::save(&edit.db, &calendar).await?;
         let mut users = Vec::new();
         for job in jobs::with_calendar(&edit.db, &calendar.name).await? {

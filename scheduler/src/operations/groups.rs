@@ -5,7 +5,7 @@ use onbeat_model::{
     Refusal, Right, Span, Subject, Time, TokenRequest,
 };
 
-use super::{Caller, Edit, Scheduler, job_rules};
+use super::{Caller, Edit, Scheduler, check_revision, job_rules};
 use crate::record::{AuditEntry, GroupRecord, Listing, OldToken};
 use crate::secret;
 use crate::store::{Among, Db, groups, jobs, runs};
@@ -78,10 +78,13 @@ impl Scheduler {
         let spec = draft.validate()?;
         let edit = self.begin_edit().await?;
         let old = existing(&edit.db, id).await?;
-        let group = GroupRecord {
+        check_revision(draft.if_revision, old.revision)?;
+        let mut group = GroupRecord {
             old_token: old.old_token.clone(),
             ..apply(spec, id, old.token.clone(), &old.listed)
         };
+        let is_changed = settings(&group) != settings(&old) || group.listed != old.listed;
+        group.revision = old.revision + i64::from(is_changed);
         if old.is_built_in()
             && (!group.is_built_in() || !group.listed.is_empty() || group.scripts || group.tokenless)
         {
@@ -169,7 +172,18 @@ fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing])
     });
     let listed = listed.collect();
     let GroupSpec { name, title, scripts, tokenless, max_concurrent, .. } = spec;
-    GroupRecord { id, name, title, token, old_token: None, listed, scripts, tokenless, max_concurrent }
+    GroupRecord {
+        id,
+        name,
+        title,
+        token,
+        old_token: None,
+        listed,
+        scripts,
+        tokenless,
+        max_concurrent,
+        revision: 1,
+    }
 }
 
 async fn save(edit: Edit, group: GroupRecord, entry: AuditEntry) -> Result<(), Refusal> {

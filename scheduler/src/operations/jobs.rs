@@ -4,7 +4,7 @@ use onbeat_model::{
     Script, ScriptVersion, Subject, Task, Time,
 };
 
-use super::{Caller, Edit, Scheduler, groups, job_rules};
+use super::{Caller, Edit, Scheduler, check_revision, groups, job_rules};
 use crate::record::{AuditEntry, JobRecord};
 use crate::store::{Db, jobs, runs, scripts};
 
@@ -114,9 +114,7 @@ impl Scheduler {
         let edit = self.begin_edit().await?;
         let right = if draft.is_some() { Right::Edit } else { Right::Operate };
         let old = existing(&edit.db, caller, right, id).await?;
-        if draft.and_then(|draft| draft.if_revision).is_some_and(|revision| revision != old.revision) {
-            return Err(Conflict::Edited.into());
-        }
+        check_revision(draft.and_then(|draft| draft.if_revision), old.revision)?;
         let mut job = JobRecord { spec: change(old.spec.clone()), ..old.clone().revised(self.now()) };
         job_rules::resolve(&edit.db, caller, right, &mut job, Some(&old)).await?;
         if job.spec == old.spec {

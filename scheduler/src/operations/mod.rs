@@ -20,7 +20,7 @@ mod users;
 
 use std::sync::{Arc, Mutex};
 
-use onbeat_model::{Action, Refusal, Time};
+use onbeat_model::{Action, Conflict, Refusal, Time};
 use sea_orm::DatabaseTransaction;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 
@@ -149,6 +149,11 @@ impl Scheduler {
         let turn = self.0.edits.clone().lock_owned().await;
         Ok(Edit { db: self.0.store.write().await?, engine: self.0.engine.clone(), turn })
     }
+}
+
+/// Keeps a change from undoing one that its author has not seen. `stored` is read in the transaction that writes.
+fn check_revision(expected: Option<i64>, stored: i64) -> Result<(), Conflict> {
+    expected.is_none_or(|expected| expected == stored).then_some(()).ok_or(Conflict::Edited)
 }
 
 /// A change to what users define. Dropping it changes nothing.

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
 use onbeat_model::{Action, Conflict, Flaw, Refusal, Subject, User, UserDraft, UserId};
+use serde_json::{Value, json};
 
-use super::{Caller, Scheduler, job_rules};
+use super::{Caller, Scheduler, check_revision, job_rules};
 use crate::record::{AccountRecord, Permit};
 use crate::store::{self, Db, accounts, audit, groups};
 
@@ -35,7 +36,7 @@ impl Scheduler {
         apply(&db, &mut account, &draft).await?;
         accounts::insert(&db, &mut account).await?;
         let user = view(&db, &account).await?;
-        audit::add(&db, self.audit(caller, Action::CreateUser, &user.name).after(&user)).await?;
+        audit::add(&db, self.audit(caller, Action::CreateUser, &user.name).after(&settings(&user))).await?;
         store::commit(db).await?;
         Ok(user)
     }
@@ -47,8 +48,11 @@ impl Scheduler {
         let hash = if draft.password.is_empty() { None } else { Some(self.hash(&draft.password).await?) };
         let db = self.0.store.write().await?;
         let mut account = existing(&db, id).await?;
+        check_revision(draft.if_revision, account.revision)?;
         let before = view(&db, &account).await?;
         apply(&db, &mut account, &draft).await?;
+        let after = view(&db, &account).await?;
+        account.revision += i64::from(after != before || hash.is_some());
         if let Some(hash) = hash {
             account.set_password(hash);
             audit::add(&db, self.audit(caller, Action::ResetPassword, &account.name)).await?;
@@ -56,13 +60,12 @@ impl Scheduler {
         account.epoch += i64::from(!account.enabled);
         accounts::update(&db, &account).await?;
         check_an_administrator_remains(&db).await?;
-        let user = view(&db, &account).await?;
-        if user != before {
-            audit::add(&db, self.audit(caller, Action::UpdateUser, &user.name).before(&before).after(&user))
-                .await?;
+        if after != before {
+            let entry = self.audit(caller, Action::UpdateUser, &after.name);
+            audit::add(&db, entry.before(&settings(&before)).after(&settings(&after))).await?;
         }
         store::commit(db).await?;
-        Ok(user)
+        Ok(User { revision: account.revision, ..after })
     }
 
     /// Their tokens go too. What they did stays in the audit.
@@ -72,7 +75,7 @@ impl Scheduler {
         let user = view(&db, &existing(&db, id).await?).await?;
         accounts::delete(&db, id).await?;
         check_an_administrator_remains(&db).await?;
-        audit::add(&db, self.audit(caller, Action::DeleteUser, &user.name).before(&user)).await?;
+        audit::add(&db, self.audit(caller, Action::DeleteUser, &user.name).before(&settings(&user))).await?;
         Ok(store::commit(db).await?)
     }
 }
@@ -83,6 +86,11 @@ pub(super) async fn existing(db: &impl Db, id: UserId) -> Result<AccountRecord, 
 
 async fn view(db: &impl Db, account: &AccountRecord) -> Result<User, Refusal> {
     Ok(account.view(&groups::all(db).await?))
+}
+
+/// For the audit.
+fn settings(User { id, name, enabled, admin, grants, revision: _ }: &User) -> Value {
+    json!({"id": id, "name": name, "enabled": enabled, "admin": admin, "grants": grants})
 }
 
 async fn apply(db: &impl Db, account: &mut AccountRecord, draft: &UserDraft) -> Result<(), Refusal> {

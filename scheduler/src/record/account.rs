@@ -16,6 +16,7 @@ pub(crate) struct AccountRecord {
     pub admin: bool,
     /// A group's id is never used again, so one that was deleted needs no clearing up.
     pub permits: BTreeMap<GroupId, Permit>,
+    pub revision: i64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -45,6 +46,7 @@ impl AccountRecord {
             enabled: true,
             admin: true,
             permits: BTreeMap::new(),
+            revision: 1,
         }
     }
 
@@ -66,6 +68,7 @@ impl AccountRecord {
             enabled: self.enabled,
             admin: self.admin,
             grants: groups.iter().filter_map(grant).collect(),
+            revision: self.revision,
         }
     }
 }

@@ -18,6 +18,7 @@ pub(crate) struct GroupRecord {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
+    pub revision: i64,
 }
 
 #[derive(Clone)]

@@ -102,6 +102,7 @@ impl GroupRecord {
             old_token_until: self.old_token.as_ref().map(|old| old.until).filter(|until| *until > now),
             built_in: self.is_built_in(),
             executors,
+            revision: self.revision,
         }
     }
 }

@@ -51,7 +51,7 @@ pub(crate) async fn delete(db: &impl Db, id: UserId) -> Result<()> {
 }
 
 fn from_row(row: account::Model) -> Result<AccountRecord> {
-    let account::Model { id, name, password_hash, epoch, enabled, admin, permits, .. } = row;
+    let account::Model { id, name, password_hash, epoch, enabled, admin, permits, revision, .. } = row;
     Ok(AccountRecord {
         id: UserId(id),
         name,
@@ -60,11 +60,12 @@ fn from_row(row: account::Model) -> Result<AccountRecord> {
         enabled,
         admin,
         permits: decode(&permits)?,
+        revision,
     })
 }
 
 fn to_row(record: &AccountRecord) -> account::Model {
-    let AccountRecord { id, name, password_hash, epoch, enabled, admin, permits } = record.clone();
+    let AccountRecord { id, name, password_hash, epoch, enabled, admin, permits, revision } = record.clone();
     account::Model {
         id: id.0,
         name_key: name_key(&name),
@@ -74,5 +75,6 @@ fn to_row(record: &AccountRecord) -> account::Model {
         enabled,
         admin,
         permits: encode(&permits),
+        revision,
     }
 }

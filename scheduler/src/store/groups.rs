@@ -109,6 +109,7 @@ async fn load(db: &impl Db, query: Select<group::Entity>) -> Result<Vec<GroupRec
             scripts: row.scripts,
             tokenless: row.tokenless,
             max_concurrent: row.max_concurrent.map(i32::cast_unsigned),
+            revision: row.revision,
         })
     };
     query.all(db).await?.into_iter().map(from_row).collect()
@@ -129,5 +130,6 @@ fn to_row(record: &GroupRecord) -> group::Model {
         scripts: record.scripts,
         tokenless: record.tokenless,
         max_concurrent: record.max_concurrent.map(u32::cast_signed),
+        revision: record.revision,
     }
 }

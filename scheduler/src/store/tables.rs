@@ -32,6 +32,7 @@ entity!(group, "executor_group" {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<i32>,
+    pub revision: i64,
 });
 
 entity!(job, "job" {
@@ -142,6 +143,7 @@ entity!(account, "account" {
     pub enabled: bool,
     pub admin: bool,
     pub permits: String,
+    pub revision: i64,
 });
 
 entity!(sign_in, "sign_in" {

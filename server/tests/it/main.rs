@@ -13,6 +13,7 @@ mod link;
 mod proxies;
 mod published;
 mod rest;
+mod revisions;
 mod rights;
 mod sharding;
 mod start_up;

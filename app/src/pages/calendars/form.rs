@@ -9,7 +9,7 @@ use crate::api::Fault;
 use crate::api::calendars::{list_calendars, save_calendar};
 use crate::api::session::me;
 use crate::components::{
-    CheckedForm, PageHeader, PairColumn, Pairs, PairsField, Query, Remark, TextField, loaded, still_as_opened,
+    CheckedForm, PageHeader, PairColumn, Pairs, PairsField, Query, Remark, TextField, loaded,
 };
 use crate::language::{text, translated};
 
@@ -37,14 +37,16 @@ pub async fn for_administrator() -> Result<Vec<Calendar>, Fault> {
 }
 
 fn calendar_form(old: Option<Calendar>, taken: Vec<String>) -> AnyView {
-    let (is_new, opened) = (old.is_none(), old.clone());
+    let is_new = old.is_none();
     let old = old.unwrap_or_else(|| Calendar {
         name: String::new(),
         weekdays: Day::ALL[..5].iter().copied().collect(),
         excluded: BTreeSet::new(),
         working: BTreeSet::new(),
         windows: Vec::new(),
+        revision: 0,
     });
+    let if_revision = Some(old.revision);
     let short = |time: String| time.strip_suffix(":00").unwrap_or(&time).to_owned();
     let windows = Pairs::new(
         old.windows.iter().map(|hours| (short(hours.from.to_string()), short(hours.to.to_string()))),
@@ -60,21 +62,17 @@ fn calendar_form(old: Option<Calendar>, taken: Vec<String>) -> AnyView {
         excluded: entries(excluded),
         working: entries(working),
         windows: windows.get().into_iter().map(|(from, to)| WindowDraft { from, to }).collect(),
+        if_revision,
+        ..CalendarDraft::default()
     };
     let flaws = Signal::derive(move || {
         let mut flaws = draft().validate().err().unwrap_or_default();
-        // Saving replaces a calendar of the same name.
         flaws.extend((is_new && taken.contains(&name_key(&name.read()))).then(|| Flaw::Taken.at("name")));
         flaws
     });
     let save = Action::new(move |()| {
-        let (draft, opened) = (untrack(draft), opened.clone());
-        async move {
-            let now =
-                list_calendars().await?.into_iter().find(|own| name_key(&own.name) == name_key(&draft.name));
-            still_as_opened(&now, &opened)?;
-            save_calendar(draft).await.map(drop)
-        }
+        let draft = untrack(draft);
+        async move { save_calendar(draft).await.map(drop) }
     });
 
     view! {

@@ -8,7 +8,7 @@ use crate::api::Secret;
 use crate::api::groups::list_groups;
 use crate::api::users::{create_user, get_user, update_user};
 use crate::components::{
-    CheckedForm, PageHeader, PasswordField, TextField, Tick, for_admins, loaded, still_as_opened, with_id,
+    CheckedForm, PageHeader, PasswordField, TextField, Tick, for_admins, loaded, with_id,
 };
 use crate::language::text;
 use crate::pages::account::token_list;
@@ -33,7 +33,7 @@ pub fn EditUserPage() -> impl IntoView {
 }
 
 fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
-    let id = user.as_ref().map(|user| user.id);
+    let (id, if_revision) = user.as_ref().map(|user| (user.id, user.revision)).unzip();
     let original = user.as_ref().map(UserDraft::from).unwrap_or_default();
     let (name, password) = (RwSignal::new(original.name), RwSignal::new(String::new()));
     let (admin, enabled) = (RwSignal::new(original.admin), RwSignal::new(original.enabled.unwrap_or(true)));
@@ -44,17 +44,15 @@ fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
         enabled: Some(enabled.get()),
         admin: admin.get(),
         grants: grants.get(),
+        if_revision,
         ..UserDraft::default()
     });
 
     let save = Action::new(move |()| {
-        let (draft, opened) = (Secret(draft.get_untracked()), user.clone());
+        let draft = Secret(draft.get_untracked());
         async move {
-            match opened {
-                Some(opened) => {
-                    still_as_opened(&get_user(opened.id).await?, &opened)?;
-                    update_user(opened.id, draft).await.map(drop)
-                }
+            match id {
+                Some(id) => update_user(id, draft).await.map(drop),
                 None => create_user(draft).await.map(drop),
             }
         }

@@ -59,7 +59,8 @@ fn user_row(user: Memo<User>) -> AnyView {
     });
     let toggle = Command::new(move || {
         let user = user.get_untracked();
-        update_user(id, Secret(UserDraft { enabled: Some(!user.enabled), ..UserDraft::from(&user) }))
+        let (enabled, if_revision) = (Some(!user.enabled), Some(user.revision));
+        update_user(id, Secret(UserDraft { enabled, if_revision, ..UserDraft::from(&user) }))
     });
     let delete = Question {
         title: translated(move |locale| say!(locale, users.delete_question, name = name())),
