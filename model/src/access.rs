@@ -66,6 +66,27 @@ pub struct User {
     pub revision: i64,
 }
 
+/// Whom a token stands for, and what it may do right now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Identity {
+    /// As the audit shows it.
+    pub name: String,
+    pub admin: bool,
+    /// One for each group that it may see.
+    pub grants: Vec<Grant>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct PasswordChange {
+    #[cfg_attr(feature = "openapi", schema(format = Password))]
+    pub current: String,
+    #[cfg_attr(feature = "openapi", schema(format = Password, min_length = 8, max_length = 1024))]
+    pub new: String,
+}
+
 impl User {
     /// For deciding what to offer. The operations check for themselves.
     pub fn may(&self, right: Right, group: &str) -> bool {
@@ -80,13 +101,21 @@ impl User {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({
+    "name": "deploy",
+    "password": "choose a long one",
+    "grants": [{"group": "billing", "role": "editor"}]
+}))))]
 pub struct UserDraft {
+    #[cfg_attr(feature = "openapi", schema(required = true, min_length = 1, max_length = 64))]
     pub name: String,
     /// Required for a new user. For an existing one, empty keeps the password.
+    #[cfg_attr(feature = "openapi", schema(format = Password, max_length = 1024))]
     pub password: String,
     /// True if absent.
     pub enabled: Option<bool>,
     pub admin: bool,
+    #[cfg_attr(feature = "openapi", schema(max_items = 1000))]
     pub grants: Vec<Grant>,
     /// Refuses the change unless the user's `revision` is still this.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -182,10 +211,13 @@ pub struct NewToken {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"name": "pipeline", "scope": "operator", "groups": ["billing"]}))))]
 pub struct TokenDraft {
+    #[cfg_attr(feature = "openapi", schema(required = true, min_length = 1, max_length = 64))]
     pub name: String,
     pub scope: Scope,
     /// Limits it to these groups, unless empty.
+    #[cfg_attr(feature = "openapi", schema(max_items = 1000))]
     pub groups: Vec<String>,
     /// 90 days if absent; ten years at most.
     pub expires_in: Option<SpanDraft>,

@@ -59,7 +59,9 @@ pub struct AuditFilter {
     /// UTC if absent.
     pub zone: Option<String>,
     /// Up to 1,000; 100 if absent.
+    #[cfg_attr(feature = "openapi", param(minimum = 1, maximum = 1000))]
     pub limit: Option<u32>,
+    /// The `next` of the page before.
     pub cursor: Option<i64>,
 }
 

@@ -34,7 +34,7 @@ pub struct Calendar {
     pub excluded: BTreeSet<NaiveDate>,
     /// Days that are open whatever their weekday, and even if excluded.
     pub working: BTreeSet<NaiveDate>,
-    /// None means all day.
+    /// Empty means all day.
     pub windows: Vec<Window>,
     /// Rises with every change, and is 0 until the calendar is saved. Send it as `if_revision` to overwrite nobody else's.
     pub revision: i64,
@@ -86,13 +86,21 @@ impl Calendar {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({
+    "weekdays": ["mon", "tue", "wed", "thu", "fri"],
+    "excluded": ["2027-10-01..2027-10-07"],
+    "windows": [{"from": "09:00", "to": "18:00"}]
+}))))]
 pub struct CalendarDraft {
+    /// The one in the path, if absent.
+    #[cfg_attr(feature = "openapi", schema(max_length = 64))]
     pub name: String,
     /// Absent means all seven.
     pub weekdays: Option<BTreeSet<Day>>,
     /// Dates, or ranges such as `2027-10-01..2027-10-07`.
     pub excluded: Vec<String>,
     pub working: Vec<String>,
+    #[cfg_attr(feature = "openapi", schema(max_items = 48))]
     pub windows: Vec<WindowDraft>,
     /// Refuses the change unless the calendar's `revision` is still this. With 0, it must not exist yet.
     #[serde(skip_serializing_if = "Option::is_none")]

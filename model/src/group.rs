@@ -86,16 +86,22 @@ keyword! {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"name": "billing", "title": "Billing service"}))))]
 pub struct GroupDraft {
+    /// Without a slash. XXL-JOB calls it the app name.
+    #[cfg_attr(feature = "openapi", schema(required = true, min_length = 1, max_length = 64))]
     pub name: String,
+    #[cfg_attr(feature = "openapi", schema(max_length = 128))]
     pub title: String,
     /// Lists the executors by hand. Leave it empty to let them register themselves.
+    #[cfg_attr(feature = "openapi", schema(max_items = 1000))]
     pub addresses: Vec<AddressDraft>,
     /// Allows script jobs in this group.
     pub scripts: bool,
     /// Admits executors that bring no token at all.
     pub tokenless: bool,
     /// How many of the group's runs may be under way at once.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 1000000))]
     pub max_concurrent: Option<u32>,
     /// Refuses the change unless the group's `revision` is still this.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -214,6 +220,7 @@ impl From<&Group> for GroupDraft {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"overlap": "1h"}))))]
 pub struct TokenRequest {
     /// How long the old token goes on working, up to 30 days. If absent, it stops at once.
     pub overlap: Option<SpanDraft>,

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use crate::keyword::keyword;
-use crate::{JobId, Outcome, Run, RunId, RunState, Span, Time};
+use crate::run::zone_or;
+use crate::{FieldError, JobId, Outcome, Run, RunId, RunState, Span, Time};
 
 /// What is wrong now, and how much there is. Each list holds at most 20.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Overview {
     /// Started jobs whose latest verdict was a failure, the most recent first.
     pub failing: Vec<FailingJob>,
@@ -29,6 +32,7 @@ pub struct Overview {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FailingJob {
     pub job: JobId,
     pub group: String,
@@ -36,6 +40,7 @@ pub struct FailingJob {
     /// In a row.
     pub failures: u64,
     pub last_run: RunId,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub last_failed_at: Time,
 }
 
@@ -54,10 +59,11 @@ keyword! {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Statistics {
     /// Every hour or day of the period, oldest first, the empty ones too.
     pub slices: Vec<Slice>,
-    /// From when a run fell due until it was sent. None if no run started.
+    /// From when a run fell due until it was sent. Null if no run started.
     pub lateness: Option<Percentiles>,
     pub duration: Option<Percentiles>,
     /// The ten with the longest average run, over the whole UTC days that the period touches.
@@ -66,14 +72,18 @@ pub struct Statistics {
 
 /// The runs that ended from `from` until just before `to`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Slice {
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub from: Time,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub to: Time,
     pub runs: BTreeMap<RunState, u64>,
 }
 
 /// Read from histograms, so each is within a tenth of the true value.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Percentiles {
     pub p50: Span,
     pub p90: Span,
@@ -81,6 +91,7 @@ pub struct Percentiles {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SlowJob {
     pub job: JobId,
     pub group: String,
@@ -92,21 +103,55 @@ pub struct SlowJob {
 
 /// How many times the schedules hold in the hour that begins at `from`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HourLoad {
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub from: Time,
     pub runs: u64,
 }
 
 /// The jobs that a job is linked to, directly or not, itself included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JobGraph {
     pub jobs: Vec<crate::Job>,
     pub links: Vec<JobLink>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JobLink {
     pub parent: JobId,
     pub child: JobId,
     pub on: Outcome,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct StatisticsQuery {
+    /// `day` if absent, which is counted by the hour. The others are counted by the day.
+    pub period: Period,
+    /// Where the hours and days begin; UTC if absent.
+    pub zone: Option<String>,
+}
+
+impl StatisticsQuery {
+    pub fn zone(&self) -> Result<Tz, FieldError> {
+        zone_or(&self.zone, Tz::UTC)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct ForecastQuery {
+    /// Where the hours begin; UTC if absent.
+    pub zone: Option<String>,
+}
+
+impl ForecastQuery {
+    pub fn zone(&self) -> Result<Tz, FieldError> {
+        zone_or(&self.zone, Tz::UTC)
+    }
 }

@@ -16,6 +16,7 @@ use crate::engine::{Answer, Call, Engine};
 use crate::handle::{Acknowledgement, EngineHandle, Request};
 use crate::network::Network;
 use crate::store::{Batch, Store, StoreError};
+use crate::waiters::Waiters;
 
 const COMMIT_RETRY: Duration = Duration::from_millis(500);
 /// Timers run on the monotonic clock. Waking this often notices a wall clock that was set.
@@ -27,6 +28,7 @@ pub(crate) struct Driver {
     network: Network,
     clock: Clock,
     is_committing: Arc<AtomicBool>,
+    waiters: Arc<Waiters>,
     calls: JoinSet<(Call, Answer)>,
     /// At most one.
     commit: JoinSet<(Batch, Result<(), StoreError>)>,
@@ -43,6 +45,7 @@ impl Driver {
             network,
             clock,
             is_committing: handle.is_committing.clone(),
+            waiters: handle.waiters.clone(),
             calls: JoinSet::new(),
             commit: JoinSet::new(),
             owed_now: Vec::new(),
@@ -139,6 +142,7 @@ impl Driver {
                     tracing::info!("the database takes writes again, and scheduling resumes");
                 }
                 self.engine.batch_committed();
+                self.waiters.wake(|run| batch.ends(run));
                 self.owed_now.drain(..).for_each(|acknowledge| acknowledge());
             }
             Err(error) => {

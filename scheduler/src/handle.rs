@@ -8,6 +8,7 @@ use onbeat_model::Refusal;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::engine::Engine;
+use crate::waiters::Waiters;
 
 /// Past this many waiting requests, senders wait too.
 const INBOX: usize = 4096;
@@ -23,12 +24,14 @@ pub(crate) struct EngineHandle {
     inbox: mpsc::Sender<Request>,
     /// Set by the driver: whether its last commit succeeded.
     pub is_committing: Arc<AtomicBool>,
+    /// Woken by the driver, after each commit.
+    pub waiters: Arc<Waiters>,
 }
 
 impl EngineHandle {
     pub fn new() -> (Self, mpsc::Receiver<Request>) {
         let (inbox, requests) = mpsc::channel(INBOX);
-        (Self { inbox, is_committing: Arc::new(AtomicBool::new(true)) }, requests)
+        (Self { inbox, is_committing: Arc::new(AtomicBool::new(true)), waiters: Arc::default() }, requests)
     }
 
     /// Resolves when `act` has run and all that it changed is stored.

@@ -21,6 +21,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod throttle;
+mod waiters;
 mod xxl;
 
 use clock::Clock;

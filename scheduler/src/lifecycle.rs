@@ -98,8 +98,9 @@ impl Service {
         self.scheduler.engine().ended().await;
     }
 
-    /// Nothing more is sent, but results are still taken.
+    /// Nothing more is sent, but results are still taken. Whoever waits for a run gets it as it stands.
     pub async fn stop_sending(&self) {
+        self.scheduler.engine().waiters.dismiss();
         self.scheduler.engine().mention(Engine::begin_shutdown).await;
     }
 

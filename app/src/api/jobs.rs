@@ -1,10 +1,9 @@
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use onbeat_model::{
-    Job, JobDraft, JobFilter, JobId, Page, Preview, PreviewRequest, Refusal, Run, ScriptVersion,
+    Job, JobChange, JobDraft, JobFilter, JobId, Page, Preview, PreviewRequest, Refusal, Run, ScriptVersion,
     TriggerRequest,
 };
-use serde::{Deserialize, Serialize};
 
 use super::{Fault, Secret};
 #[cfg(feature = "ssr")]
@@ -52,42 +51,11 @@ pub async fn stop_job(id: JobId) -> Result<Job, Fault> {
     answer(scheduler.stop_job(&caller, id).await)
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Change {
-    Start,
-    Stop,
-    Delete,
-}
-
 /// Changes each job that it can, and gives the others with the reason.
 #[server(prefix = "/console", endpoint = "change_jobs", input = Json)]
-pub async fn change_jobs(ids: Vec<JobId>, change: Change) -> Result<Vec<(JobId, Refusal)>, Fault> {
-    use onbeat_model::{Conflict, Flaw};
-    const MOST: usize = 200;
-
+pub async fn change_jobs(ids: Vec<JobId>, change: JobChange) -> Result<Vec<(JobId, Refusal)>, Fault> {
     let (scheduler, caller) = signed_in()?;
-    if ids.len() > MOST {
-        return answer(Err(Flaw::TooMany { max: MOST }.at("ids").into()));
-    }
-    let mut left = ids;
-    loop {
-        let mut refused = Vec::new();
-        for &id in &left {
-            let outcome = match change {
-                Change::Start => scheduler.start_job(&caller, id).await.map(drop),
-                Change::Stop => scheduler.stop_job(&caller, id).await.map(drop),
-                Change::Delete => scheduler.delete_job(&caller, id).await,
-            };
-            refused.extend(outcome.err().map(|refusal| (id, refusal)));
-        }
-        // A parent can go once its children have, and they may have come later in the list.
-        let awaited =
-            refused.iter().any(|(_, why)| matches!(why, Refusal::Conflict(Conflict::Awaited { .. })));
-        if !awaited || refused.len() == left.len() {
-            return Ok(refused);
-        }
-        left = refused.into_iter().map(|(id, _)| id).collect();
-    }
+    answer(scheduler.change_jobs(&caller, onbeat_model::BulkRequest { change, ids }).await)
 }
 
 #[server(prefix = "/console", endpoint = "script_versions", input = Json)]

@@ -19,37 +19,57 @@ const MAX_QUEUE: u32 = 1000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({
+    "group": "billing",
+    "name": "send-coupons",
+    "schedule": {"cron": "0 0 2 * * ?", "zone": "Asia/Shanghai"},
+    "task": {"handler": "sendCouponJob"},
+    "timeout": "5m",
+    "retries": 2
+}))))]
 pub struct JobDraft {
+    /// A group's name.
+    #[cfg_attr(feature = "openapi", schema(required = true, min_length = 1, max_length = 64))]
     pub group: String,
     /// Unique within the group, whatever its letter case.
+    #[cfg_attr(feature = "openapi", schema(required = true, min_length = 1, max_length = 128))]
     pub name: String,
+    #[cfg_attr(feature = "openapi", schema(max_length = 2000))]
     pub description: String,
+    #[cfg_attr(feature = "openapi", schema(max_length = 128))]
     pub owner: String,
     /// True if absent.
     pub enabled: Option<bool>,
     /// Without one, the job runs only when triggered or after its parents.
     pub schedule: Option<ScheduleDraft>,
+    #[cfg_attr(feature = "openapi", schema(required = true))]
     pub task: TaskDraft,
     /// Free text for the handler, which may hold placeholders.
+    #[cfg_attr(feature = "openapi", schema(max_length = 65536))]
     pub params: String,
     pub route: Route,
     /// For `broadcast`. If absent, there is one shard for each live executor.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 1000))]
     pub shards: Option<u32>,
     pub shard_params: Option<ShardParamsDraft>,
     pub overlap: Overlap,
     pub overlap_scope: OverlapScope,
     /// How many runs may wait; further ones are skipped. 1,000 if absent.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 1000))]
     pub queue_limit: Option<u32>,
     pub misfire: Misfire,
     /// For each attempt. Absent or zero means none.
     pub timeout: Option<SpanDraft>,
     /// Further attempts for a shard that failed, timed out or was lost.
+    #[cfg_attr(feature = "openapi", schema(maximum = 100))]
     pub retries: u32,
     /// 10 s if absent.
     pub retry_delay: Option<SpanDraft>,
     pub retry_backoff: Backoff,
     /// Caps a growing delay. An hour if absent, or `retry_delay` if that is longer.
     pub retry_max_delay: Option<SpanDraft>,
+    /// The jobs whose end starts this one.
+    #[cfg_attr(feature = "openapi", schema(max_items = 100))]
     pub after: Vec<ParentDraft>,
     pub join: Join,
     /// How long ended runs are kept. The server's setting applies if absent.

@@ -65,11 +65,13 @@ pub struct HttpDraft {
     /// GET if absent, or POST if there is a body.
     pub method: Option<Method>,
     /// Its path and query may hold placeholders.
+    #[cfg_attr(feature = "openapi", schema(required = true, min_length = 1, max_length = 8192))]
     pub url: String,
     pub headers: BTreeMap<String, String>,
     /// Write-only. Null keeps the stored value, as long as the URL's origin and the group stay the same.
     pub secret_headers: BTreeMap<String, Option<String>>,
     /// May hold placeholders. If empty, POST, PUT and PATCH send the run's `params`.
+    #[cfg_attr(feature = "openapi", schema(max_length = 65536))]
     pub body: String,
     /// Any from 200 to 299, if empty.
     pub expect_status: Vec<u16>,

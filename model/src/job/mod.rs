@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 pub use draft::{AlarmDraft, JobDraft, ParentDraft};
 pub use http::{HttpDraft, HttpTask, Method, Secret};
 pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
-pub use request::{BackfillRequest, JobFilter, JobOrder, JobStatus, MAX_CATCH_UP, TriggerRequest};
+pub use request::{
+    BackfillRequest, BulkRequest, JobChange, JobFilter, JobOrder, JobStatus, MAX_CATCH_UP, RestoreRequest,
+    TriggerRequest,
+};
 pub use shard_params::ShardParamsDraft;
 pub use task::{Script, ScriptDraft, ScriptLanguage, ScriptVersion, Task, TaskDraft};
 

@@ -4,7 +4,7 @@ use super::draft::params;
 use crate::input::{self, Faults, filled};
 use crate::keyword::keyword;
 use crate::page::page_size;
-use crate::{Edge, FieldError, Flaw, Time, parse_instant};
+use crate::{Edge, FieldError, Flaw, JobId, Time, parse_instant};
 
 /// How many past times one backfill, or one misfire under `all`, may run.
 pub const MAX_CATCH_UP: usize = 500;
@@ -18,11 +18,15 @@ pub struct JobFilter {
     /// Part of a job's name, handler, description or owner.
     pub search: Option<String>,
     pub status: Option<JobStatus>,
+    /// Only with `oldest`, the default, do pages stay exact while jobs are added and removed.
     pub sort: JobOrder,
     /// How many `recent_runs` to give for each job, up to 20.
+    #[cfg_attr(feature = "openapi", param(minimum = 1, maximum = 20))]
     pub recent: Option<u32>,
     /// Up to 1,000; 100 if absent.
+    #[cfg_attr(feature = "openapi", param(minimum = 1, maximum = 1000))]
     pub limit: Option<u32>,
+    /// The `next` of the page before.
     pub cursor: Option<i64>,
 }
 
@@ -63,10 +67,13 @@ impl JobFilter {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"params": "region=north"}))))]
 pub struct TriggerRequest {
     /// The job's own if absent.
+    #[cfg_attr(feature = "openapi", schema(max_length = 65536))]
     pub params: Option<String>,
     /// Repeating a trigger with the same key gives the same run, for as long as that run is kept.
+    #[cfg_attr(feature = "openapi", schema(max_length = 128))]
     pub idempotency_key: Option<String>,
 }
 
@@ -86,6 +93,7 @@ impl TriggerRequest {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"from": "2026-03-01", "to": "2026-03-07"}))))]
 pub struct BackfillRequest {
     pub from: String,
     pub to: String,
@@ -97,4 +105,28 @@ impl BackfillRequest {
         let to = parse_instant(&self.to, zone, Edge::End).map_err(|flaw| flaw.at("to"))?;
         if to < from { Err(Flaw::EndBeforeStart.at("to")) } else { Ok((from, to)) }
     }
+}
+
+keyword! {
+    pub enum JobChange { Start, Stop, Delete }
+}
+
+/// One change to several jobs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"change": "stop", "ids": [1, 2]}))))]
+pub struct BulkRequest {
+    pub change: JobChange,
+    #[cfg_attr(feature = "openapi", schema(max_items = 200))]
+    pub ids: Vec<JobId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct RestoreRequest {
+    /// One of the last 30.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, examples(1)))]
+    pub version: u32,
 }

@@ -62,6 +62,8 @@ pub struct ScriptVersion {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskDraft {
+    /// A function that the group's executors have registered under this name.
+    #[cfg_attr(feature = "openapi", schema(max_length = 255))]
     pub handler: String,
     pub script: Option<ScriptDraft>,
     pub http: Option<HttpDraft>,
@@ -72,9 +74,11 @@ pub struct TaskDraft {
 #[serde(deny_unknown_fields)]
 pub struct ScriptDraft {
     pub language: ScriptLanguage,
+    #[cfg_attr(feature = "openapi", schema(min_length = 1, max_length = 200000))]
     pub source: String,
     /// Kept with the new version, if this save makes one.
     #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(max_length = 200))]
     pub note: String,
 }
 

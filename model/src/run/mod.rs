@@ -7,13 +7,16 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 pub use reason::{Choice, Reason};
-pub(crate) use request::bounds;
-pub use request::{DayTotal, LogPage, LogQuery, PurgeRequest, Purged, RerunRequest, RunFilter, TotalsQuery};
+pub use request::{
+    DayTotal, LogPage, LogQuery, PurgeRequest, Purged, RerunRequest, RunFilter, TotalsQuery, WaitQuery,
+};
+pub(crate) use request::{bounds, zone_or};
 
 use crate::keyword::keyword;
 use crate::{Address, AttemptId, JobId, RunId, Time};
 
 keyword! {
+    /// `queued` and `running` are open, and the rest have ended. `lost` means that the outcome cannot be known.
     pub enum RunState {
         Queued,
         Running,
@@ -110,6 +113,7 @@ pub struct Attempt {
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub ended_at: Option<Time>,
     /// From 0 to 100, if the handler reports it.
+    #[cfg_attr(feature = "openapi", schema(maximum = 100))]
     pub progress: Option<u8>,
     /// The version of the job's script that it ran.
     pub script_version: Option<u32>,

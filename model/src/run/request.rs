@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
@@ -6,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::{filled, first_instant_from};
 use crate::page::page_size;
-use crate::{AttemptId, Edge, FieldError, Flaw, JobId, RunId, RunState, Time, parse_instant, parse_zone};
+use crate::{
+    AttemptId, Edge, FieldError, Flaw, JobId, RunId, RunState, Span, SpanDraft, Time, parse_instant,
+    parse_zone,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
@@ -16,6 +20,7 @@ pub struct RunFilter {
     pub group: Option<String>,
     pub job: Option<JobId>,
     pub state: Option<RunState>,
+    /// The id of the run that began a chain of parents and children.
     pub chain: Option<RunId>,
     /// The earliest scheduled time: an instant, or a date or local time in `zone`.
     pub from: Option<String>,
@@ -24,7 +29,9 @@ pub struct RunFilter {
     /// If absent, the zone of `job`, or else UTC.
     pub zone: Option<String>,
     /// Up to 1,000; 100 if absent.
+    #[cfg_attr(feature = "openapi", param(minimum = 1, maximum = 1000))]
     pub limit: Option<u32>,
+    /// The `next` of the page before.
     pub cursor: Option<i64>,
 }
 
@@ -35,6 +42,23 @@ impl RunFilter {
 
     pub fn range(&self, default_zone: Tz) -> Result<(Option<Time>, Option<Time>), FieldError> {
         bounds(&self.from, &self.to, &self.zone, default_zone)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct WaitQuery {
+    /// How long to wait for the run's end, as seconds or a text such as `2m`; up to 10 minutes.
+    #[cfg_attr(feature = "openapi", param(value_type = Option<String>, example = "30s"))]
+    pub wait: Option<SpanDraft>,
+}
+
+impl WaitQuery {
+    pub fn duration(&self) -> Result<Duration, FieldError> {
+        let wait = self.wait.as_ref().map_or(Ok(None), |wait| wait.within(Span::ZERO..=Span::seconds(600)));
+        let wait = wait.map_err(|flaw| flaw.at("wait"))?.unwrap_or(Span::ZERO);
+        Ok(Duration::from_millis(wait.millis().unsigned_abs()))
     }
 }
 
@@ -73,6 +97,7 @@ pub struct RerunRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"before": "2026-01-01", "job": 1}))))]
 pub struct PurgeRequest {
     /// Runs that ended before this instant go.
     pub before: String,
@@ -119,7 +144,7 @@ pub struct DayTotal {
     pub runs: BTreeMap<RunState, u64>,
 }
 
-fn zone_or(text: &Option<String>, default: Tz) -> Result<Tz, FieldError> {
+pub(crate) fn zone_or(text: &Option<String>, default: Tz) -> Result<Tz, FieldError> {
     filled(text).map_or(Ok(default), parse_zone).map_err(|flaw| flaw.at("zone"))
 }
 

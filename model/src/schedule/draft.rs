@@ -20,11 +20,13 @@ pub struct ScheduleDraft {
     pub at: Option<String>,
     /// An IANA name; UTC if absent.
     pub zone: Option<String>,
+    /// The earliest time that may fire: an instant, or a date or local time in `zone`.
     pub start: Option<String>,
     /// A date alone includes that whole day.
     pub end: Option<String>,
     /// Moves every time later by a stable offset below this.
     pub spread: Option<SpanDraft>,
+    /// A calendar's name.
     pub calendar: Option<String>,
 }
 

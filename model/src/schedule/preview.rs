@@ -9,6 +9,7 @@ use crate::{Calendar, Edge, FieldError, JobId, Language, SpanDraft, Time, parse_
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "openapi", schema(examples(json!({"cron": "0 0 2 L * ?", "zone": "Asia/Shanghai", "count": 3}))))]
 pub struct PreviewRequest {
     // Spelled out, because serde can neither refuse unknown fields nor name faulty ones through `flatten`.
     pub cron: Option<String>,
@@ -25,6 +26,7 @@ pub struct PreviewRequest {
     /// Now, if absent.
     pub after: Option<String>,
     /// Up to 1,000; 5 if absent.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 1000))]
     pub count: Option<u32>,
     pub language: Language,
 }

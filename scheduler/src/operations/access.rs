@@ -73,7 +73,7 @@ impl Scheduler {
         current: &str,
         new: &str,
     ) -> Result<SignIn, Refusal> {
-        let id = caller.signed_in_as.ok_or(Refusal::Forbidden)?;
+        let id = caller.stands_for.ok_or(Refusal::Forbidden)?;
         check_password(new).map_err(|flaw| flaw.at("new"))?;
         let before = accounts::get(self.0.store.readers(), id).await?.ok_or(Refusal::Unauthenticated)?;
         if !self.try_password(&before.name, Some(&before), current, caller.origin).await? {

@@ -14,8 +14,10 @@ pub struct Caller {
     pub(super) name: String,
     pub(super) door: Door,
     pub(super) origin: IpAddr,
-    /// Only for one who signed in with a password. A token cannot make tokens or change the password.
+    /// Only for one who signed in with a password. A token cannot make tokens.
     pub(super) signed_in_as: Option<UserId>,
+    /// The user whose rights it has in full: by a sign-in, or by a token that is not narrowed.
+    pub(super) stands_for: Option<UserId>,
     is_admin: bool,
     everywhere: Option<Permit>,
     groups: BTreeMap<GroupId, Permit>,
@@ -34,6 +36,7 @@ impl Caller {
             door,
             origin,
             signed_in_as: None,
+            stands_for: None,
             is_admin: false,
             everywhere: None,
             groups: BTreeMap::new(),
@@ -47,6 +50,7 @@ impl Caller {
     pub(super) fn signed_in(account: &AccountRecord, origin: IpAddr) -> Self {
         Self {
             signed_in_as: Some(account.id),
+            stands_for: Some(account.id),
             is_admin: account.admin,
             everywhere: account.admin.then_some(ALL),
             groups: account.permits.clone(),
@@ -63,8 +67,10 @@ impl Caller {
             Scope::Full => permit,
         };
         let groups = token.groups.clone().unwrap_or_else(|| owner.groups.keys().copied().collect());
+        let is_whole = token.scope == Scope::Full && token.groups.is_none();
         Self {
-            is_admin: account.admin && token.scope == Scope::Full && token.groups.is_none(),
+            stands_for: is_whole.then_some(account.id),
+            is_admin: account.admin && is_whole,
             everywhere: owner.everywhere.filter(|_| token.groups.is_none()).map(narrow),
             groups: groups
                 .into_iter()
@@ -74,7 +80,7 @@ impl Caller {
         }
     }
 
-    fn permit(&self, group: GroupId) -> Option<Permit> {
+    pub(super) fn permit(&self, group: GroupId) -> Option<Permit> {
         self.everywhere.or_else(|| self.groups.get(&group).copied())
     }
 

@@ -4,6 +4,7 @@
 //! validates, writes and audits.
 
 mod access;
+mod bulk;
 mod calendars;
 mod caller;
 mod executors;
@@ -14,6 +15,7 @@ mod job_rules;
 mod jobs;
 mod logs;
 mod overview;
+mod restore;
 mod runs;
 mod tokens;
 mod users;

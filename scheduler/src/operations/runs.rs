@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 use onbeat_model::{
@@ -36,6 +38,21 @@ impl Scheduler {
             .await?
             .pop()
             .ok_or(Refusal::NotFound(Subject::Run))
+    }
+
+    /// Gives the run once it has ended, or as it stands when the wait is over or the server shuts down.
+    pub async fn await_run(&self, caller: &Caller, id: RunId, wait: Duration) -> Result<Run, Refusal> {
+        if wait.is_zero() {
+            return self.get_run(caller, id).await;
+        }
+        // Asked for before the run is read, so that an end in between is not missed.
+        let end = self.0.engine.waiters.end_of(id);
+        let run = self.get_run(caller, id).await?;
+        if !run.state.is_open() {
+            return Ok(run);
+        }
+        _ = tokio::time::timeout(wait, end).await;
+        self.get_run(caller, id).await
     }
 
     /// Runs a job now, even a stopped one. The run passes the job's overlap like any other.

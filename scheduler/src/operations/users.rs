@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use onbeat_model::{Action, Conflict, Flaw, Refusal, Subject, User, UserDraft, UserId};
+use onbeat_model::{Action, Conflict, Flaw, Grant, Identity, Refusal, Subject, User, UserDraft, UserId};
 use serde_json::{Value, json};
 
 use super::{Caller, Scheduler, check_revision, job_rules};
@@ -12,6 +12,18 @@ impl Scheduler {
     pub async fn me(&self, caller: &Caller) -> Result<User, Refusal> {
         let db = self.0.store.read().await?;
         view(&db, &existing(&db, caller.signed_in_as.ok_or(Refusal::Forbidden)?).await?).await
+    }
+
+    pub async fn identity(&self, caller: &Caller) -> Result<Identity, Refusal> {
+        let grants = groups::all(self.0.store.readers()).await?.into_iter().filter_map(|group| {
+            let Permit { role, scripts } = caller.permit(group.id)?;
+            Some(Grant { group: group.name, role, scripts })
+        });
+        Ok(Identity {
+            name: caller.name().to_owned(),
+            admin: caller.require_admin().is_ok(),
+            grants: grants.collect(),
+        })
     }
 
     /// By name.

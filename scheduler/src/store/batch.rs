@@ -54,6 +54,13 @@ impl Batch {
         }
     }
 
+    /// Whether it stores the run's end, or withdraws the run.
+    pub fn ends(&self, run: RunId) -> bool {
+        let has_ended = |row: &run::Model| !row.state.parse().is_ok_and(RunState::is_open);
+        self.new_runs.get(&run.0).is_some_and(has_ended)
+            || self.runs.get(&run.0).is_some_and(|row| row.as_ref().is_none_or(has_ended))
+    }
+
     pub fn save_cursor(&mut self, job: JobId, Cursor { revision, last, next }: Cursor) {
         self.cursors.push(cursor::Model {
             job_id: job.0,

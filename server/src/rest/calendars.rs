@@ -17,7 +17,12 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
 }
 
 /// Show a schedule's next times, and put it in words.
-#[utoipa::path(post, path = "/schedule/preview", request_body = PreviewRequest, responses((status = OK, body = Preview)))]
+#[utoipa::path(
+    post,
+    path = "/schedule/preview",
+    request_body = PreviewRequest,
+    responses((status = OK, body = Preview), (status = NOT_FOUND))
+)]
 async fn preview(Api(scheduler, caller): Api, Body(request): Body<PreviewRequest>) -> Reply<Preview> {
     Ok(Json(scheduler.preview(&caller, &request).await?))
 }
@@ -66,7 +71,12 @@ async fn import_calendar(
 }
 
 /// Delete a calendar that no job names.
-#[utoipa::path(delete, path = "/calendars/{name}", params(("name" = String, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    delete,
+    path = "/calendars/{name}",
+    params(("name" = String, Path)),
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "Jobs still name it."))
+)]
 async fn delete_calendar(
     Api(scheduler, caller): Api,
     Path(name): Path<String>,

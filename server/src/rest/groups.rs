@@ -22,8 +22,15 @@ async fn list_groups(Api(scheduler, caller): Api) -> Reply<Page<Group>> {
     Ok(Json(Page { items: scheduler.list_groups(&caller).await?, next: None }))
 }
 
-/// Create a group. Its token is shown this once.
-#[utoipa::path(post, path = "/groups", request_body = GroupDraft, responses((status = CREATED, body = GroupWithToken)))]
+/// Create a group.
+///
+/// Its token is shown this once.
+#[utoipa::path(
+    post,
+    path = "/groups",
+    request_body = GroupDraft,
+    responses((status = CREATED, body = GroupWithToken), (status = CONFLICT, description = "The name is taken."))
+)]
 async fn create_group(Api(scheduler, caller): Api, Body(draft): Body<GroupDraft>) -> Created<GroupWithToken> {
     created(scheduler.create_group(&caller, &draft).await?)
 }
@@ -35,7 +42,13 @@ async fn get_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> Repl
 }
 
 /// Replace a group's settings.
-#[utoipa::path(put, path = "/groups/{id}", params(("id" = i32, Path)), request_body = GroupDraft, responses((status = OK, body = Group)))]
+#[utoipa::path(
+    put,
+    path = "/groups/{id}",
+    params(("id" = i32, Path)),
+    request_body = GroupDraft,
+    responses((status = OK, body = Group), (status = CONFLICT, description = "The name is taken."))
+)]
 async fn update_group(
     Api(scheduler, caller): Api,
     Path(id): Path<GroupId>,
@@ -45,13 +58,20 @@ async fn update_group(
 }
 
 /// Delete a group that has no jobs.
-#[utoipa::path(delete, path = "/groups/{id}", params(("id" = i32, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    delete,
+    path = "/groups/{id}",
+    params(("id" = i32, Path)),
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "It still has jobs, or open runs."))
+)]
 async fn delete_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> Result<StatusCode, Problem> {
     scheduler.delete_group(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Give a group a new token. The old one works until the overlap ends.
+/// Give a group a new token.
+///
+/// The old one works until the overlap ends.
 #[utoipa::path(post, path = "/groups/{id}/token", params(("id" = i32, Path)), request_body = Option<TokenRequest>, responses((status = OK, body = GroupWithToken)))]
 async fn replace_group_token(
     Api(scheduler, caller): Api,

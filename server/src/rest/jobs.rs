@@ -1,9 +1,12 @@
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use onbeat_model::{
-    BackfillRequest, Flaw, Job, JobDraft, JobFilter, JobId, Page, Run, ScriptVersion, TriggerRequest,
+    BackfillRequest, BulkRequest, Flaw, Job, JobDraft, JobFilter, JobGraph, JobId, Page, RestoreRequest, Run,
+    ScriptVersion, TriggerRequest, WaitQuery,
 };
 use onbeat_scheduler::Scheduler;
+use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -18,7 +21,10 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
         .routes(routes!(stop_job))
         .routes(routes!(trigger_job))
         .routes(routes!(backfill_job))
+        .routes(routes!(change_jobs))
+        .routes(routes!(get_job_graph))
         .routes(routes!(list_script_versions))
+        .routes(routes!(restore_script))
 }
 
 /// List jobs, oldest first.
@@ -28,7 +34,12 @@ async fn list_jobs(Api(scheduler, caller): Api, Query(filter): Query<JobFilter>)
 }
 
 /// Create a job.
-#[utoipa::path(post, path = "/jobs", request_body = JobDraft, responses((status = CREATED, body = Job)))]
+#[utoipa::path(
+    post,
+    path = "/jobs",
+    request_body = JobDraft,
+    responses((status = CREATED, body = Job), (status = CONFLICT, description = "The name is taken."))
+)]
 async fn create_job(Api(scheduler, caller): Api, Body(draft): Body<JobDraft>) -> Created<Job> {
     created(scheduler.create_job(&caller, &draft).await?)
 }
@@ -40,7 +51,15 @@ async fn get_job(Api(scheduler, caller): Api, Path(id): Path<JobId>) -> Reply<Jo
 }
 
 /// Replace all of a job's settings.
-#[utoipa::path(put, path = "/jobs/{id}", params(("id" = i32, Path)), request_body = JobDraft, responses((status = OK, body = Job)))]
+///
+/// A reply's read-only fields are passed over, so a job can be read, edited and sent back.
+#[utoipa::path(
+    put,
+    path = "/jobs/{id}",
+    params(("id" = i32, Path)),
+    request_body = JobDraft,
+    responses((status = OK, body = Job), (status = CONFLICT, description = "The name is taken, or `if_revision` is out of date."))
+)]
 async fn update_job(
     Api(scheduler, caller): Api,
     Path(id): Path<JobId>,
@@ -49,8 +68,15 @@ async fn update_job(
     Ok(Json(scheduler.update_job(&caller, id, &draft).await?))
 }
 
-/// Delete a job. Its runs stay until their retention ends.
-#[utoipa::path(delete, path = "/jobs/{id}", params(("id" = i32, Path)), responses((status = NO_CONTENT)))]
+/// Delete a job.
+///
+/// Its runs stay until their retention ends.
+#[utoipa::path(
+    delete,
+    path = "/jobs/{id}",
+    params(("id" = i32, Path)),
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "Other jobs wait for it."))
+)]
 async fn delete_job(Api(scheduler, caller): Api, Path(id): Path<JobId>) -> Result<StatusCode, Problem> {
     scheduler.delete_job(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -62,26 +88,33 @@ async fn start_job(Api(scheduler, caller): Api, Path(id): Path<JobId>, _: Body<N
     Ok(Json(scheduler.start_job(&caller, id).await?))
 }
 
-/// Stop a job. Nothing scheduled after the reply will run.
+/// Stop a job.
+///
+/// Nothing scheduled after the reply will run.
 #[utoipa::path(post, path = "/jobs/{id}/stop", params(("id" = i32, Path)), responses((status = OK, body = Job)))]
 async fn stop_job(Api(scheduler, caller): Api, Path(id): Path<JobId>, _: Body<Nothing>) -> Reply<Job> {
     Ok(Json(scheduler.stop_job(&caller, id).await?))
 }
 
 /// Run a job now.
+///
+/// It works on a stopped job too. With `wait`, the reply comes when the run has ended, or else at the end of the
+/// wait with the run still open.
 #[utoipa::path(
     post,
     path = "/jobs/{id}/trigger",
-    params(("id" = i32, Path), ("Idempotency-Key" = Option<String>, Header, description = "The same as `idempotency_key`")),
+    params(("id" = i32, Path), WaitQuery, ("Idempotency-Key" = Option<String>, Header, description = "The same as `idempotency_key`")),
     request_body = Option<TriggerRequest>,
-    responses((status = CREATED, body = Run))
+    responses((status = CREATED, body = Run), (status = CONFLICT, description = "The idempotency key was used with other parameters."))
 )]
 async fn trigger_job(
     Api(scheduler, caller): Api,
     Path(id): Path<JobId>,
+    Query(query): Query<WaitQuery>,
     headers: HeaderMap,
     Body(request): Body<TriggerRequest>,
 ) -> Created<Run> {
+    let wait = query.duration()?;
     let in_header =
         headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
     if in_header.as_ref().zip(request.idempotency_key.as_ref()).is_some_and(|(one, other)| one != other) {
@@ -90,7 +123,12 @@ async fn trigger_job(
             .into());
     }
     let request = TriggerRequest { idempotency_key: request.idempotency_key.or(in_header), ..request };
-    created(scheduler.trigger_job(&caller, id, &request).await?)
+    let run = scheduler.trigger_job(&caller, id, &request).await?;
+    if wait.is_zero() {
+        return created(run);
+    }
+    // The run exists by now, and an error would invite a second trigger.
+    created(scheduler.await_run(&caller, run.id, wait).await.unwrap_or(run))
 }
 
 /// Run the past times of a job's schedule, one after another.
@@ -110,4 +148,52 @@ async fn list_script_versions(
     Path(id): Path<JobId>,
 ) -> Reply<Page<ScriptVersion>> {
     Ok(Json(Page { items: scheduler.script_versions(&caller, id).await?, next: None }))
+}
+
+/// Roll a job's script back.
+///
+/// The version named is saved as a new one, so nothing is lost.
+#[utoipa::path(
+    post,
+    path = "/jobs/{id}/script/restore",
+    params(("id" = i32, Path)),
+    request_body = RestoreRequest,
+    responses((status = OK, body = Job), (status = CONFLICT, description = "Someone changed the job at the same moment."))
+)]
+async fn restore_script(
+    Api(scheduler, caller): Api,
+    Path(id): Path<JobId>,
+    Body(request): Body<RestoreRequest>,
+) -> Reply<Job> {
+    Ok(Json(scheduler.restore_script(&caller, id, request.version).await?))
+}
+
+/// Get the jobs that a job is linked to.
+///
+/// It follows parents and children, up to the nearest hundred jobs.
+#[utoipa::path(get, path = "/jobs/{id}/graph", params(("id" = i32, Path)), responses((status = OK, body = JobGraph)))]
+async fn get_job_graph(Api(scheduler, caller): Api, Path(id): Path<JobId>) -> Reply<JobGraph> {
+    Ok(Json(scheduler.job_graph(&caller, id).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct BulkOutcome {
+    /// Every other job was changed.
+    refused: Vec<RefusedJob>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RefusedJob {
+    job: JobId,
+    problem: Problem,
+}
+
+/// Start, stop or delete several jobs.
+///
+/// Each job is changed or refused by itself. Children are deleted before their parents, whatever the order of `ids`.
+#[utoipa::path(post, path = "/jobs/bulk", request_body = BulkRequest, responses((status = OK, body = BulkOutcome)))]
+async fn change_jobs(Api(scheduler, caller): Api, Body(request): Body<BulkRequest>) -> Reply<BulkOutcome> {
+    let refused = scheduler.change_jobs(&caller, request).await?.into_iter();
+    let refused = refused.map(|(job, refusal)| RefusedJob { job, problem: refusal.into() }).collect();
+    Ok(Json(BulkOutcome { refused }))
 }

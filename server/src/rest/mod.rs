@@ -4,6 +4,7 @@ mod calendars;
 mod extract;
 mod groups;
 mod jobs;
+mod overview;
 mod problem;
 mod runs;
 mod users;
@@ -29,7 +30,7 @@ type Created<T> = Result<(StatusCode, Json<T>), Problem>;
 #[openapi(
     info(title = "Onbeat"),
     security(("bearer" = [])),
-    components(schemas(Problem, onbeat_model::RunState, onbeat_model::JobOrder, onbeat_model::JobStatus))
+    components(schemas(Problem, onbeat_model::RunState, onbeat_model::JobOrder, onbeat_model::JobStatus, onbeat_model::Period))
 )]
 struct Document;
 
@@ -38,6 +39,7 @@ pub fn router() -> Router<Scheduler> {
         .merge(groups::routes())
         .merge(jobs::routes())
         .merge(runs::routes())
+        .merge(overview::routes())
         .merge(calendars::routes())
         .merge(users::routes())
         .split_for_parts();

@@ -1,24 +1,31 @@
 use axum::Json;
+use axum::body::Body as Stream;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
 use onbeat_model::{
-    DayTotal, LogPage, LogQuery, Page, PurgeRequest, Purged, RerunRequest, Run, RunFilter, RunId, TotalsQuery,
+    AttemptId, LogPage, LogQuery, Page, PurgeRequest, Purged, Refusal, RerunRequest, Run, RunFilter, RunId,
+    WaitQuery,
 };
 use onbeat_scheduler::Scheduler;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::extract::{Api, Body, Nothing, Path, Query};
-use super::{Created, Reply, created};
+use super::{Created, Problem, Reply, created};
 
 pub fn routes() -> OpenApiRouter<Scheduler> {
     OpenApiRouter::new()
         .routes(routes!(list_runs))
         .routes(routes!(get_run))
         .routes(routes!(read_log))
+        .routes(routes!(download_log))
         .routes(routes!(cancel_run))
         .routes(routes!(rerun))
         .routes(routes!(cancel_chain))
         .routes(routes!(purge_runs))
-        .routes(routes!(daily_totals))
 }
 
 /// List runs, newest first.
@@ -28,13 +35,26 @@ async fn list_runs(Api(scheduler, caller): Api, Query(filter): Query<RunFilter>)
 }
 
 /// Get a run with its attempts.
-#[utoipa::path(get, path = "/runs/{id}", params(("id" = i64, Path)), responses((status = OK, body = Run)))]
-async fn get_run(Api(scheduler, caller): Api, Path(id): Path<RunId>) -> Reply<Run> {
-    Ok(Json(scheduler.get_run(&caller, id).await?))
+///
+/// With `wait`, the reply comes when the run has ended, or else at the end of the wait with the run still open.
+#[utoipa::path(get, path = "/runs/{id}", params(("id" = i64, Path), WaitQuery), responses((status = OK, body = Run)))]
+async fn get_run(
+    Api(scheduler, caller): Api,
+    Path(id): Path<RunId>,
+    Query(query): Query<WaitQuery>,
+) -> Reply<Run> {
+    Ok(Json(scheduler.await_run(&caller, id, query.duration()?).await?))
 }
 
 /// Read a page of an attempt's log.
-#[utoipa::path(get, path = "/runs/{id}/log", params(("id" = i64, Path), LogQuery), responses((status = OK, body = LogPage)))]
+///
+/// Ask again with `next` as `cursor`, until that is null.
+#[utoipa::path(
+    get,
+    path = "/runs/{id}/log",
+    params(("id" = i64, Path), LogQuery),
+    responses((status = OK, body = LogPage), (status = FAILED_DEPENDENCY))
+)]
 async fn read_log(
     Api(scheduler, caller): Api,
     Path(id): Path<RunId>,
@@ -43,14 +63,67 @@ async fn read_log(
     Ok(Json(scheduler.read_log(&caller, id, query).await?))
 }
 
-/// Cancel a run. The job's other runs are left alone.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct DownloadQuery {
+    /// If absent, the attempt that failed the run, or else the last that was sent.
+    attempt: Option<AttemptId>,
+}
+
+/// Download an attempt's log.
+///
+/// All that has been written so far, as plain text.
+#[utoipa::path(
+    get,
+    path = "/runs/{id}/log/download",
+    params(("id" = i64, Path), DownloadQuery),
+    responses((status = OK, body = String, content_type = "text/plain"), (status = FAILED_DEPENDENCY))
+)]
+async fn download_log(
+    Api(scheduler, caller): Api,
+    Path(id): Path<RunId>,
+    Query(DownloadQuery { attempt }): Query<DownloadQuery>,
+) -> Result<impl IntoResponse, Problem> {
+    let following = |page: &LogPage| {
+        let cursor = page.next.filter(|_| !page.text.is_empty());
+        cursor.map(|_| LogQuery { attempt: page.attempt, cursor, tail: None })
+    };
+    // Only the first page can be refused with a status. A later fault breaks the connection off.
+    let first = scheduler.read_log(&caller, id, LogQuery { attempt, ..LogQuery::default() }).await?;
+    let rest = stream::try_unfold(following(&first), move |query| {
+        let (scheduler, caller) = (scheduler.clone(), caller.clone());
+        async move {
+            let Some(query) = query else { return Ok::<_, Refusal>(None) };
+            let page = scheduler.read_log(&caller, id, query).await?;
+            let query = following(&page);
+            Ok(Some((page.text, query)))
+        }
+    });
+    let headers = [
+        (CONTENT_TYPE, "text/plain; charset=utf-8".to_owned()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"run-{id}.log\"")),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
+    ];
+    Ok((headers, Stream::from_stream(stream::iter([Ok(first.text)]).chain(rest))))
+}
+
+/// Cancel a run.
+///
+/// The job's other runs are left alone.
 #[utoipa::path(post, path = "/runs/{id}/cancel", params(("id" = i64, Path)), responses((status = OK, body = Run)))]
 async fn cancel_run(Api(scheduler, caller): Api, Path(id): Path<RunId>, _: Body<Nothing>) -> Reply<Run> {
     Ok(Json(scheduler.cancel_run(&caller, id).await?))
 }
 
 /// Run an ended run's scheduled time again, as a new run.
-#[utoipa::path(post, path = "/runs/{id}/rerun", params(("id" = i64, Path)), request_body = Option<RerunRequest>, responses((status = CREATED, body = Run)))]
+#[utoipa::path(
+    post,
+    path = "/runs/{id}/rerun",
+    params(("id" = i64, Path)),
+    request_body = Option<RerunRequest>,
+    responses((status = CREATED, body = Run), (status = CONFLICT, description = "The run is still open, or none of its shards failed."))
+)]
 async fn rerun(
     Api(scheduler, caller): Api,
     Path(id): Path<RunId>,
@@ -69,17 +142,15 @@ async fn cancel_chain(
     Ok(Json(scheduler.cancel_chain(&caller, id).await?))
 }
 
-/// Remove ended runs from history. The daily totals stay.
-#[utoipa::path(post, path = "/runs/purge", request_body = PurgeRequest, responses((status = OK, body = Purged)))]
+/// Remove ended runs from history.
+///
+/// The daily totals stay.
+#[utoipa::path(
+    post,
+    path = "/runs/purge",
+    request_body = PurgeRequest,
+    responses((status = OK, body = Purged), (status = NOT_FOUND))
+)]
 async fn purge_runs(Api(scheduler, caller): Api, Body(request): Body<PurgeRequest>) -> Reply<Purged> {
     Ok(Json(scheduler.purge_runs(&caller, &request).await?))
-}
-
-/// Count the runs that ended on each day.
-#[utoipa::path(get, path = "/totals", params(TotalsQuery), responses((status = OK, body = Page<DayTotal>)))]
-async fn daily_totals(
-    Api(scheduler, caller): Api,
-    Query(query): Query<TotalsQuery>,
-) -> Reply<Page<DayTotal>> {
-    Ok(Json(Page { items: scheduler.daily_totals(&caller, &query).await?, next: None }))
 }

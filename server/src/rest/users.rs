@@ -1,7 +1,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use onbeat_model::{
-    AuditEvent, AuditFilter, NewToken, Page, Token, TokenDraft, TokenId, User, UserDraft, UserId,
+    AuditEvent, AuditFilter, Identity, NewToken, Page, PasswordChange, Token, TokenDraft, TokenId, User,
+    UserDraft, UserId,
 };
 use onbeat_scheduler::Scheduler;
 use utoipa_axum::router::OpenApiRouter;
@@ -12,6 +13,8 @@ use super::{Created, Problem, Reply, created};
 
 pub fn routes() -> OpenApiRouter<Scheduler> {
     OpenApiRouter::new()
+        .routes(routes!(get_identity))
+        .routes(routes!(change_password))
         .routes(routes!(list_users, create_user))
         .routes(routes!(get_user, update_user, delete_user))
         .routes(routes!(list_tokens, create_token))
@@ -19,26 +22,67 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
         .routes(routes!(list_audit))
 }
 
+/// See whom the token stands for, and what it may do.
+#[utoipa::path(get, path = "/me", responses((status = OK, body = Identity)))]
+async fn get_identity(Api(scheduler, caller): Api) -> Reply<Identity> {
+    Ok(Json(scheduler.identity(&caller).await?))
+}
+
+/// Change one's own password.
+///
+/// It takes a personal token of scope `full` that is not limited to groups. The user's sign-ins end, and their tokens stay.
+#[utoipa::path(
+    post,
+    path = "/me/password",
+    request_body = PasswordChange,
+    responses((status = NO_CONTENT), (status = TOO_MANY_REQUESTS, description = "Too many wrong passwords were tried."))
+)]
+async fn change_password(
+    Api(scheduler, caller): Api,
+    Body(change): Body<PasswordChange>,
+) -> Result<StatusCode, Problem> {
+    scheduler.change_password(&caller, &change.current, &change.new).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
 /// List the users.
-#[utoipa::path(get, path = "/users", responses((status = OK, body = Page<User>)))]
+#[utoipa::path(get, path = "/users", responses((status = OK, body = Page<User>), (status = FORBIDDEN)))]
 async fn list_users(Api(scheduler, caller): Api) -> Reply<Page<User>> {
     Ok(Json(Page { items: scheduler.list_users(&caller).await?, next: None }))
 }
 
 /// Add a user.
-#[utoipa::path(post, path = "/users", request_body = UserDraft, responses((status = CREATED, body = User)))]
+#[utoipa::path(
+    post,
+    path = "/users",
+    request_body = UserDraft,
+    responses((status = CREATED, body = User), (status = CONFLICT, description = "The name is taken."))
+)]
 async fn create_user(Api(scheduler, caller): Api, Body(draft): Body<UserDraft>) -> Created<User> {
     created(scheduler.create_user(&caller, &draft).await?)
 }
 
 /// Get a user.
-#[utoipa::path(get, path = "/users/{id}", params(("id" = i32, Path)), responses((status = OK, body = User)))]
+#[utoipa::path(
+    get,
+    path = "/users/{id}",
+    params(("id" = i32, Path)),
+    responses((status = OK, body = User), (status = FORBIDDEN))
+)]
 async fn get_user(Api(scheduler, caller): Api, Path(id): Path<UserId>) -> Reply<User> {
     Ok(Json(scheduler.get_user(&caller, id).await?))
 }
 
-/// Replace a user's settings. The password stays unless one is given.
-#[utoipa::path(put, path = "/users/{id}", params(("id" = i32, Path)), request_body = UserDraft, responses((status = OK, body = User)))]
+/// Replace a user's settings.
+///
+/// The password stays unless one is given.
+#[utoipa::path(
+    put,
+    path = "/users/{id}",
+    params(("id" = i32, Path)),
+    request_body = UserDraft,
+    responses((status = OK, body = User), (status = CONFLICT, description = "The name is taken, or no administrator would remain."))
+)]
 async fn update_user(
     Api(scheduler, caller): Api,
     Path(id): Path<UserId>,
@@ -48,19 +92,31 @@ async fn update_user(
 }
 
 /// Delete a user, with their tokens.
-#[utoipa::path(delete, path = "/users/{id}", params(("id" = i32, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    delete,
+    path = "/users/{id}",
+    params(("id" = i32, Path)),
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "No administrator would remain."))
+)]
 async fn delete_user(Api(scheduler, caller): Api, Path(id): Path<UserId>) -> Result<StatusCode, Problem> {
     scheduler.delete_user(&caller, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// List a user's tokens.
-#[utoipa::path(get, path = "/users/{id}/tokens", params(("id" = i32, Path)), responses((status = OK, body = Page<Token>)))]
+#[utoipa::path(
+    get,
+    path = "/users/{id}/tokens",
+    params(("id" = i32, Path)),
+    responses((status = OK, body = Page<Token>), (status = FORBIDDEN))
+)]
 async fn list_tokens(Api(scheduler, caller): Api, Path(id): Path<UserId>) -> Reply<Page<Token>> {
     Ok(Json(Page { items: scheduler.list_tokens(&caller, id).await?, next: None }))
 }
 
-/// Make a token for a user. Its value is shown this once.
+/// Make a token for a user.
+///
+/// Its value is shown this once.
 #[utoipa::path(post, path = "/users/{id}/tokens", params(("id" = i32, Path)), request_body = TokenDraft, responses((status = CREATED, body = NewToken)))]
 async fn create_token(
     Api(scheduler, caller): Api,

@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, reason = "a test's harness fails by panicking")]
 
 mod access;
+mod automation;
 mod bad_input;
 mod console;
 mod crash;
 mod dialects;
+mod docs;
 mod harness;
 mod http_jobs;
 mod link;

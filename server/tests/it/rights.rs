@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::harness::mock::Mock;
+use crate::harness::standalone::shell;
 use crate::*;
 
 /// Each may do what those before it may.
@@ -47,6 +48,15 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("POST", "/jobs/{id}/trigger", none.clone(), Operator),
         ("POST", "/jobs/{id}/backfill", json!({"from": "2020-01-01", "to": "2020-01-01"}), Operator),
         ("GET", "/jobs/{id}/script/versions", none.clone(), Viewer),
+        ("POST", "/jobs/{id}/script/restore", json!({"version": 1}), Scripter),
+        ("GET", "/jobs/{id}/graph", none.clone(), Viewer),
+        ("POST", "/jobs/bulk", json!({"change": "stop", "ids": []}), Anyone),
+        ("GET", "/overview", none.clone(), Anyone),
+        ("GET", "/statistics", none.clone(), Anyone),
+        ("GET", "/forecast", none.clone(), Anyone),
+        ("GET", "/me", none.clone(), Anyone),
+        ("POST", "/me/password", json!({"current": "long enough", "new": "long enough"}), Anyone),
+        ("GET", "/runs/{id}/log/download", none.clone(), Viewer),
         ("GET", "/runs", none.clone(), Anyone),
         ("GET", "/runs?group=GROUP", none.clone(), Viewer),
         ("GET", "/runs/{id}", none.clone(), Viewer),
@@ -126,7 +136,8 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
             let run = server.trigger(&server.job(&format!("{level:?}"), settings()).await).await;
             server.await_run(&run, "failed").await;
             for (method, path, body, needed) in rules() {
-                let job = server.job(&format!("job {}", unique.next().unwrap()), settings()).await;
+                let settings = if path.contains("/script/") { shell("true", settings()) } else { settings() };
+                let job = server.job(&format!("job {}", unique.next().unwrap()), settings).await;
                 let id = match path.split('/').nth(1).unwrap() {
                     "groups" => json!(group_id),
                     "jobs" => job.clone(),
@@ -157,7 +168,7 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                 assert!(is_right, "{level:?} on {group}: {method} {path} {body} gave {status} {reply}");
             }
         }
-        for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000"] {
+        for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000", "/me"] {
             let shown = server.send_as(&token, "GET", list, "").await.1.to_string();
             assert!(
                 shown.contains("billing") && !shown.contains("sales") && !shown.contains("create_user"),

@@ -3,7 +3,7 @@
 use crate::*;
 
 /// The session's cookie, or the status of the refusal.
-async fn sign_in(server: &Server, name: &str, password: &str) -> Result<String, u16> {
+pub async fn sign_in(server: &Server, name: &str, password: &str) -> Result<String, u16> {
     let form = serde_urlencoded::to_string([("name", name), ("password", password)]).unwrap();
     let request = server
         .request("POST", "/console/sign_in")
@@ -16,7 +16,7 @@ async fn sign_in(server: &Server, name: &str, password: &str) -> Result<String, 
     cookie.ok_or(response.status().as_u16())
 }
 
-async fn is_signed_in(server: &Server, cookie: &str) -> bool {
+pub async fn is_signed_in(server: &Server, cookie: &str) -> bool {
     server.request("GET", "/jobs").header("cookie", cookie).send().await.unwrap().url().path() == "/jobs"
 }
 

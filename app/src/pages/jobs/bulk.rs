@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use leptos::prelude::*;
-use onbeat_model::{Job, JobId, Refusal, Right};
+use onbeat_model::{Job, JobChange, JobId, Refusal, Right};
 
-use crate::api::jobs::{Change, change_jobs};
+use crate::api::jobs::change_jobs;
 use crate::components::{Command, Me, Prompts, Question};
 use crate::language::{Words, say, text, translated};
 
@@ -84,12 +84,12 @@ pub fn BulkBar(selection: Selection) -> impl IntoView {
             refused.set(refusals.into_iter().filter_map(named).collect());
         })
     };
-    let (start, stop) = (command(Change::Start), command(Change::Stop));
+    let (start, stop) = (command(JobChange::Start), command(JobChange::Stop));
     let delete = Question {
         title: translated(move |locale| say!(locale, job_list.delete_question, number = number.get())),
         consequence: text!(job_list.delete_consequence),
         verb: text!(action.delete),
-        command: command(Change::Delete),
+        command: command(JobChange::Delete),
     };
     let may_delete = move || selection.chosen().iter().any(|job| me.may(Right::Edit, &job.spec.group));
     let reason = |(field, why): (String, Refusal)| {

@@ -10,7 +10,7 @@ impl Server {
         self.http.request(Method::from_bytes(method.as_bytes()).unwrap(), format!("{}{path}", self.url))
     }
 
-    /// Gives the status and the JSON, which is null if there is no body. Every error must be a problem document.
+    /// Gives the status and the JSON, which is null if there is no body and a string for plain text. Every error must be a problem document.
     pub async fn send(&self, method: &str, path: &str, body: impl ToString) -> (u16, Value) {
         self.send_as(API_TOKEN, method, path, body).await
     }
@@ -25,6 +25,9 @@ impl Server {
             .unwrap();
         let status = response.status().as_u16();
         assert!(status < 400 || response.headers()["content-type"] == "application/problem+json");
+        if response.headers().get("content-type").is_some_and(|kind| kind == "text/plain; charset=utf-8") {
+            return (status, response.text().await.unwrap().into());
+        }
         let body = response.text().await.unwrap();
         (status, if body.is_empty() { Value::Null } else { serde_json::from_str(&body).unwrap() })
     }

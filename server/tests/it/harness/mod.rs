@@ -35,7 +35,7 @@ pub struct Server {
 }
 
 /// A program with none of the environment's settings, which ends with its test.
-fn without_settings(program: impl AsRef<std::ffi::OsStr>) -> Command {
+pub fn without_settings(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ONBEAT_")) {
         command.env_remove(name);

@@ -1,0 +1,32 @@
+use onbeat_model::{Flaw, Job, JobDraft, JobId, Refusal, Right, ScriptDraft, TaskDraft};
+
+use super::{Caller, Scheduler, jobs};
+use crate::store::scripts;
+
+impl Scheduler {
+    /// Makes an earlier version of a job's script its task again, as a new version.
+    pub async fn restore_script(&self, caller: &Caller, id: JobId, version: u32) -> Result<Job, Refusal> {
+        let db = self.0.store.read().await?;
+        let job = jobs::existing(&db, caller, Right::EditScripts, id).await?;
+        let kept = scripts::versions(&db, id).await?;
+        drop(db);
+        let Some(wanted) = kept.iter().find(|script| script.version == version) else {
+            let flaw = match kept.last().zip(kept.first()) {
+                Some((oldest, newest)) => Flaw::out_of_range(oldest.version, newest.version),
+                None => Flaw::needs("task.script"),
+            };
+            return Err(flaw.at("version").into());
+        };
+        let script = ScriptDraft {
+            language: wanted.language,
+            source: wanted.source.clone(),
+            note: format!("Back to version {version}"),
+        };
+        let draft = JobDraft {
+            task: TaskDraft { script: Some(script), ..TaskDraft::default() },
+            if_revision: Some(job.revision),
+            ..JobDraft::from(&job.spec)
+        };
+        self.update_job(caller, id, &draft).await
+    }
+}

@@ -1,0 +1,53 @@
+use axum::Json;
+use onbeat_model::{
+    DayTotal, ForecastQuery, HourLoad, Overview, Page, Statistics, StatisticsQuery, TotalsQuery,
+};
+use onbeat_scheduler::Scheduler;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Reply;
+use super::extract::{Api, Query};
+
+pub fn routes() -> OpenApiRouter<Scheduler> {
+    OpenApiRouter::new()
+        .routes(routes!(get_overview))
+        .routes(routes!(get_statistics))
+        .routes(routes!(get_forecast))
+        .routes(routes!(daily_totals))
+}
+
+/// See what is wrong now.
+#[utoipa::path(get, path = "/overview", responses((status = OK, body = Overview)))]
+async fn get_overview(Api(scheduler, caller): Api) -> Reply<Overview> {
+    Ok(Json(scheduler.overview(&caller).await?))
+}
+
+/// Get the outcomes, lateness and durations of a period that ends now.
+#[utoipa::path(get, path = "/statistics", params(StatisticsQuery), responses((status = OK, body = Statistics)))]
+async fn get_statistics(
+    Api(scheduler, caller): Api,
+    Query(query): Query<StatisticsQuery>,
+) -> Reply<Statistics> {
+    Ok(Json(scheduler.statistics(&caller, query.period, query.zone()?).await?))
+}
+
+/// Count the runs that are scheduled for each of the next 24 hours.
+///
+/// It reads every started job, so ask for it sparingly.
+#[utoipa::path(get, path = "/forecast", params(ForecastQuery), responses((status = OK, body = Page<HourLoad>)))]
+async fn get_forecast(
+    Api(scheduler, caller): Api,
+    Query(query): Query<ForecastQuery>,
+) -> Reply<Page<HourLoad>> {
+    Ok(Json(Page { items: scheduler.forecast(&caller, query.zone()?).await?, next: None }))
+}
+
+/// Count the runs that ended on each day.
+#[utoipa::path(get, path = "/totals", params(TotalsQuery), responses((status = OK, body = Page<DayTotal>)))]
+async fn daily_totals(
+    Api(scheduler, caller): Api,
+    Query(query): Query<TotalsQuery>,
+) -> Reply<Page<DayTotal>> {
+    Ok(Json(Page { items: scheduler.daily_totals(&caller, &query).await?, next: None }))
+}
