@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use onbeat_protocol::link::HttpCall;
-use reqwest::header::LOCATION;
+use reqwest::header::{LOCATION, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Response, redirect, retry};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
@@ -51,6 +51,19 @@ pub struct Exchange {
     pub log: String,
 }
 
+/// What a server answered to a single request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reply {
+    /// The status code.
+    pub status: u16,
+    /// The code with its name, such as `HTTP 404 Not Found`.
+    pub status_text: String,
+    /// The `Retry-After` header.
+    pub retry_after: Option<String>,
+    /// The body, cut at about 1 MB.
+    pub body: String,
+}
+
 /// The HTTP client could not be set up.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot set up the HTTP client")]
@@ -76,8 +89,7 @@ impl Caller {
     /// is labelled so, unless the call sets `Content-Type`. A `timeout_ms` of zero stands for 30 seconds. A redirect
     /// whose status is among the expected ones is not followed.
     pub async fn call(&self, call: &HttpCall, idempotency_key: &str) -> Exchange {
-        let limit =
-            if call.timeout_ms == 0 { DEFAULT_TIMEOUT } else { Duration::from_millis(call.timeout_ms) };
+        let limit = time_limit(call);
         let mut transcript = Transcript::new(call);
         let mut body = Body::default();
         let ended = timeout(limit, async {
@@ -90,9 +102,27 @@ impl Caller {
         transcript.body(&body.bytes, body.whole);
 
         let (succeeded, timed_out) = (matches!(ended, Ok(Ok(_))), ended.is_err());
-        let (Ok(message) | Err(message)) =
-            ended.unwrap_or_else(|_| Err(format!("No complete reply within {} s", limit.as_secs_f64())));
+        let (Ok(message) | Err(message)) = ended.unwrap_or_else(|_| Err(too_slow(limit)));
         Exchange { succeeded, timed_out, message: transcript.mask(&message), log: transcript.into_text() }
+    }
+
+    /// Sends the call's first request, and leaves the reply for the caller to judge. No redirect is followed.
+    ///
+    /// # Errors
+    ///
+    /// One line that says why no whole reply came in time. Of the URL it names only the origin.
+    pub async fn ask(&self, call: &HttpCall) -> Result<Reply, String> {
+        let asking = async {
+            let response = self.send(&Request::first(call, "")?).await?;
+            let (status, status_text) = (response.status().as_u16(), status_text(&response));
+            let retry_after = response.headers().get(RETRY_AFTER);
+            let retry_after = retry_after.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+            let mut body = Body::default();
+            body.read(response).await.map_err(|error| explain("The reply broke off", &error))?;
+            Ok(Reply { status, status_text, retry_after, body: String::from_utf8_lossy(&body.bytes).into() })
+        };
+        let limit = time_limit(call);
+        timeout(limit, asking).await.unwrap_or_else(|_| Err(too_slow(limit)))
     }
 
     async fn final_response(
@@ -130,7 +160,7 @@ impl Caller {
             client.request(method.clone(), url.clone()).headers(headers.clone()).body(body.clone()).send();
         sent.await.map_err(|error| {
             let summary = if error.is_connect() { "Cannot connect to" } else { "No reply from" };
-            explain(&format!("{summary} {}", url.origin().ascii_serialization()), &error)
+            explain(&format!("{summary} {}", url.origin().ascii_serialization()), &error.without_url())
         })
     }
 }
@@ -149,6 +179,14 @@ impl Clients {
         };
         self.secure.get_or_try_init(|| build).await
     }
+}
+
+fn time_limit(call: &HttpCall) -> Duration {
+    if call.timeout_ms == 0 { DEFAULT_TIMEOUT } else { Duration::from_millis(call.timeout_ms) }
+}
+
+fn too_slow(limit: Duration) -> String {
+    format!("No complete reply within {} s", limit.as_secs_f64())
 }
 
 fn client(guard: Guard) -> ClientBuilder {

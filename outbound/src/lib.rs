@@ -10,6 +10,6 @@ mod loopback;
 mod request;
 mod transcript;
 
-pub use caller::{Caller, Exchange, SetupError};
+pub use caller::{Caller, Exchange, Reply, SetupError};
 pub use guard::{Reach, classify};
 pub use loopback::{Loopback, NotPorts};
