@@ -27,7 +27,7 @@ pub struct Overview {
     pub running: u64,
     pub queued: u64,
     pub live_executors: u64,
-    /// Those that are unreachable or draining.
+    /// Executors that are unreachable or draining.
     pub other_executors: u64,
 }
 

@@ -16,7 +16,7 @@ pub fn router(scheduler: Scheduler, base: &str) -> Router {
     let for_programs = Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
-        .nest("/api/v1", rest::router())
+        .nest_service("/api/v1", rest::service(scheduler.clone()))
         .route(onbeat_protocol::link::PATH, get(link::upgrade))
         .route("/xxl-job-admin/api/link", get(link::upgrade))
         .nest("/api", executors::router())

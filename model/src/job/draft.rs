@@ -74,7 +74,7 @@ pub struct JobDraft {
     pub join: Join,
     /// How long ended runs are kept. The server's setting applies if absent.
     pub retention: Option<SpanDraft>,
-    /// The same, for runs that failed, timed out, were lost or were missed.
+    /// As `retention`, for runs that failed, timed out, were lost or were missed.
     pub failure_retention: Option<SpanDraft>,
     pub alarm: Option<AlarmDraft>,
     /// Refuses the change unless the job's `revision` is still this.

@@ -37,7 +37,7 @@ pub struct Job {
     pub script_version: Option<u32>,
     /// The latest run that has ended.
     pub last_run: Option<LastRun>,
-    /// That run and as many before it as a list was asked for, newest first.
+    /// `last_run` and as many before it as a list was asked for, newest first.
     pub recent_runs: Vec<LastRun>,
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
     pub created_at: Time,
@@ -54,7 +54,7 @@ pub struct LastRun {
     pub ended_at: Time,
 }
 
-/// A job's settings, validated. [`JobDraft`] says what each means.
+/// A job's settings, validated. `JobDraft` says what each means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct JobSpec {

@@ -57,7 +57,7 @@ pub struct ScriptVersion {
     pub saved_at: Time,
 }
 
-/// Exactly one of the three.
+/// What the job does: exactly one of `handler`, `script` and `http`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]

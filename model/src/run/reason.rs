@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::keyword::keyword;
 use crate::{RunId, ScriptLanguage, Span, Time};
 
-/// Why the server, rather than a handler, ended a run or an attempt. `Display` gives English.
+/// Why the server, rather than a handler, ended a run or an attempt. It is displayed in English.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(tag = "code", rename_all = "snake_case")]

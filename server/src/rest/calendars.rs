@@ -8,6 +8,9 @@ use utoipa_axum::routes;
 use super::extract::{Api, Body, Path, Text};
 use super::{Problem, Reply};
 
+const HOLIDAY: &str = "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:New Year\r\nDTSTART;VALUE=DATE:20280101\r\n\
+    END:VEVENT\r\nEND:VCALENDAR\r\n";
+
 pub fn routes() -> OpenApiRouter<Scheduler> {
     OpenApiRouter::new()
         .routes(routes!(preview))
@@ -40,7 +43,13 @@ async fn get_calendar(Api(scheduler, caller): Api, Path(name): Path<String>) -> 
 }
 
 /// Create or replace a calendar.
-#[utoipa::path(put, path = "/calendars/{name}", params(("name" = String, Path)), request_body = CalendarDraft, responses((status = OK, body = Calendar)))]
+#[utoipa::path(
+    put,
+    path = "/calendars/{name}",
+    params(("name" = String, Path)),
+    request_body = CalendarDraft,
+    responses((status = OK, body = Calendar), (status = CONFLICT, description = "`if_revision` is out of date."))
+)]
 async fn save_calendar(
     Api(scheduler, caller): Api,
     Path(name): Path<String>,
@@ -59,7 +68,7 @@ async fn save_calendar(
     post,
     path = "/calendars/{name}/import",
     params(("name" = String, Path)),
-    request_body(content = String, content_type = "text/calendar"),
+    request_body(content = String, content_type = "text/calendar", example = json!(HOLIDAY)),
     responses((status = OK, body = Calendar))
 )]
 async fn import_calendar(

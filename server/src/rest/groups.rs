@@ -47,7 +47,7 @@ async fn get_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> Repl
     path = "/groups/{id}",
     params(("id" = i32, Path)),
     request_body = GroupDraft,
-    responses((status = OK, body = Group), (status = CONFLICT, description = "The name is taken."))
+    responses((status = OK, body = Group), (status = CONFLICT, description = "The name is taken, or `if_revision` is out of date."))
 )]
 async fn update_group(
     Api(scheduler, caller): Api,
@@ -62,7 +62,7 @@ async fn update_group(
     delete,
     path = "/groups/{id}",
     params(("id" = i32, Path)),
-    responses((status = NO_CONTENT), (status = CONFLICT, description = "It still has jobs, or open runs."))
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "It still has jobs, or open runs."), (status = UNPROCESSABLE_ENTITY, description = "It is the built-in group."))
 )]
 async fn delete_group(Api(scheduler, caller): Api, Path(id): Path<GroupId>) -> Result<StatusCode, Problem> {
     scheduler.delete_group(&caller, id).await?;

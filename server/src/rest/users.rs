@@ -81,7 +81,7 @@ async fn get_user(Api(scheduler, caller): Api, Path(id): Path<UserId>) -> Reply<
     path = "/users/{id}",
     params(("id" = i32, Path)),
     request_body = UserDraft,
-    responses((status = OK, body = User), (status = CONFLICT, description = "The name is taken, or no administrator would remain."))
+    responses((status = OK, body = User), (status = CONFLICT, description = "The name is taken, `if_revision` is out of date, or no administrator would remain."))
 )]
 async fn update_user(
     Api(scheduler, caller): Api,

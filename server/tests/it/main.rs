@@ -5,6 +5,7 @@
 mod access;
 mod automation;
 mod bad_input;
+mod conformance;
 mod console;
 mod crash;
 mod dialects;

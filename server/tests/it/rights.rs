@@ -127,7 +127,7 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
     let (server, executor) =
         (two_groups().await, Mock::start(|_| (200, json!({"code": 500, "msg": "no"}))).await);
     server.call("PUT", "/calendars/office", "").await;
-    let mut unique = 0..;
+    let (document, mut unique) = (server.get("/openapi.json").await, 0..);
     for level in [Level::Viewer, Level::Operator, Level::Editor, Level::Scripter] {
         let token = token_of(&server, level).await;
         for (group, group_id) in [("billing", 2), ("sales", 3)] {
@@ -138,6 +138,7 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
             for (method, path, body, needed) in rules() {
                 let settings = if path.contains("/script/") { shell("true", settings()) } else { settings() };
                 let job = server.job(&format!("job {}", unique.next().unwrap()), settings).await;
+                let documented = &document["paths"][path.split('?').next().unwrap()][method.to_lowercase()];
                 let id = match path.split('/').nth(1).unwrap() {
                     "groups" => json!(group_id),
                     "jobs" => job.clone(),
@@ -166,6 +167,10 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                     status => !is_foreign && level >= needed && status < 300,
                 };
                 assert!(is_right, "{level:?} on {group}: {method} {path} {body} gave {status} {reply}");
+                assert!(
+                    documented["responses"].get(status.to_string()).is_some(),
+                    "{method} {path} does not declare {status}"
+                );
             }
         }
         for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000", "/me"] {

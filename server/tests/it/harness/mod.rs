@@ -24,6 +24,11 @@ pub const EXECUTOR_TOKEN: &str = "a-token-for-every-group";
 /// Lets a test whose promise includes a deadline have the machine to itself.
 static MACHINE: RwLock<()> = RwLock::const_new(());
 
+/// For work that has no server of its own, which would hold the share.
+pub async fn share_machine() -> RwLockReadGuard<'static, ()> {
+    MACHINE.read().await
+}
+
 pub struct Server {
     pub url: String,
     pub folder: TempDir,
