@@ -168,6 +168,7 @@ fn rollups() -> Vec<TableCreateStatement> {
         )
         .primary_key(Index::create().col("since").col("job_id"))
         .take(),
+        table("job_success", [integer("job_id").primary_key().take(), big_integer("last_at")]),
         table(
             "job_failure",
             [

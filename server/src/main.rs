@@ -4,6 +4,8 @@ mod bearer;
 mod console;
 mod executors;
 mod link;
+mod log;
+mod metrics;
 mod proxies;
 mod rest;
 mod router;

@@ -8,7 +8,7 @@ use onbeat_scheduler::Scheduler;
 use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use crate::{console, executors, link, rest};
+use crate::{console, executors, link, metrics, rest};
 
 /// `base` is empty, or a path prefix without a final slash.
 pub fn router(scheduler: Scheduler, base: &str) -> Router {
@@ -17,6 +17,7 @@ pub fn router(scheduler: Scheduler, base: &str) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .nest_service("/api/v1", rest::service(scheduler.clone()))
+        .route("/metrics", get(metrics::scrape))
         .route(onbeat_protocol::link::PATH, get(link::upgrade))
         .route("/xxl-job-admin/api/link", get(link::upgrade))
         .nest("/api", executors::router())

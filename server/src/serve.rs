@@ -1,6 +1,6 @@
 //! `onbeat serve`: start, announce, and stop in the right order.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -10,8 +10,9 @@ use axum::serve::ListenerExt;
 use onbeat_scheduler::Service;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
+use tracing::Level;
 
+use crate::log::LogFormat;
 use crate::proxies::name_client;
 use crate::router::router;
 use crate::settings::ServeSettings;
@@ -20,14 +21,12 @@ use crate::settings::ServeSettings;
 const DRAIN: Duration = Duration::from_secs(5);
 
 pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_from_env("ONBEAT_LOG")
-        .unwrap_or_else(|_| EnvFilter::new("warn,onbeat=info,rrule=error"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .init();
+    let format = settings.log_format;
+    format.start_logging();
+    run(settings).await.map_err(|error| anyhow!(format.line(Level::ERROR, &error.to_string())))
+}
 
+async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     let for_scheduler = settings.for_scheduler()?;
     let base = settings.base_path()?;
     let proxies = settings.trusted_proxies()?;
@@ -36,7 +35,7 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
     let listener = listen(settings.listen.trim()).await?;
     let service = Service::start(for_scheduler).await?;
     // A closed standard output is no reason not to serve.
-    _ = announce(listener.local_addr()?, &base, service.first_password.as_deref());
+    _ = announce(listener.local_addr()?, &base, service.first_password.as_deref(), settings.log_format);
 
     let draining = CancellationToken::new();
     let app = router(service.scheduler.clone(), &base)
@@ -66,7 +65,12 @@ async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     })
 }
 
-fn announce(mut address: SocketAddr, base: &str, first_password: Option<&str>) -> io::Result<()> {
+fn announce(
+    mut address: SocketAddr,
+    base: &str,
+    first_password: Option<&str>,
+    format: LogFormat,
+) -> io::Result<()> {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
@@ -74,6 +78,7 @@ fn announce(mut address: SocketAddr, base: &str, first_password: Option<&str>) -
     if let Some(password) = first_password {
         text += &format!("Sign in as admin with the password {password}\nIt is not shown again.\n");
     }
+    let text: String = text.lines().map(|line| format.line(Level::INFO, line) + "\n").collect();
     io::stdout().write_all(text.as_bytes())
 }
 

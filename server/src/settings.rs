@@ -31,6 +31,10 @@ pub struct ServeSettings {
     #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
     pub listen: String,
 
+    /// The form of the server's own log: text or json
+    #[arg(long, env = "ONBEAT_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: crate::log::LogFormat,
+
     /// The path prefix under which a reverse proxy serves all of it, such as /onbeat
     #[arg(long, env = "ONBEAT_BASE_PATH", value_name = "PATH")]
     base_path: Option<String>,

@@ -9,7 +9,7 @@ use super::Engine;
 use crate::store::Batch;
 use crate::store::rollups::Timings;
 
-/// Timings only feed charts, so they are summed in memory for this long, and a crash may cost that much of them.
+/// Timings only feed charts and metrics, so they are summed in memory for this long, and a crash may cost that much of them.
 const TIMINGS_GATHER: TimeDelta = TimeDelta::seconds(5);
 
 pub(super) struct Journal {

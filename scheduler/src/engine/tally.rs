@@ -1,8 +1,9 @@
-//! Counts a run that has ended into the roll-ups.
+//! Counts a run that has ended into the roll-ups and the metrics.
 
 use onbeat_model::RunState;
 
 use super::Context;
+use crate::meters::EndedRun;
 use crate::record::RunRecord;
 use crate::store::rollups::Streak;
 
@@ -18,13 +19,16 @@ pub(super) fn count(run: &RunRecord, failures: &mut u64, cx: &mut Context) {
         batch.save_streak(run.job, None);
     }
     // When a lost run really ended is not known.
-    if let Some(started_at) = run.started_at().filter(|_| state != RunState::Lost) {
-        cx.journal.timings(cx.now).add(
-            ended_at,
-            run.group,
-            run.job,
-            started_at - run.facts.due_at,
-            ended_at - started_at,
-        );
+    let started_at = run.started_at().filter(|_| state != RunState::Lost);
+    let timing = started_at.map(|started_at| (started_at - run.facts.due_at, ended_at - started_at));
+    // A counter cannot take a run back, so a late result counts only if it changes the outcome.
+    if run.memory.reopened_from != Some(state) {
+        batch.ended.push(EndedRun { group: run.group, state, count: run.count(), at: ended_at, timing });
+    }
+    if let Some((lateness, duration)) = timing {
+        cx.journal.timings(cx.now).add(ended_at, run.group, run.job, lateness, duration);
+    }
+    if state == RunState::Succeeded {
+        cx.journal.timings(cx.now).add_success(ended_at, run.job);
     }
 }

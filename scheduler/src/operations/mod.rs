@@ -14,6 +14,7 @@ mod history;
 mod job_rules;
 mod jobs;
 mod logs;
+mod metrics;
 mod overview;
 mod restore;
 mod runs;

@@ -20,6 +20,7 @@ pub(crate) struct Batch {
     cursors: Vec<cursor::Model>,
     arrivals: BTreeMap<(i32, i64), Option<String>>,
     executors: BTreeMap<(i32, Address), Option<ExecutorRecord>>,
+    pub ended: Vec<crate::meters::EndedRun>,
     totals: Totals,
     pub timings: Timings,
     streaks: BTreeMap<i64, Option<job_failure::Model>>,
@@ -106,7 +107,7 @@ impl Batch {
 }
 
 impl Store {
-    pub async fn commit_batch(&self, batch: &Batch) -> Result<()> {
+    pub(super) async fn write_batch(&self, batch: &Batch) -> Result<()> {
         let db = self.write().await?;
         // Deletions come first: a withdrawn run's time may be written again in the same batch.
         delete::<run::Entity>(&db, run::Column::Id, &batch.runs).await?;

@@ -16,7 +16,7 @@ use crate::record::JobRecord;
 /// A job's group and name.
 pub(crate) type Names = HashMap<JobId, (String, String)>;
 
-fn existing() -> Select<job::Entity> {
+pub(super) fn existing() -> Select<job::Entity> {
     job::Entity::find().filter(job::Column::NameKey.is_not_null())
 }
 

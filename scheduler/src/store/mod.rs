@@ -4,6 +4,7 @@ pub(crate) mod accounts;
 pub(crate) mod audit;
 mod batch;
 pub(crate) mod calendars;
+pub(crate) mod gauges;
 pub(crate) mod groups;
 pub(crate) mod history;
 pub(crate) mod jobs;
@@ -19,6 +20,7 @@ pub(crate) mod tokens;
 
 use std::fs::File;
 use std::sync::Arc;
+use std::time::Instant;
 
 use onbeat_model::{GroupId, Refusal, Time, name_key};
 use sea_orm::sea_query::{Expr, LikeExpr};
@@ -29,6 +31,7 @@ use sea_orm::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::meters::Meters;
 pub(crate) use batch::Batch;
 pub use open::OpenError;
 pub use sign_ins::SignInStore;
@@ -41,6 +44,7 @@ pub(crate) struct Store {
     /// One connection, so that writers queue fairly here instead of polling for SQLite's lock.
     writer: DatabaseConnection,
     readers: DatabaseConnection,
+    meters: Arc<Meters>,
     /// Holds the lock on the data folder.
     _lock: Option<Arc<File>>,
 }
@@ -95,6 +99,17 @@ impl Store {
                 ..Default::default()
             })
             .await?)
+    }
+
+    pub async fn commit_batch(&self, batch: &Batch) -> Result<()> {
+        let began = Instant::now();
+        self.write_batch(batch).await.inspect_err(|_| _ = self.meters.failed_commits.inc())?;
+        self.meters.batch_committed(began.elapsed(), &batch.ended);
+        Ok(())
+    }
+
+    pub fn meters(&self) -> &Meters {
+        &self.meters
     }
 
     /// Closing the last connection folds the write-ahead log into the database file.

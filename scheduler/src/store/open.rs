@@ -7,11 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use onbeat_migration::{Migrator, MigratorTrait};
+use prometheus_client::metrics::histogram::Histogram;
 use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sea_orm::sqlx::{self, ConnectOptions};
 use sea_orm::{DatabaseConnection, DbErr};
 
 use super::{Store, StoreError};
+use crate::meters::Meters;
 
 const DATABASE: &str = "onbeat.db";
 const LOCK: &str = "onbeat.lock";
@@ -56,6 +58,7 @@ impl Store {
 
     async fn connect(folder: &Path, lock: Option<Arc<File>>) -> Result<Self, OpenError> {
         let broken = |cause: DbErr| OpenError::Database { folder: folder.to_owned(), cause: cause.into() };
+        let meters = Arc::<Meters>::default();
         let options = SqliteConnectOptions::new().filename(folder.join(DATABASE)).disable_statement_logging();
         // `fullfsync` is what makes a sync survive power loss on macOS.
         let durable = options
@@ -64,7 +67,9 @@ impl Store {
             .synchronous(SqliteSynchronous::Full)
             .pragma("fullfsync", "ON");
         // A batch's statements differ in length, so remembering many would only hold memory.
-        let writer = connect(durable.statement_cache_capacity(24), 1).await.map_err(broken)?;
+        let writer = connect(durable.statement_cache_capacity(24), 1, meters.writer_statements.clone())
+            .await
+            .map_err(broken)?;
 
         let known: Vec<_> =
             Migrator::migrations().iter().map(|migration| migration.name().to_owned()).collect();
@@ -76,13 +81,22 @@ impl Store {
             Migrator::up(&writer, None).await.map_err(broken)?;
         }
 
-        let readers =
-            connect(options.read_only(true).statement_cache_capacity(24), READERS).await.map_err(broken)?;
-        Ok(Self { writer, readers, _lock: lock })
+        let readers = connect(
+            options.read_only(true).statement_cache_capacity(24),
+            READERS,
+            meters.reader_statements.clone(),
+        )
+        .await
+        .map_err(broken)?;
+        Ok(Self { writer, readers, meters, _lock: lock })
     }
 }
 
-async fn connect(options: SqliteConnectOptions, connections: u32) -> Result<DatabaseConnection, DbErr> {
+async fn connect(
+    options: SqliteConnectOptions,
+    connections: u32,
+    statements: Histogram,
+) -> Result<DatabaseConnection, DbErr> {
     let pool = SqlitePoolOptions::new()
         .max_connections(connections)
         .min_connections(1)
@@ -90,7 +104,9 @@ async fn connect(options: SqliteConnectOptions, connections: u32) -> Result<Data
         .test_before_acquire(false)
         .acquire_timeout(Duration::from_secs(10));
     let failed = |error: sqlx::Error| DbErr::Conn(sea_orm::RuntimeErr::SqlxError(error.into()));
-    Ok(pool.connect_with(options).await.map_err(failed)?.into())
+    let mut connection = DatabaseConnection::from(pool.connect_with(options).await.map_err(failed)?);
+    connection.set_metric_callback(move |statement| statements.observe(statement.elapsed.as_secs_f64()));
+    Ok(connection)
 }
 
 /// The database holds executors' tokens, so only its owner may read it.

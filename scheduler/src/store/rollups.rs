@@ -10,7 +10,7 @@ use sea_orm::{
 };
 
 use super::batch::key_of;
-use super::tables::{job, job_failure, job_timing, run_timing, run_total};
+use super::tables::{job, job_failure, job_success, job_timing, run_timing, run_total};
 use super::{Among, CHUNK, Db, Result, millis, time, word};
 
 /// From quarter hours, the days of every zone can be put together.
@@ -30,11 +30,12 @@ pub(crate) enum Measure {
 #[derive(Default)]
 pub(super) struct Totals(BTreeMap<(i64, i32, RunState), i64>);
 
-/// How late runs were, and how long they took.
+/// How late runs were, how long they took, and when each job last succeeded.
 #[derive(Default)]
 pub(crate) struct Timings {
     histograms: BTreeMap<(i64, i32, Measure, i32), i64>,
     jobs: BTreeMap<(i64, i32), job_timing::Model>,
+    successes: BTreeMap<JobId, Time>,
 }
 
 fn floor(at: Time, span: i64) -> i64 {
@@ -83,7 +84,15 @@ impl Timings {
             (row.runs + 1, row.total + duration, Ord::max(row.longest, duration));
     }
 
+    pub fn add_success(&mut self, ended_at: Time, job: JobId) {
+        let last = self.successes.entry(job).or_insert(ended_at);
+        *last = Ord::max(*last, ended_at);
+    }
+
     pub(super) async fn write(&self, db: &impl Db) -> Result<()> {
+        let rows =
+            self.successes.iter().map(|(job, at)| job_success::Model { job_id: job.0, last_at: millis(*at) });
+        accumulate::<job_success::Entity>(db, rows.collect(), &[], Some(job_success::Column::LastAt)).await?;
         let rows = self.histograms.iter().map(|(&(since, group_id, measure, bucket), &runs)| {
             run_timing::Model { since, group_id, measure: measure as i32, bucket, runs }
         });

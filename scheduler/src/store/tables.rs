@@ -210,6 +210,12 @@ entity!(job_timing, "job_timing" {
     pub longest: i64,
 });
 
+entity!(job_success, "job_success" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub job_id: i32,
+    pub last_at: i64,
+});
+
 entity!(job_failure, "job_failure" {
     #[sea_orm(primary_key, auto_increment = false)]
     pub job_id: i32,

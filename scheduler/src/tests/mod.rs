@@ -6,6 +6,7 @@ mod executors;
 mod groups;
 mod links;
 mod logs;
+mod metrics;
 mod overlap;
 mod overview;
 mod recovery;

@@ -21,7 +21,8 @@ use onbeat_scheduler::Scheduler;
 use tower::ServiceExt;
 use utoipa_axum::router::OpenApiRouter;
 
-use problem::Problem;
+pub use extract::{Api, Query};
+pub use problem::Problem;
 
 const MAX_BODY: usize = 1 << 20;
 

@@ -13,6 +13,7 @@ mod docs;
 mod harness;
 mod http_jobs;
 mod link;
+mod monitoring;
 mod proxies;
 mod published;
 mod rest;

@@ -1,0 +1,68 @@
+# Example alert rules for Prometheus. They expect a scrape job named "onbeat"; see docs/monitoring.md.
+groups:
+  - name: onbeat
+    rules:
+      - alert: OnbeatDown
+        expr: up{job="onbeat"} == 0 or absent(up{job="onbeat"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Onbeat cannot be scraped. It is down, or the token has expired.
+
+      - alert: OnbeatNotScheduling
+        expr: onbeat_ready == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Onbeat's database refuses writes, so no run is sent.
+
+      - alert: OnbeatGroupWithoutExecutor
+        expr: |
+          max by (group) (onbeat_executors{state="live"}) == 0
+            and max by (group) (onbeat_jobs{state="started"}) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The group {{ $labels.group }} has started jobs and no live executor.
+
+      - alert: OnbeatRunsLostOrMissed
+        expr: sum by (group, state) (increase(onbeat_runs_total{state=~"lost|missed"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Runs of the group {{ $labels.group }} were {{ $labels.state }}.
+
+      - alert: OnbeatJobKeepsFailing
+        expr: max by (group, job_name) (onbeat_job_consecutive_failures) >= 3
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.group }}/{{ $labels.job_name }} has failed {{ $value }} times in a row."
+
+      # Change the selector and the time to suit your jobs. This one is for those whose names begin with "daily-".
+      - alert: OnbeatDailyJobOverdue
+        expr: |
+          time() - max by (group, job_name) (onbeat_job_last_success_timestamp_seconds{job_name=~"daily-.*"})
+            > 26 * 3600
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.group }}/{{ $labels.job_name }} has not succeeded for over 26 hours."
+
+      - alert: OnbeatRunsStartLate
+        expr: histogram_quantile(0.9, sum by (group, le) (rate(onbeat_run_lateness_seconds_bucket[10m]))) > 15
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One run in ten of the group {{ $labels.group }} starts over 15 s late.
+
+      - alert: OnbeatQueueIsLong
+        expr: max by (group) (onbeat_queued_runs) > 100
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The group {{ $labels.group }} has {{ $value }} runs waiting.
+
+      - alert: OnbeatDatabaseIsSlow
+        expr: histogram_quantile(0.9, sum by (instance, le) (rate(onbeat_database_commit_seconds_bucket[10m]))) > 0.25
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One commit in ten takes over 250 ms, which makes runs late.

@@ -1,0 +1,79 @@
+//! How things stand, for `/metrics`. None of it grows with history.
+
+use std::collections::HashMap;
+
+use onbeat_model::{GroupId, RunState, Time};
+use sea_orm::{
+    ColumnTrait, EntityTrait, JoinType, QueryFilter, QueryOrder, QuerySelect, RelationDef, Select,
+};
+
+use super::tables::{job, job_failure, job_success, run};
+use super::{Among, Db, Result, time};
+
+pub(crate) struct JobHealth {
+    pub group: GroupId,
+    pub name: String,
+    pub last_success: Option<Time>,
+    /// In a row.
+    pub failures: i64,
+}
+
+pub(crate) async fn runs_in(db: &impl Db, groups: &Among, state: RunState) -> Result<HashMap<GroupId, i64>> {
+    let query = run::Entity::find().filter(run::Column::State.eq(state.as_str()));
+    let query = query.filter(groups.has(run::Column::GroupId)).select_only().column(run::Column::GroupId);
+    let query = query.expr_as(run::Column::Id.count(), "runs").group_by(run::Column::GroupId);
+    Ok(by_group(query.into_tuple().all(db).await?))
+}
+
+/// How many started jobs last ended in a failure.
+pub(crate) async fn failing_jobs(db: &impl Db, groups: &Among) -> Result<HashMap<GroupId, i64>> {
+    let query = started(groups).join(JoinType::InnerJoin, to_failures()).select_only();
+    let query = query.column(job::Column::GroupId).expr_as(job::Column::Id.count(), "jobs");
+    Ok(by_group(query.group_by(job::Column::GroupId).into_tuple().all(db).await?))
+}
+
+/// Of any job, stopped and deleted ones too.
+pub(crate) async fn last_successes(db: &impl Db, groups: &Among) -> Result<HashMap<GroupId, Time>> {
+    let query = job::Entity::find().filter(groups.has(job::Column::GroupId));
+    let query = query.join(JoinType::InnerJoin, to_successes()).select_only().column(job::Column::GroupId);
+    let query = query.expr_as(ColumnTrait::max(&job_success::Column::LastAt), "last_at");
+    let rows: Vec<(i32, i64)> = query.group_by(job::Column::GroupId).into_tuple().all(db).await?;
+    rows.into_iter().map(|(group, at)| Ok((GroupId(group), time(at)?))).collect()
+}
+
+/// The oldest started jobs, so that a new job never pushes another out.
+pub(crate) async fn job_health(db: &impl Db, groups: &Among, limit: u32) -> Result<Vec<JobHealth>> {
+    let rows: Vec<(i32, String, Option<i64>, Option<i64>)> = started(groups)
+        .join(JoinType::LeftJoin, to_successes())
+        .join(JoinType::LeftJoin, to_failures())
+        .select_only()
+        .columns([job::Column::GroupId, job::Column::Name])
+        .column(job_success::Column::LastAt)
+        .column(job_failure::Column::Failures)
+        .order_by_asc(job::Column::Id)
+        .limit(u64::from(limit))
+        .into_tuple()
+        .all(db)
+        .await?;
+    let health = |(group, name, last_at, failures): (_, _, Option<i64>, Option<i64>)| {
+        let last_success = last_at.map(time).transpose()?;
+        Ok(JobHealth { group: GroupId(group), name, last_success, failures: failures.unwrap_or(0) })
+    };
+    rows.into_iter().map(health).collect()
+}
+
+fn started(groups: &Among) -> Select<job::Entity> {
+    super::jobs::existing().filter(job::Column::Enabled.eq(true)).filter(groups.has(job::Column::GroupId))
+}
+
+fn to_successes() -> RelationDef {
+    job::Entity::belongs_to(job_success::Entity).from(job::Column::Id).to(job_success::Column::JobId).into()
+}
+
+fn to_failures() -> RelationDef {
+    job::Entity::belongs_to(job_failure::Entity).from(job::Column::Id).to(job_failure::Column::JobId).into()
+}
+
+fn by_group(rows: Vec<(i32, i64)>) -> HashMap<GroupId, i64> {
+    rows.into_iter().map(|(group, value)| (GroupId(group), value)).collect()
+}

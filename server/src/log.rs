@@ -1,0 +1,62 @@
+//! The server's own log, on standard error.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::io::{self, IsTerminal, Write};
+use std::str::FromStr;
+
+use chrono::{SecondsFormat, Utc};
+use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::EnvFilter;
+
+#[derive(Clone, Copy)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+impl LogFormat {
+    pub fn start_logging(self) {
+        let filter = EnvFilter::try_from_env("ONBEAT_LOG")
+            .unwrap_or_else(|_| EnvFilter::new("warn,onbeat=info,rrule=error"));
+        let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+        match self {
+            Self::Text => log.with_ansi(io::stderr().is_terminal()).init(),
+            Self::Json => {
+                log.json().flatten_event(true).init();
+                std::panic::set_hook(Box::new(move |panic| {
+                    let backtrace = Backtrace::capture();
+                    let message = match backtrace.status() {
+                        BacktraceStatus::Captured => format!("{panic}\n{backtrace}"),
+                        _ => panic.to_string(),
+                    };
+                    _ = writeln!(io::stderr().lock(), "{}", self.line(Level::ERROR, &message));
+                }));
+            }
+        }
+    }
+
+    /// For what is printed whatever the filter says. A container merges it with the log, so it takes the same form.
+    pub fn line(self, level: Level, message: &str) -> String {
+        match self {
+            Self::Text => message.to_owned(),
+            Self::Json => {
+                let now = Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true);
+                json!({"timestamp": now, "level": level.as_str(), "message": message, "target": "onbeat"})
+                    .to_string()
+            }
+        }
+    }
+}
+
+impl FromStr for LogFormat {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "" | "text" => Ok(Self::Text),
+            "json" => Ok(Self::Json),
+            _ => Err("give text or json"),
+        }
+    }
+}
