@@ -8,6 +8,7 @@ mod clock;
 mod components;
 mod language;
 mod pages;
+mod preference;
 
 include!(concat!(env!("OUT_DIR"), "/i18n.rs"));
 

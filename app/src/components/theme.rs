@@ -1,12 +1,11 @@
-//! Light, dark, or as the system has it. The choice is a cookie, so that the server renders it and nothing flashes.
+//! Light, dark, or as the system has it.
 
 use leptos::prelude::*;
 use leptos::server::SharedValue;
-use leptos::wasm_bindgen::JsCast;
 use serde::{Deserialize, Serialize};
-use web_sys::HtmlDocument;
 
 use crate::language::{say, translated};
+use crate::preference;
 
 const COOKIE: &str = "onbeat_theme";
 
@@ -54,8 +53,7 @@ impl Theme {
             Shade::Dark => Shade::System,
         };
         self.0.set(next);
-        let cookie = format!("{COOKIE}={}; Path=/; Max-Age=31536000; SameSite=Lax", next.name());
-        _ = document().unchecked_into::<HtmlDocument>().set_cookie(&cookie);
+        preference::remember(COOKIE, next.name());
     }
 }
 
@@ -66,13 +64,8 @@ fn chosen() -> Option<Shade> {
 
 #[cfg(feature = "ssr")]
 fn chosen() -> Option<Shade> {
-    use axum::http::request::Parts;
-    use tower_sessions::cookie::Cookie;
-
-    let header = with_context(|request: &Parts| request.headers.get("cookie").cloned())??;
-    let cookie =
-        Cookie::split_parse(header.to_str().ok()?).flatten().find(|cookie| cookie.name() == COOKIE)?;
-    [Shade::Light, Shade::Dark].into_iter().find(|shade| shade.name() == cookie.value())
+    let name = preference::recall(COOKIE)?;
+    [Shade::Light, Shade::Dark].into_iter().find(|shade| shade.name() == name)
 }
 
 #[component]

@@ -5,11 +5,10 @@
 
 use leptos::prelude::*;
 use leptos::server::SharedValue;
-use leptos::wasm_bindgen::JsCast;
 use leptos_i18n::Locale as _;
-use web_sys::HtmlDocument;
 
 use crate::i18n::Locale;
+use crate::preference;
 
 const COOKIE: &str = "onbeat_language";
 
@@ -33,8 +32,7 @@ impl Choice {
 
     pub fn switch(self, locale: Locale) {
         self.0.set(locale);
-        let cookie = format!("{COOKIE}={}; Path=/; Max-Age=31536000; SameSite=Lax", locale.as_str());
-        _ = document().unchecked_into::<HtmlDocument>().set_cookie(&cookie);
+        preference::remember(COOKIE, locale.as_str());
     }
 }
 
@@ -46,14 +44,10 @@ fn requested() -> Locale {
 #[cfg(feature = "ssr")]
 fn requested() -> Locale {
     use axum::http::request::Parts;
-    use tower_sessions::cookie::Cookie;
 
-    let header =
-        |name| with_context(|request: &Parts| Some(request.headers.get(name)?.to_str().ok()?.to_owned()))?;
-    let mut cookies = header("cookie").into_iter().flat_map(Cookie::split_parse).flatten();
-    let chosen =
-        cookies.find(|cookie| cookie.name() == COOKIE).and_then(|cookie| cookie.value().parse().ok());
-    chosen.or_else(|| preferred(&header("accept-language")?)).unwrap_or_default()
+    let accepted = |request: &Parts| preferred(request.headers.get("accept-language")?.to_str().ok()?);
+    let chosen = preference::recall(COOKIE).and_then(|name| name.parse().ok());
+    chosen.or_else(|| with_context(accepted)?).unwrap_or_default()
 }
 
 /// Browsers list their languages best first. Chinese goes by script, which a region only implies.

@@ -1,0 +1,23 @@
+//! What the viewer has chosen, kept in a cookie so that the server renders it and nothing flashes.
+
+use leptos::prelude::*;
+use leptos::wasm_bindgen::JsCast;
+use web_sys::HtmlDocument;
+
+/// For a year. `value` must need no escaping.
+pub fn remember(name: &str, value: &str) {
+    let cookie = format!("{name}={value}; Path=/; Max-Age=31536000; SameSite=Lax");
+    _ = document().unchecked_into::<HtmlDocument>().set_cookie(&cookie);
+}
+
+/// From the request that is being rendered.
+#[cfg(feature = "ssr")]
+pub fn recall(name: &str) -> Option<String> {
+    use axum::http::request::Parts;
+    use tower_sessions::cookie::Cookie;
+
+    let header = with_context(|request: &Parts| request.headers.get("cookie").cloned())??;
+    // Another program on this host may have set a cookie that is not ASCII.
+    let cookies = Cookie::split_parse(String::from_utf8_lossy(header.as_bytes()));
+    cookies.flatten().find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+}
