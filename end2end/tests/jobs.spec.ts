@@ -31,6 +31,57 @@ test("a bad cron and a taken name show beside their fields, and lose nothing", a
   await expect(row(admin, "free")).toContainText("0 30 2 * * ? · Asia/Shanghai");
 });
 
+test("a schedule that never fires and a forbidden script show beside their fields", async ({ admin, expectedErrors }) => {
+  expectedErrors.push(/status of 422/);
+  await open(admin, "/jobs/new");
+  const [group, cron] = [field(admin, "Group"), field(admin, "Cron expression")];
+  const create = admin.getByRole("button", { name: "Create job" });
+  await field(admin, "Name").fill("never");
+  await field(admin, "Handler").fill("hello");
+  await cron.fill("0 0 2 30 2 ?");
+  await field(admin, "Run a script").check();
+  await create.click();
+  await expect(group).toBeFocused();
+  await expect(group).toHaveAccessibleDescription(/^Scripts are not allowed in this group/);
+
+  await field(admin, "Call a handler").check();
+  await create.click();
+  await expect(cron).toBeFocused();
+  await expect(cron).toHaveAccessibleDescription("This schedule has no time left to fire.");
+  await expect(admin.getByRole("alert")).toHaveCount(0);
+
+  await admin.getByText("Build it by clicking").click();
+  await field(admin, "Day").check();
+  await admin.getByRole("button", { name: "Last of the month" }).click();
+  await expect(cron).not.toHaveAttribute("aria-invalid");
+});
+
+test("a shard's parameters keep their line breaks through an edit", async ({ admin, onbeat }) => {
+  const job = await onbeat.createJob("split", { route: "broadcast", shards: 2, shard_params: { 1: "north\nsouth" } });
+  await open(admin, `/jobs/${job.id}/edit`);
+  await admin.getByText("Where it runs").click();
+  await field(admin, "Its parameters").press("ControlOrMeta+End");
+  await admin.keyboard.type("\neast");
+  await admin.getByRole("button", { name: "Save" }).click();
+  await expect(admin).toHaveURL("/jobs");
+  expect(await onbeat.rest("GET", `jobs/${job.id}`)).toMatchObject({ shard_params: { 1: "north\nsouth\neast" } });
+});
+
+test("a parent is found by part of its name, beyond the jobs suggested at first", async ({ admin, onbeat }) => {
+  await Promise.all(Array.from({ length: 20 }, (_, index) => onbeat.createJob(`load-${index}`)));
+  await onbeat.createJob("year-end");
+  await open(admin, "/jobs/new");
+  await admin.getByText("After other jobs").click();
+  await admin.getByRole("button", { name: "Add a parent" }).click();
+  const suggested = admin.locator("#paths option");
+  await field(admin, "Parent job").focus();
+  await expect(suggested).toHaveCount(20);
+  for (const [typed, path] of [["END", "demo/year-end"], ["demo/load-7", "demo/load-7"]] as const) {
+    await field(admin, "Parent job").fill(typed);
+    await expect(suggested.first()).toHaveAttribute("value", path);
+  }
+});
+
 test("a flaw among the folded settings unfolds them", async ({ admin, onbeat }) => {
   await open(admin, `/jobs/${(await onbeat.createJob("slow")).id}/edit`);
   await admin.getByText("When things go wrong").click();

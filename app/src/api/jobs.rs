@@ -76,9 +76,25 @@ pub async fn preview_schedule(request: PreviewRequest) -> Result<Preview, Fault>
     answer(scheduler.preview(&caller, &request).await)
 }
 
-/// The first thousand jobs, each as its id and `group/name`.
-#[server(prefix = "/console", endpoint = "job_paths")]
-pub async fn job_paths() -> Result<Vec<(JobId, String)>, Fault> {
-    let jobs = list_jobs(JobFilter { limit: Some(1000), ..JobFilter::default() }).await?;
-    Ok(jobs.items.iter().map(|job| (job.id, job.spec.path())).collect())
+/// A few jobs for what was typed, be it part of a name or `group/name`.
+#[server(prefix = "/console", endpoint = "suggest_jobs", input = Json)]
+pub async fn suggest_jobs(typed: String) -> Result<Vec<(JobId, String)>, Fault> {
+    use onbeat_model::JobOrder;
+
+    let (scheduler, caller) = signed_in()?;
+    let typed = typed.trim().replace('／', "/");
+    let filter = |group: Option<&str>, search: &str| JobFilter {
+        group: group.map(str::to_owned),
+        search: Some(search.to_owned()),
+        sort: JobOrder::Name,
+        limit: Some(20),
+        ..JobFilter::default()
+    };
+    let mut jobs = answer(scheduler.list_jobs(&caller, &filter(None, &typed)).await)?.items;
+    // What stands before a slash need not be a group, since a job's name may hold one.
+    if let Some((group, name)) = typed.split_once('/').filter(|_| jobs.is_empty()) {
+        let in_group = scheduler.list_jobs(&caller, &filter(Some(group), name)).await;
+        jobs = in_group.map(|page| page.items).unwrap_or_default();
+    }
+    Ok(jobs.iter().map(|job| (job.id, job.spec.path())).collect())
 }

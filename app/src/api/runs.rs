@@ -58,28 +58,6 @@ pub async fn purge_runs(request: PurgeRequest) -> Result<Purged, Fault> {
     answer(scheduler.purge_runs(&caller, &request).await)
 }
 
-/// A few jobs for what was typed into the filter, be it part of a name or `group/name`.
-#[server(prefix = "/console", endpoint = "suggest_run_jobs", input = Json)]
-pub async fn suggest_run_jobs(typed: String) -> Result<Vec<(JobId, String)>, Fault> {
-    use onbeat_model::{JobFilter, JobOrder};
-
-    let (scheduler, caller) = signed_in()?;
-    let filter = |group: Option<&str>, search: &str| JobFilter {
-        group: group.map(str::to_owned),
-        search: Some(search.to_owned()),
-        sort: JobOrder::Name,
-        limit: Some(20),
-        ..JobFilter::default()
-    };
-    let mut jobs = answer(scheduler.list_jobs(&caller, &filter(None, &typed)).await)?.items;
-    // What stands before a slash need not be a group, since a job's name may hold one.
-    if let Some((group, name)) = typed.split_once('/').filter(|_| jobs.is_empty()) {
-        let in_group = scheduler.list_jobs(&caller, &filter(Some(group), name)).await;
-        jobs = in_group.map(|page| page.items).unwrap_or_default();
-    }
-    Ok(jobs.iter().map(|job| (job.id, job.spec.path())).collect())
-}
-
 /// A job's group and name. It is no fault if the job is gone, because its runs outlast it.
 #[server(prefix = "/console", endpoint = "name_job", input = Json)]
 pub async fn name_job(id: JobId) -> Result<Option<(String, String)>, Fault> {

@@ -70,6 +70,8 @@ pub fn CheckedForm(
     });
     let checks = Checks { flaws: all_flaws, submitted, shown: StoredValue::default() };
     provide_context(checks);
+    // Buttons edit too, as when a row is removed, and they send no `input`.
+    Effect::watch(move || drop(flaws.get()), move |_, _, _| refused.set(None), false);
 
     let navigate = leptos_router::hooks::use_navigate();
     Effect::new(move || match save.value().get() {

@@ -28,6 +28,8 @@ impl Pairs {
 #[derive(Clone, Copy)]
 pub enum PairColumn {
     Plain(Text),
+    /// For text that may have line breaks, which an `<input>` would drop.
+    Lines(Text),
     /// With the id of a `<datalist>`.
     Suggested(Text, &'static str),
     Secret(Text),
@@ -59,6 +61,20 @@ pub fn PairsField(
                     move || rows.read().iter().find(|row| row.0 == key).map(|row| row.1[side].clone());
                 let value = Memo::new(move |_| current().unwrap_or_default());
                 return view! { <Select options value on_pick=set attr:aria-label=label /> }.into_any();
+            }
+            PairColumn::Lines(label) => {
+                return view! {
+                    <textarea
+                        class="code"
+                        rows="1"
+                        prop:value=first
+                        placeholder=label
+                        aria-label=label
+                        spellcheck="false"
+                        on:input=move |event| set(event_target_value(&event))
+                    />
+                }
+                .into_any();
             }
             PairColumn::Plain(label) => (label, "text", None),
             PairColumn::Suggested(label, list) => (label, "text", Some(list)),

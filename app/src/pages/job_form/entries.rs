@@ -4,11 +4,12 @@ use std::str::FromStr;
 
 use leptos::prelude::*;
 use onbeat_model::{
-    FieldError, Flaw, HttpDraft, JobDraft, Parent, ParentDraft, Route, ScheduleDraft, ScriptDraft,
+    FieldError, Flaw, HttpDraft, JobDraft, Parent, ParentDraft, Refusal, Route, ScheduleDraft, ScriptDraft,
     ScriptLanguage, ShardParamsDraft, SpanDraft, TaskDraft,
 };
 
 use super::script::template;
+use crate::api::Fault;
 use crate::components::Pairs;
 
 type Typed = RwSignal<String>;
@@ -292,6 +293,17 @@ impl Kind {
             Self::Manual => "schedule",
         }
     }
+
+    /// The server refuses some things in a whole section. Each goes to the field in which it can be mended.
+    pub fn place(self, fault: Fault) -> Fault {
+        let Fault::Refused(Refusal::Invalid(errors)) = fault else { return fault };
+        let place = |error: FieldError| match error.flaw {
+            Flaw::NeverFires => error.flaw.at(self.path()),
+            Flaw::ScriptsNotAllowed | Flaw::BuiltIn => error.flaw.at("group"),
+            _ => error,
+        };
+        Refusal::Invalid(errors.into_iter().map(place).collect()).into()
+    }
 }
 
 /// Anything that is no number becomes one that validation refuses, with the range that it takes.
@@ -329,6 +341,19 @@ mod tests {
             let spec = from_value::<JobDraft>(job).unwrap().validate().unwrap();
             let saved = Owner::new().with(|| Entries::new(JobDraft::from(&spec)).draft());
             assert_eq!(saved.validate(), Ok(spec));
+        }
+    }
+
+    #[test]
+    fn what_the_server_refuses_in_a_section_goes_to_a_field_of_the_form() {
+        for (flaw, section, field) in [
+            (Flaw::NeverFires, "schedule", "schedule.at"),
+            (Flaw::ScriptsNotAllowed, "task.script", "group"),
+            (Flaw::BuiltIn, "task", "group"),
+            (Flaw::Taken, "name", "name"),
+        ] {
+            let refused = |path| Fault::Refused(flaw.clone().at(path).into());
+            assert_eq!(Kind::At.place(refused(section)), refused(field));
         }
     }
 

@@ -95,11 +95,13 @@ fn job_form(id: Option<JobId>, draft: JobDraft, Choices { user, groups, calendar
         let knowingly = std::mem::take(&mut *overwrite.write_value());
         let draft =
             Secret(JobDraft { if_revision: revision.filter(|_| !knowingly), ..untrack(|| entries.draft()) });
+        let kind = entries.kind.get_untracked();
         async move {
-            match id {
-                Some(id) => update_job(id, draft).await.map(drop),
-                None => create_job(draft).await.map(drop),
-            }
+            let saved = match id {
+                Some(id) => update_job(id, draft).await,
+                None => create_job(draft).await,
+            };
+            saved.map(drop).map_err(|fault| kind.place(fault))
         }
     });
     let remedies = move || {

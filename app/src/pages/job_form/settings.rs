@@ -2,9 +2,10 @@
 
 use leptos::prelude::*;
 use onbeat_model::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
+use web_sys::{Element, Event};
 
 use super::entries::Entries;
-use crate::api::jobs::job_paths;
+use crate::api::jobs::suggest_jobs;
 use crate::components::{
     PairColumn, PairsField, SelectField, TextField, keyword_options, labelled_options, poll, suggestions,
 };
@@ -117,7 +118,7 @@ pub fn Routing(entries: Entries) -> impl IntoView {
         (OverlapScope::Cluster.as_str(), text!(job_form.cluster)),
         (OverlapScope::Executor.as_str(), text!(job_form.executor)),
     ]);
-    let columns = [PairColumn::Plain(text!(job_form.shard)), PairColumn::Plain(text!(job_form.shard_value))];
+    let columns = [PairColumn::Plain(text!(job_form.shard)), PairColumn::Lines(text!(job_form.shard_value))];
     view! {
         <Fold title=text!(job_form.routing) hint=text!(job_form.routing_summary)>
             <div class="pair">
@@ -173,13 +174,19 @@ pub fn Routing(entries: Entries) -> impl IntoView {
 #[component]
 pub fn Parents(entries: Entries) -> impl IntoView {
     let paths = RwSignal::new(Vec::new());
-    let wanted = Memo::new(move |_| !entries.after.get().is_empty());
+    // The rows share one list, which holds the matches for the row that is being filled in.
+    let typed = RwSignal::new(None::<String>);
+    let follow = move |event: &Event| {
+        if event_target::<Element>(event).has_attribute("list") {
+            typed.set(Some(event_target_value(event)));
+        }
+    };
     let fetch = move || {
-        let wanted = wanted.get();
-        async move { if wanted { job_paths().await.unwrap_or_default() } else { Vec::new() } }
+        let typed = typed.get();
+        async move { suggest_jobs(typed?).await.ok() }
     };
     poll(fetch, move |jobs| {
-        paths.set(jobs.into_iter().map(|(_, path)| path).collect());
+        paths.set(jobs?.into_iter().map(|(_, path)| path).collect());
         None
     });
     let outcomes = labelled_options(vec![
@@ -204,6 +211,8 @@ pub fn Parents(entries: Entries) -> impl IntoView {
                 hint=text!(job_form.after_hint)
                 add=text!(job_form.add_parent)
                 columns
+                on:focusin=move |event| follow(&event)
+                on:input=move |event| follow(&event)
             />
             {suggestions("paths", paths.into())}
             <SelectField

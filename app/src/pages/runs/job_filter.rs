@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use onbeat_model::{JobId, name_key};
 
 use super::ChosenJob;
-use crate::api::runs::suggest_run_jobs;
+use crate::api::jobs::suggest_jobs;
 use crate::components::{Query, poll};
 use crate::language::text;
 
@@ -18,7 +18,7 @@ pub(super) fn JobFilter(query: Query, job: Memo<Option<ChosenJob>>) -> impl Into
 
     let fetch = move || {
         let text = typed.get();
-        async move { Some((suggest_run_jobs(text.clone()?).await.ok()?, text?)) }
+        async move { Some((suggest_jobs(text.clone()?).await.ok()?, text?)) }
     };
     poll(fetch, move |reply| {
         let (found, text) = reply?;
