@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::Weekday;
 use leptos::prelude::*;
+use onbeat_model::cron::{Cron, CronField};
 
 use super::{segments, weekday};
 use crate::language::{Text, say, text, translated};
@@ -52,6 +53,8 @@ struct Fields {
 
 impl Fields {
     fn of(expression: &str) -> Self {
+        let valid = expression.parse::<Cron>().ok();
+        let expression = valid.as_ref().map_or(expression, Cron::fields);
         let count = expression.split_whitespace().count();
         let whole = match count {
             5 => format!("0 {expression}"),
@@ -65,16 +68,20 @@ impl Fields {
         Some(self.all[part as usize].as_str()).filter(|field| *field != "?").unwrap_or("*")
     }
 
-    /// The positions of the values that the field lists, singly or in ranges.
+    /// The positions of the values that the field lists. `*` lists none, so that a first click picks one alone.
     fn listed(&self, part: Part) -> BTreeSet<usize> {
-        let values = part.values();
-        let position =
-            |text: &str| values.iter().position(|value| value == text || format!("0{value}") == text);
-        let range = |item: &str| {
-            let (first, last) = item.split_once('-').unwrap_or((item, item));
-            Some(position(first)?..=position(last)?)
+        let field = match part {
+            Part::Second => CronField::Second,
+            Part::Minute => CronField::Minute,
+            Part::Hour => CronField::Hour,
+            Part::Day => CronField::DayOfMonth,
+            Part::Month => CronField::Month,
+            Part::Weekday => CronField::DayOfWeek,
         };
-        self.get(part).split(',').filter_map(range).flatten().collect()
+        let monday_first = |position| if part == Part::Weekday { (position + 6) % 7 } else { position };
+        let terms = self.get(part).split(',').filter(|term| *term != "*");
+        let positions = terms.flat_map(|term| field.positions(term, self.unix));
+        positions.map(|position| monday_first(position) as usize).collect()
     }
 
     fn toggled(self, part: Part, position: usize) -> String {
@@ -160,9 +167,27 @@ fn keys(expression: RwSignal<String>, part: Part) -> AnyView {
 
 #[cfg(test)]
 mod tests {
-    use onbeat_model::cron::Cron;
-
     use super::*;
+
+    #[test]
+    fn the_keys_that_an_expression_means_are_marked_however_it_is_written() {
+        for (expression, part, marked) in [
+            ("0 9 * * 1-3", Part::Weekday, "MON TUE WED"),
+            ("0 9 * * 0,6-7", Part::Weekday, "SAT SUN"),
+            ("0 0 9 ? * 1-3", Part::Weekday, "MON TUE SUN"),
+            ("0 0 9 ? * fri-mon", Part::Weekday, "MON FRI SAT SUN"),
+            ("@weekly", Part::Weekday, "SUN"),
+            ("0 0 9 1 jan-Mar，DEC ?", Part::Month, "1 2 3 12"),
+            ("0 5/20 22-01 * * ?", Part::Minute, "5 25 45"),
+            ("0 5/20 22-01 * * ?", Part::Hour, "0 1 22 23"),
+            ("0 0 9 1,L, * ?", Part::Day, "1"),
+            ("0 0 * * * ?", Part::Hour, ""),
+        ] {
+            let keys: Vec<_> =
+                Fields::of(expression).listed(part).iter().map(|at| part.values().remove(*at)).collect();
+            assert_eq!(keys.join(" "), marked, "{expression}");
+        }
+    }
 
     #[test]
     fn any_two_clicks_leave_a_valid_expression() {

@@ -25,6 +25,7 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub use self::error::{CronError, CronErrorKind, CronField};
+use self::field::Scale;
 use self::pattern::Pattern;
 use crate::Language;
 
@@ -46,6 +47,12 @@ impl Cron {
         &self.0.text
     }
 
+    /// The same, but with a shortcut such as `@daily` written out in five fields.
+    pub fn fields(&self) -> &str {
+        let shortcut = parse::SHORTCUTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(self.as_str()));
+        shortcut.map_or(self.as_str(), |(_, fields)| fields)
+    }
+
     /// The first firing strictly later than `after`, on a whole second; `None` if there is never another.
     ///
     /// A time that the clocks of `zone` skip fires as the gap ends. A time that they repeat fires on the
@@ -57,6 +64,24 @@ impl Cron {
     /// The expression in words, such as "At 02:00 on the last day of the month".
     pub fn describe(&self, language: Language) -> String {
         describe::describe(&self.0.pattern, language)
+    }
+}
+
+impl CronField {
+    /// What one term of this field selects, counted from 0 for the field's first value; the week starts on Sunday.
+    /// Nothing if it is not valid or takes `L`, `W` or `#`. `unix` says that the expression has five fields.
+    pub fn positions(self, term: &str, unix: bool) -> Vec<u32> {
+        let scale = match self {
+            Self::Second => Scale::SECOND,
+            Self::Minute => Scale::MINUTE,
+            Self::Hour => Scale::HOUR,
+            Self::DayOfMonth => Scale::DAY,
+            Self::Month => Scale::MONTH,
+            Self::DayOfWeek if unix => Scale::UNIX_WEEKDAY,
+            Self::DayOfWeek => Scale::WEEKDAY,
+            Self::Year => Scale::YEAR,
+        };
+        scale.list(term).unwrap_or_default().into_iter().map(|value| value - scale.min).collect()
     }
 }
 
