@@ -10,7 +10,7 @@ test("the audit shows who changed what, through which door, and only the fields 
 
   const change = row(admin, "Changed a job");
   await expect(change).toContainText("REST API · 127.0.0.1");
-  await expect(change.getByRole("term")).toHaveText(["params"]);
+  await expect(change.getByRole("term")).toHaveText(["Parameters"]);
   await expect(change.getByRole("deletion")).toHaveText("old");
   await expect(change.getByRole("insertion")).toHaveText("<b>new");
   await expect(row(admin, "Stopped a job")).toContainText(/admin\s*Console · 127.0.0.1/);
@@ -33,4 +33,19 @@ test("the audit's filters live in the URL", async ({ admin, onbeat }) => {
   await admin.getByRole("link", { name: "Clear the filters" }).click();
   await expect(row(admin, "Created a group")).toHaveCount(2);
   await expect(field(admin, "To")).toHaveValue("");
+});
+
+test.describe("in Chinese", () => {
+  test.use({ locale: "zh-CN" });
+
+  test("the audit words its fields, their values and the server's token", async ({ admin, onbeat }) => {
+    await onbeat.createGroup("demo");
+    const job = await onbeat.createJob("tick");
+    await onbeat.rest("PUT", `jobs/${job.id}`, { ...job, route: "random", timeout: 120 });
+    await open(admin, "/audit");
+    const change = row(admin, "修改任务");
+    await expect(change).toContainText("API 令牌");
+    await expect(change.getByRole("term")).toHaveText(["路由策略", "超时时间"]);
+    await expect(change.getByRole("insertion")).toHaveText(["随机", "2 分钟"]);
+  });
 });

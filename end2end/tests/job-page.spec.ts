@@ -29,7 +29,7 @@ test("a job's changes name who made them and the fields that differ", async ({ a
   const job = await onbeat.createJob("greet", { params: "old" });
   await open(admin, `/jobs/${job.id}`);
   await onbeat.rest("PUT", `jobs/${job.id}`, { group: "demo", name: "greet", task: { handler: "flaky" }, params: "new" });
-  await expect(admin.locator(".difference span")).toHaveText(["params", "task.handler"]);
+  await expect(admin.locator(".differences dt")).toHaveText(["Parameters", "Handler"]);
   await expect(admin.getByRole("deletion")).toHaveText(["old", "hello"]);
   await expect(admin.getByRole("insertion")).toHaveText(["new", "flaky"]);
 

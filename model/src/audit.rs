@@ -45,6 +45,11 @@ pub struct AuditEvent {
     pub after: Option<Value>,
 }
 
+impl AuditEvent {
+    /// The actor when the server's own `ONBEAT_API_TOKEN` was used, which belongs to no user.
+    pub const SERVER_TOKEN: &str = "API token";
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default, deny_unknown_fields)]

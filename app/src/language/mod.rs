@@ -7,7 +7,7 @@ mod reasons;
 mod refusals;
 
 use leptos::prelude::*;
-use onbeat_model::Language;
+use onbeat_model::{AuditEvent, Language};
 
 pub use self::choice::Choice;
 pub use self::reasons::outcome;
@@ -45,6 +45,10 @@ pub fn translated(compose: impl Fn(Locale) -> String + Send + Sync + 'static) ->
 /// Not generic, so that all uses of [`text!`] share one copy in the wasm.
 pub fn fixed(pick: fn(Locale) -> &'static str) -> Text {
     translated(move |locale| pick(locale).to_owned())
+}
+
+pub fn actor_name(actor: &str, locale: Locale) -> String {
+    if actor == AuditEvent::SERVER_TOKEN { say!(locale, audit.server_token) } else { actor.to_owned() }
 }
 
 impl From<Locale> for Language {

@@ -1,6 +1,6 @@
 use onbeat_model::{Reason, ScriptLanguage};
 
-use super::{Words, say};
+use super::{Words, actor_name, say};
 use crate::i18n::Locale;
 
 impl Words for Reason {
@@ -14,7 +14,7 @@ impl Words for Reason {
             Self::QueueFull { limit } => say!(locale, reason.queue_full, limit),
             Self::AllBusy => say!(locale, reason.all_busy),
             Self::Replaced { by } => say!(locale, reason.replaced, run = by),
-            Self::Cancelled { by } => say!(locale, reason.cancelled, by),
+            Self::Cancelled { by } => say!(locale, reason.cancelled, by = actor_name(by, locale)),
             Self::JobStopped => say!(locale, reason.job_stopped),
             Self::JobDeleted => say!(locale, reason.job_deleted),
             Self::JobMoved => say!(locale, reason.job_moved),

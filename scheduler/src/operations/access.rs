@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::{MutexGuard, PoisonError};
 
-use onbeat_model::{Action, Door, Flaw, Refusal, UserId, check_password};
+use onbeat_model::{Action, AuditEvent, Door, Flaw, Refusal, UserId, check_password};
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, Scheduler};
@@ -52,7 +52,7 @@ impl Scheduler {
 
     pub async fn accept_token(&self, token: &str, from: IpAddr) -> Result<Caller, Refusal> {
         if secret::matches(self.0.api_token.as_deref(), token) {
-            return Ok(Caller::administrator("API token", Door::Rest, from));
+            return Ok(Caller::administrator(AuditEvent::SERVER_TOKEN, Door::Rest, from));
         }
         let db = self.0.store.readers();
         let token = tokens::by_value(db, token)

@@ -1,4 +1,3 @@
-mod difference;
 mod row;
 mod words;
 

@@ -1,15 +1,13 @@
 //! Who changed a job's settings, and which of them.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use leptos::prelude::*;
 use onbeat_model::{Action, AuditEvent, Job};
-use serde_json::Value;
 
 use crate::api::overview::job_changes;
-use crate::components::{RelativeTime, polled};
-use crate::language::text;
+use crate::components::{RelativeTime, polled, what_changed};
+use crate::language::{actor_name, text, translated};
 
 const REFRESH: Duration = Duration::from_secs(60);
 
@@ -27,51 +25,22 @@ pub fn ChangeList(job: Memo<Job>) -> impl IntoView {
 }
 
 fn change(event: AuditEvent) -> AnyView {
-    let (verb, fields) = match (event.action, &event.before, &event.after) {
-        (Action::CreateJob, ..) => (text!(job_page.created), Vec::new()),
-        (Action::StartJob, ..) => (text!(job_page.was_started), Vec::new()),
-        (Action::StopJob, ..) => (text!(job_page.was_stopped), Vec::new()),
-        (_, Some(before), Some(after)) => (text!(job_page.edited), differences(before, after)),
-        _ => (text!(job_page.edited), Vec::new()),
+    let (verb, fields) = match event.action {
+        Action::CreateJob => (text!(job_page.created), None),
+        Action::StartJob => (text!(job_page.was_started), None),
+        Action::StopJob => (text!(job_page.was_stopped), None),
+        _ => (text!(job_page.edited), what_changed(&event)),
     };
-    let field = |[path, before, after]: [String; 3]| {
-        view! { <div class="difference code"><span>{path}</span><del>{before}</del><ins>{after}</ins></div> }
-    };
+    let AuditEvent { actor, at, .. } = event;
+    let actor = translated(move |locale| actor_name(&actor, locale));
     view! {
         <li>
             <p>
-                <span><span class="name">{event.actor}</span>" "{verb}</span>
-                <span class="muted"><RelativeTime at=event.at /></span>
+                <span><span class="name">{actor}</span>" "{verb}</span>
+                <span class="muted"><RelativeTime at /></span>
             </p>
-            {fields.into_iter().map(field).collect_view()}
+            {fields}
         </li>
     }
     .into_any()
-}
-
-/// Each setting that differs: its path as in the API, and both values.
-fn differences(before: &Value, after: &Value) -> Vec<[String; 3]> {
-    let (before, after) = (leaves("", before), leaves("", after));
-    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-    let entry = |path: &String| {
-        let [old, new] = [&before, &after].map(|side| side.get(path).cloned().unwrap_or_default());
-        (old != new).then(|| [path.clone(), old, new])
-    };
-    paths.into_iter().filter_map(entry).collect()
-}
-
-fn leaves(path: &str, value: &Value) -> BTreeMap<String, String> {
-    let text = match value {
-        Value::Object(fields) => {
-            let dot = if path.is_empty() { "" } else { "." };
-            return fields
-                .iter()
-                .flat_map(|(name, value)| leaves(&format!("{path}{dot}{name}"), value))
-                .collect();
-        }
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    BTreeMap::from([(path.to_owned(), text)])
 }

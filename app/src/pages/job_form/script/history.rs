@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::api::jobs::script_versions;
 use crate::components::{FaultNotice, RelativeTime, poll};
-use crate::language::{say, text, translated};
+use crate::language::{actor_name, say, text, translated};
 use crate::pages::job_form::entries::Entries;
 
 #[component]
@@ -22,6 +22,7 @@ pub fn History(entries: Entries, job: JobId, readonly: Signal<bool>) -> impl Int
     let compared = RwSignal::new(None);
     let row = move |saved: ScriptVersion| {
         let ScriptVersion { version, language, source, note, author, saved_at } = saved;
+        let author = translated(move |locale| actor_name(&author, locale));
         let source = StoredValue::new(source);
         let is_compared = move || compared.get() == Some(version);
         let rolled_back = translated(move |locale| say!(locale, script.rolled_back, version));
@@ -38,7 +39,7 @@ pub fn History(entries: Entries, job: JobId, readonly: Signal<bool>) -> impl Int
                             {translated(move |locale| say!(locale, script.version, version))}
                         </span>
                         {format!(" {note}")}
-                        <span class="detail">{format!("{author} · ")} <RelativeTime at=saved_at /></span>
+                        <span class="detail">{author} " · " <RelativeTime at=saved_at /></span>
                     </div>
                     <button
                         type="button"

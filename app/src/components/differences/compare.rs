@@ -8,8 +8,8 @@ use serde_json::Value;
 pub struct Difference {
     /// A path such as `schedule.cron`.
     pub field: String,
-    pub before: Option<String>,
-    pub after: Option<String>,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
 }
 
 /// By field. Null, an empty text and an empty list all count as absent.
@@ -22,26 +22,24 @@ pub fn differences(before: Option<&Value>, after: Option<&Value>) -> Vec<Differe
     changed.map(|(field, [before, after])| Difference { field, before, after }).collect()
 }
 
-fn gather(path: String, value: &Value, side: usize, fields: &mut BTreeMap<String, [Option<String>; 2]>) {
-    let text = match value {
-        Value::Null => return,
-        Value::Array(items) if items.is_empty() => return,
-        Value::String(text) if text.is_empty() => return,
+fn gather(path: String, value: &Value, side: usize, fields: &mut BTreeMap<String, [Option<Value>; 2]>) {
+    let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+    match value {
+        Value::Null => {}
+        Value::Array(items) if items.is_empty() => {}
+        Value::String(text) if text.is_empty() => {}
         Value::Object(members) => {
-            for (key, member) in members {
-                gather(
-                    if path.is_empty() { key.clone() } else { format!("{path}.{key}") },
-                    member,
-                    side,
-                    fields,
-                );
-            }
-            return;
+            members.iter().for_each(|(key, member)| gather(below(key), member, side, fields))
         }
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    fields.entry(path).or_default()[side] = Some(text);
+        // By group, so that one changed role stands out among many.
+        Value::Array(grants) if path == "grants" => {
+            for grant in grants {
+                let group = grant["group"].as_str().unwrap_or_default();
+                fields.entry(below(group)).or_default()[side] = Some(grant.clone());
+            }
+        }
+        value => fields.entry(path).or_default()[side] = Some(value.clone()),
+    }
 }
 
 #[cfg(test)]
@@ -57,15 +55,8 @@ mod tests {
         let after = json!({"name": "a", "after": ["b/c"], "schedule": {"cron": "@hourly", "zone": "UTC"}});
         let found = differences(Some(&before), Some(&after));
         assert_eq!(
-            found
-                .iter()
-                .map(|one| (&*one.field, one.before.as_deref(), one.after.as_deref()))
-                .collect::<Vec<_>>(),
-            [
-                ("after", None, Some(r#"["b/c"]"#)),
-                ("schedule.cron", Some("@daily"), Some("@hourly")),
-                ("timeout", Some("5"), None),
-            ]
+            Value::from_iter(found.iter().map(|one| json!([one.field, one.before, one.after]))),
+            json!([["after", null, ["b/c"]], ["schedule.cron", "@daily", "@hourly"], ["timeout", 5, null]])
         );
     }
 }

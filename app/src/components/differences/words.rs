@@ -1,0 +1,139 @@
+//! The audit names fields and values as REST does. Whatever is not known here is shown in that form.
+
+use std::str::FromStr;
+
+use leptos::prelude::*;
+use onbeat_model::{Misfire, Overlap, Role, Route, Span};
+use serde_json::Value;
+
+use crate::components::weekday;
+use crate::i18n::Locale;
+use crate::language::{Text, Words, say, text};
+
+/// What follows a known field is a key of the user's own, such as a header or a group.
+pub fn field_words(path: &str) -> Text {
+    let keyed = |(dot, _)| Some((label(&path[..dot])?, path[dot + 1..].to_owned()));
+    match path.match_indices('.').find_map(keyed) {
+        Some((label, key)) => Signal::derive(move || format!("{} · {key}", label.get())),
+        None => label(path).unwrap_or_else(|| Signal::stored(path.to_owned())),
+    }
+}
+
+fn label(path: &str) -> Option<Text> {
+    Some(match path {
+        "name" => text!(job.name),
+        "group" => text!(job.group),
+        "description" => text!(job.description),
+        "owner" => text!(job.owner),
+        "enabled" => text!(users.enabled),
+        "params" => text!(job.params),
+        "schedule.cron" => text!(job.cron),
+        "schedule.every" => text!(job.every),
+        "schedule.delay" => text!(job.delay),
+        "schedule.at" => text!(job.at),
+        "schedule.zone" => text!(job.zone),
+        "schedule.start" => text!(job_form.start),
+        "schedule.end" => text!(job_form.end),
+        "schedule.calendar" => text!(job_form.calendar),
+        "schedule.spread" => text!(job_form.spread),
+        "task.handler" => text!(job.handler),
+        "task.script.language" => text!(script.language),
+        "task.script.source" => text!(script.source),
+        "task.http.method" => text!(job_form.method),
+        "task.http.url" => text!(job_form.url),
+        "task.http.headers" => text!(job_form.headers),
+        "task.http.secret_headers" => text!(job_form.secret_headers),
+        "task.http.body" => text!(job_form.body),
+        "task.http.expect_status" => text!(job_form.expect_status),
+        "task.http.timeout" => text!(job_form.http_timeout),
+        "route" => text!(job.route),
+        "shards" => text!(job_form.shards),
+        "shard_params" => text!(job_form.shard_params),
+        "overlap" => text!(job.overlap),
+        "overlap_scope" => text!(job_form.overlap_scope),
+        "queue_limit" => text!(job_form.queue_limit),
+        "misfire" => text!(job.misfire),
+        "timeout" => text!(job.timeout),
+        "retries" => text!(job.retries),
+        "retry_delay" => text!(job_form.retry_delay),
+        "retry_backoff" => text!(job_form.retry_backoff),
+        "retry_max_delay" => text!(job_form.retry_max_delay),
+        "after" => text!(job_form.after),
+        "join" => text!(job_form.join),
+        "retention" => text!(job_form.retention),
+        "failure_retention" => text!(job_form.failure_retention),
+        "title" => text!(group.title),
+        "addresses" => text!(group.addresses),
+        "scripts" => text!(group.scripts),
+        "tokenless" => text!(group.tokenless),
+        "max_concurrent" => text!(group.limit),
+        "token_overlap" => text!(executors.overlap),
+        "executor" => text!(audit_door.executor),
+        "drained" => text!(audit_field.drained),
+        "id" => text!(audit_field.id),
+        "admin" => text!(role.admin),
+        "grants" => text!(users.role),
+        "scope" => text!(api_token.scope),
+        "groups" => text!(nav.groups),
+        "created_at" => text!(api_token.created),
+        "expires_at" => text!(api_token.expires),
+        "weekdays" => text!(calendars.weekdays),
+        "excluded" => text!(calendars.excluded),
+        "working" => text!(calendars.working),
+        "windows" => text!(calendars.hours),
+        "from" => text!(runs.from),
+        "to" => text!(runs.to),
+        "before" => text!(audit_field.before),
+        "job" => text!(jobs.job),
+        "run" => text!(audit_field.run),
+        "failed_only" => text!(audit_field.failed_only),
+        "idempotency_key" => text!(audit_field.idempotency_key),
+        _ => return None,
+    })
+}
+
+pub fn value_words(path: &str, value: &Value, locale: Locale) -> String {
+    let each = |value| value_words(path, value, locale);
+    match value {
+        Value::Bool(true) => say!(locale, audit_field.yes),
+        Value::Bool(false) => say!(locale, audit_field.no),
+        Value::String(text) => keyword(path, text, locale).unwrap_or_else(|| text.clone()),
+        Value::Number(seconds) if is_span(path) => {
+            Span::from_millis((seconds.as_f64().unwrap_or(0.0) * 1000.0).round() as i64)
+                .describe(locale.into())
+        }
+        Value::Array(items) => items.iter().map(each).collect::<Vec<_>>().join(", "),
+        grant if path.starts_with("grants.") => match grant["scripts"] {
+            Value::Bool(true) => say!(locale, role.scripting_editor),
+            _ => value_words("role", &grant["role"], locale),
+        },
+        Value::Object(parts) => parts.values().map(each).collect::<Vec<_>>().join(" – "),
+        other => other.to_string(),
+    }
+}
+
+fn is_span(path: &str) -> bool {
+    let endings = ["timeout", "delay", "retention", "every", "spread", "token_overlap"];
+    endings.iter().any(|ending| path.ends_with(ending))
+}
+
+fn keyword(path: &str, text: &str, locale: Locale) -> Option<String> {
+    fn of<T: FromStr + Words>(text: &str, locale: Locale) -> Option<String> {
+        Some(text.parse::<T>().ok()?.words(locale))
+    }
+    Some(match (path, text) {
+        ("route", _) => of::<Route>(text, locale)?,
+        ("overlap", _) => of::<Overlap>(text, locale)?,
+        ("misfire", _) => of::<Misfire>(text, locale)?,
+        ("weekdays", _) => weekday(text.parse().ok()?, locale),
+        ("scope", "full") => say!(locale, api_token.full),
+        ("role" | "scope", _) => of::<Role>(text, locale)?,
+        ("overlap_scope", "cluster") => say!(locale, job_form.cluster),
+        ("overlap_scope", "executor") => say!(locale, job_form.executor),
+        ("retry_backoff", "fixed") => say!(locale, job_form.fixed),
+        ("retry_backoff", "exponential") => say!(locale, job_form.exponential),
+        ("join", "any") => say!(locale, job_form.join_any),
+        ("join", "all") => say!(locale, job_form.join_all),
+        _ => return None,
+    })
+}
