@@ -250,7 +250,7 @@ test("every setting can be entered, and a copy has them all", async ({ admin, on
     "Longest wait": "1m",
     "Queue limit": "7",
     Shards: "2",
-    "Shard number": "1",
+    "Shard index": "1",
     "Its parameters": "a,b",
     "Parent job": "load",
     Description: "All of it",

@@ -119,6 +119,7 @@ test("a run shows each shard on a timeline, and its failed shards can be run aga
   await expect(admin.locator(".timeline .fill-succeeded")).toHaveCount(2);
   await expect(admin.locator(".timeline .fill-failed")).toHaveCount(1);
   await expect(row(admin, "Failed")).toContainText("Its share of the broadcast");
+  await expect(admin.locator(".attempts .name").last()).toHaveText("Shard 3 of 3 (index 2), attempt 1");
   await expectAccessible(admin);
 
   await admin.getByRole("button", { name: "Rerun failed shards" }).click();

@@ -36,7 +36,7 @@ pub fn attempt_name(attempt: &Attempt, locale: Locale) -> String {
     let Attempt { number, shard, shard_total, .. } = attempt;
     match shard_total {
         ..=1 => say!(locale, run.attempt_number, number),
-        total => say!(locale, run.attempt_of_shard, number, shard, total),
+        total => say!(locale, run.attempt_of_shard, number, place = shard + 1, index = shard, total),
     }
 }
 
