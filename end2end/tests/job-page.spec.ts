@@ -40,6 +40,13 @@ test("a job's changes name who made them and the fields that differ", async ({ a
   await expectAccessible(admin);
 });
 
+test("a job is deleted from its own page, after a question", async ({ admin, onbeat }) => {
+  await open(admin, `/jobs/${(await onbeat.createJob("doomed")).id}`);
+  await admin.getByRole("button", { name: "Delete" }).click();
+  await admin.getByRole("dialog", { name: "Delete the job “doomed”?" }).getByRole("button", { name: "Delete" }).click();
+  await expect(admin.getByRole("heading", { name: "No jobs yet" })).toBeVisible();
+});
+
 test("the graph puts each child after its parents, and leads to them", async ({ admin, onbeat }) => {
   await onbeat.createJob("collect");
   await onbeat.createJob("check", { after: ["collect"] });
@@ -82,7 +89,7 @@ test("a viewer is offered nothing that changes a job or its runs", async ({ page
     await known;
     const main = page.getByRole("main");
     await expect(main.locator(".badge", { hasText: "Succeeded" }).first()).toBeVisible();
-    await expect(main.getByRole("button", { name: /Run now|Stop|Backfill|Rerun|Clear history/ })).toHaveCount(0);
+    await expect(main.getByRole("button", { name: /Run now|Stop|Delete|Backfill|Rerun|Clear history/ })).toHaveCount(0);
     await expect(main.getByRole("link", { name: /Edit|Copy/ })).toHaveCount(0);
   }
 });

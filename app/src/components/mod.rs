@@ -55,7 +55,7 @@ pub use polled::polled;
 pub use preview::{SchedulePreview, ZoneField, weekday};
 pub use prompts::{Prompts, Question};
 pub use rows::rows;
-pub use run_table::{open_run, run_table};
+pub use run_table::{job_run_table, open_run, run_table};
 pub use select::{Options, Select, keyword_options, labelled_options, segments};
 pub use theme::{Theme, ThemeSwitch};
 pub use tick::Tick;

@@ -16,30 +16,42 @@ pub fn open_run() -> impl Fn(Run) + Send + Sync + 'static {
 }
 
 pub fn run_table(runs: Signal<Vec<Run>>) -> AnyView {
+    table(runs, false)
+}
+
+/// For the runs of one job, whose name would be the same in every row.
+pub fn job_run_table(runs: Signal<Vec<Run>>) -> AnyView {
+    table(runs, true)
+}
+
+fn table(runs: Signal<Vec<Run>>, of_one_job: bool) -> AnyView {
     view! {
         <table class="runs">
             <thead>
                 <tr>
-                    <th>{text!(jobs.job)}</th>
+                    <th>{if of_one_job { text!(run.trigger) } else { text!(jobs.job) }}</th>
                     <th>{text!(run.state)}</th>
                     <th>{text!(run.scheduled)}</th>
                     <th>{text!(run.took)}</th>
                     <th>{text!(run.result)}</th>
                 </tr>
             </thead>
-            <tbody>{rows(move || runs.get(), |run| run.id, run_row)}</tbody>
+            <tbody>{rows(move || runs.get(), |run| run.id, move |run| run_row(run, of_one_job))}</tbody>
         </table>
     }
     .into_any()
 }
 
-fn run_row(run: Memo<Run>) -> AnyView {
+fn run_row(run: Memo<Run>, of_one_job: bool) -> AnyView {
     let Run { id, trigger, scheduled_at, .. } = *run.read_untracked();
+    let name = translated(
+        move |locale| if of_one_job { trigger.words(locale) } else { run.read().job_name.clone() },
+    );
     view! {
         <tr>
             <td class="lead">
-                <a class="name" href=href(format!("/runs/{id}"))>{move || run.read().job_name.clone()}</a>
-                <span class="detail">
+                <a class="name" href=href(format!("/runs/{id}"))>{name}</a>
+                <span class="detail" hidden=of_one_job>
                     {translated(move |locale| format!("{} · {}", run.read().group, trigger.words(locale)))}
                 </span>
             </td>

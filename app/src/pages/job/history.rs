@@ -8,7 +8,7 @@ use onbeat_model::{Job, Run, RunFilter, RunState};
 
 use crate::api::runs::list_runs;
 use crate::clock::Clock;
-use crate::components::{BarChart, Bars, Column, Series, duration, polled, run_table};
+use crate::components::{BarChart, Bars, Column, Series, duration, job_run_table, polled};
 use crate::href;
 use crate::i18n::Locale;
 use crate::language::{Choice, Words, say, text};
@@ -53,7 +53,7 @@ pub fn History(job: Memo<Job>) -> impl IntoView {
             </header>
             <p class="card-note" hidden=move || !never_ran()>{text!(runs.none)}</p>
             <div class="ruled" hidden=move || runs.read().is_empty()>
-                {run_table(Signal::derive(move || runs.read().iter().take(LISTED).cloned().collect()))}
+                {job_run_table(Signal::derive(move || runs.read().iter().take(LISTED).cloned().collect()))}
             </div>
         </section>
     }
