@@ -92,6 +92,7 @@ fn calendar_form(old: Option<Calendar>, taken: Vec<String>) -> AnyView {
                         label=text!(calendars.excluded)
                         value=excluded
                         hint=text!(calendars.excluded_hint)
+                        example="2027-10-01..2027-10-07"
                         code=true
                         multiline=true
                     />
@@ -100,6 +101,7 @@ fn calendar_form(old: Option<Calendar>, taken: Vec<String>) -> AnyView {
                         label=text!(calendars.working)
                         value=working
                         hint=text!(calendars.working_hint)
+                        example="2027-10-09"
                         code=true
                         multiline=true
                     />

@@ -69,7 +69,7 @@ fn Numbers(overview: Memo<Overview>) -> impl IntoView {
             <a class="card tile plain" href=href(path)>
                 <span class="muted">{label}</span>
                 <strong>{move || overview.with(main)}</strong>
-                <span class="detail">{aside}" "{move || overview.with(other)}</span>
+                <span class="detail">{aside}{move || overview.with(other)}</span>
             </a>
         }
     };

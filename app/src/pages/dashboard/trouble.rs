@@ -43,7 +43,7 @@ pub fn Trouble(overview: Memo<Overview>) -> impl IntoView {
                 <h2>{text!(dashboard.trouble)}</h2>
                 <div class="actions" hidden=all_listed>
                     <a class="button quiet" href=href("/jobs?status=failing")>
-                        {text!(dashboard.all_failing)}" "{move || overview.read().failing_jobs}
+                        {text!(dashboard.all_failing)}{move || overview.read().failing_jobs}
                     </a>
                 </div>
             </header>
