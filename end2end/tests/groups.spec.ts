@@ -72,7 +72,7 @@ test("an empty group shows how to connect, and its executor can be drained", asy
   const card = admin.getByRole("region", { name: "billing" });
   for (const [name, line] of [
     ["Rust", `.server("${onbeat.url}")`],
-    ["Java", "xxl.job.executor.appname=billing"],
+    ["Java", 'setAppname("billing")'],
     ["Go", `xxl.ServerAddr("${onbeat.url}")`],
     ["Python", `xxl_admin_baseurl="${onbeat.url}/api/"`],
     ["Standalone", "--group='billing'"],

@@ -29,12 +29,21 @@ let executor = Executor::builder({name})
 executor.start().await?.run_until(tokio::signal::ctrl_c()).await;"#
             ),
             Self::Java => format!(
-                "# application.properties (com.xuxueli:xxl-job-core)
-xxl.job.admin.addresses={server}
-xxl.job.executor.appname={}
-xxl.job.accessToken=${{ONBEAT_EXECUTOR_TOKEN}}
-xxl.job.admin.accessToken=${{ONBEAT_EXECUTOR_TOKEN}}",
-                as_property(group)
+                r#"// com.xuxueli:xxl-job-core, in a Spring @Configuration class
+@Bean
+public static XxlJobSpringExecutor xxlJobExecutor() {{
+    XxlJobSpringExecutor executor = new XxlJobSpringExecutor();
+    executor.setAdminAddresses("{server}");
+    executor.setAppname({name});
+    executor.setAccessToken(System.getenv("ONBEAT_EXECUTOR_TOKEN"));
+    executor.setLogPath("logs/xxl-job");
+    return executor;
+}}
+
+@XxlJob("hello")
+public void hello() {{
+    XxlJobHelper.log("Hello, {{}}!", XxlJobHelper.getJobParam());
+}}"#
             ),
             Self::Go => format!(
                 r#"// import xxl "github.com/xxl-job/xxl-job-executor-go"
@@ -72,15 +81,6 @@ app.run_executor()"#
     }
 }
 
-/// Java reads a properties file as Latin-1.
-fn as_property(text: &str) -> String {
-    let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii() && byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    text.encode_utf16().map(escape).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,7 +91,7 @@ mod tests {
             (Platform::Rust, r#"builder("账'\"\\")"#),
             (Platform::Go, r#"RegistryKey("账'\"\\")"#),
             (Platform::Python, r#"executor_app_name="账'\"\\","#),
-            (Platform::Java, r#"appname=\u8d26'"\u005c"#),
+            (Platform::Java, r#"setAppname("账'\"\\")"#),
             (Platform::Standalone, r#"--group='账'\''"\'"#),
         ] {
             assert!(platform.lines("http://onbeat.example", r#"账'"\"#).contains(quoted), "{quoted}");
