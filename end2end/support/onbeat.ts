@@ -45,11 +45,12 @@ export class Onbeat {
   }
 
   /** Starts the demo executor, whose handlers are `hello`, `report` and `flaky`. */
-  connectExecutor(group: string, token: string): void {
+  connectExecutor(group: string, token: string, name = `worker-${this.#executors.length + 1}`): void {
     const executor = new Program("examples/demo", [], {
       ONBEAT_SERVER: this.url,
       ONBEAT_GROUP: group,
       ONBEAT_EXECUTOR_TOKEN: token,
+      ONBEAT_EXECUTOR_NAME: name,
       ONBEAT_EXECUTOR_LOG_DIR: path.join(this.#folder, `logs-${this.#executors.length}`),
     });
     this.#executors.push(executor);

@@ -91,6 +91,21 @@ test("markup in names, parameters and logs shows literally", async ({ admin, onb
   await expect(field(admin, "Parameters")).toHaveValue(markup);
 });
 
+test("markup in the names of executors, users, tokens, calendars and handlers shows literally", async ({ admin, onbeat }) => {
+  const markup = `"><img src=x onerror=alert(1)><b>&amp;`;
+  onbeat.connectExecutor("demo", (await onbeat.createGroup("demo")).token, markup);
+  const user = await onbeat.createUser(markup);
+  await onbeat.rest("POST", `users/${user.id}/tokens`, { name: markup });
+  await onbeat.rest("PUT", `calendars/${encodeURIComponent(markup)}`, {});
+  const job = await onbeat.createJob("plain", { task: { handler: markup }, owner: markup });
+
+  for (const url of ["/groups", "/users", `/users/${user.id}/edit`, "/calendars", "/jobs", `/jobs/${job.id}`, "/jobs/new", "/audit"]) {
+    await open(admin, url);
+    await expect(admin.getByRole("main"), url).toContainText(markup);
+    await expect(admin.locator("img, b"), url).toHaveCount(0);
+  }
+});
+
 test("a form that has lain open undoes nobody's change", async ({ admin, onbeat, expectedErrors }) => {
   expectedErrors.push(/status of 409/);
   const [user, group] = [await onbeat.createUser("dana"), await onbeat.createGroup("billing")];

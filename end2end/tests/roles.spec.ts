@@ -3,18 +3,20 @@ import { serverFunctions } from "../support/functions.ts";
 
 const given = (right: boolean) => (right ? 200 : 403);
 
-for (const { role, operates, edits } of [
-  { role: "viewer", operates: false, edits: false },
-  { role: "operator", operates: true, edits: false },
-  { role: "editor", operates: true, edits: true },
+for (const { role, operates, edits, scripts } of [
+  { role: "viewer", operates: false, edits: false, scripts: false },
+  { role: "operator", operates: true, edits: false, scripts: false },
+  { role: "editor", operates: true, edits: true, scripts: false },
+  { role: "editor", operates: true, edits: true, scripts: true },
 ]) {
-  test(`the ${role} is offered, and allowed, only what the role gives`, async ({ page, onbeat, expectedErrors }) => {
+  const who = scripts ? "editor of scripts" : role;
+  test(`the ${who} is offered, and allowed, only what the role gives`, async ({ page, onbeat, expectedErrors }) => {
     expectedErrors.push(/status of 403/);
     const demo = await onbeat.rest<{ id: number; token: string }>("POST", "groups", { name: "demo", scripts: true });
     onbeat.connectExecutor("demo", demo.token);
     const secret = await onbeat.createGroup("secret");
     const [job, hidden] = [await onbeat.createJob("ours"), await onbeat.createJob("theirs", { group: "secret" })];
-    const [dana, other] = [await onbeat.createUser("dana", [{ group: "demo", role }]), await onbeat.createUser("other")];
+    const [dana, other] = [await onbeat.createUser("dana", [{ group: "demo", role, scripts }]), await onbeat.createUser("other")];
     await signInAs(page, onbeat, "dana");
 
     await open(page, "/groups");
@@ -43,6 +45,16 @@ for (const { role, operates, edits } of [
       ["get_job", { id: hidden.id }, 404],
       ["stop_job", { id: hidden.id }, 404],
       ["get_group", { id: secret.id }, 404],
+      ["start_job", { id: hidden.id }, 404],
+      ["trigger_job", { id: hidden.id, request: {} }, 404],
+      ["update_job", { id: hidden.id, draft }, 404],
+      ["delete_job", { id: hidden.id }, 404],
+      ["backfill_job", { id: hidden.id, request: { from: "2020-01-01", to: "2020-01-02" } }, 404],
+      ["purge_runs", { request: { before: "2020-01-01", job: hidden.id } }, 404],
+      ["preview_schedule", { request: { every: 5, job: hidden.id } }, 404],
+      ["rerun", { id: hiddenRun.id, request: {} }, 404],
+      ["drain_executor", { id: secret.id, request: { executor: executors[0]?.address, drained: true } }, 404],
+      ["cancel_chain", { id: run.id }, given(operates)],
       ["stop_job", { id: job.id }, given(operates)],
       ["trigger_job", { id: job.id, request: {} }, given(operates)],
       ["start_job", { id: job.id }, given(operates)],
@@ -65,7 +77,7 @@ for (const { role, operates, edits } of [
       ["delete_calendar", { name: "mine" }, 403],
       ["list_users", {}, 403],
       ["create_job", { draft }, given(edits)],
-      ["create_job", { draft: script }, 403],
+      ["create_job", { draft: script }, given(scripts)],
       ["update_job", { id: job.id, draft: { ...draft, name: "ours" } }, given(edits)],
       ["create_group", { draft: { name: "mine" } }, 403],
       ["update_group", { id: demo.id, draft: { name: "demo", tokenless: true } }, 403],

@@ -1,7 +1,7 @@
 //! The executor behind `scripts/run --demo`.
 //!
-//! It reads `ONBEAT_SERVER` and `ONBEAT_EXECUTOR_TOKEN`, and optionally `ONBEAT_GROUP` (by default `demo`) and
-//! `ONBEAT_EXECUTOR_LOG_DIR`, where undelivered results wait.
+//! It reads `ONBEAT_SERVER` and `ONBEAT_EXECUTOR_TOKEN`, and optionally `ONBEAT_GROUP` (by default `demo`),
+//! `ONBEAT_EXECUTOR_NAME` and `ONBEAT_EXECUTOR_LOG_DIR`, where undelivered results wait.
 
 use std::env;
 use std::io::{self, IsTerminal};
@@ -23,6 +23,9 @@ async fn main() -> anyhow::Result<()> {
         .handler("hello", hello)
         .handler("report", report)
         .handler("flaky", flaky);
+    if let Ok(name) = env::var("ONBEAT_EXECUTOR_NAME") {
+        executor = executor.name(name);
+    }
     if let Some(folder) = env::var_os("ONBEAT_EXECUTOR_LOG_DIR") {
         executor = executor.state_dir(folder);
     }
