@@ -1,35 +1,39 @@
 import type { Page } from "@playwright/test";
 
-import { expect, test } from "../support/fixtures.ts";
-import { populate, shoot } from "./scene.ts";
+import { expect, signInAs, test } from "../support/fixtures.ts";
+import { populate, populateSettings, shoot } from "./scene.ts";
 
 const SCREENS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 800 } };
 const LISTS = ["/", "/jobs", "/runs", "/groups", "/calendars", "/users", "/audit", "/account"];
-const FORMS = ["/jobs/new", "/cron", "/groups/new", "/calendars/edit", "/calendars/import", "/account/tokens/new"];
+const FORMS = ["/jobs/new", "/cron", "/groups/new", "/calendars/edit", "/calendars/import", "/account/tokens/new", "/account/password"];
 
-async function shootAll(page: Page, look: string, urls: string[]): Promise<void> {
+async function shootAll(page: Page, look: string, urls: string[], unfold = false): Promise<void> {
   for (const url of urls) {
-    await shoot(page, url, `${look}${url.replaceAll(/\/\d+/g, "-one").replaceAll("/", "-")}`, true);
+    await shoot(page, url, `${look}${url.replaceAll(/\/\d+/g, "-one").replaceAll("/", "-")}`, true, unfold);
     const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
     expect.soft(overflow, `${url} scrolls sideways`).toBeLessThanOrEqual(0);
   }
 }
 
-for (const [screen, viewport] of Object.entries(SCREENS)) {
-  for (const locale of ["en-GB", "zh-CN"]) {
-    for (const colorScheme of ["light", "dark"] as const) {
-      const look = `${screen}-${locale}-${colorScheme}`;
-      test.describe(() => {
-        test.use({ viewport, locale, colorScheme });
+const LOOKS = (["desktop", "phone"] as const).flatMap((screen) =>
+  ["en-GB", "zh-CN"].flatMap((locale) => (["light", "dark"] as const).map((colorScheme) => ({ screen, locale, colorScheme }))),
+);
 
-        test(`every page fits: ${look}`, async ({ admin, onbeat }) => {
-          await shootAll(admin, `${look}-empty`, LISTS);
-          const { job, run, group, user } = await populate(onbeat);
-          const details = [`/jobs/${job.id}`, `/runs/${run.id}`, `/groups/${group.id}/token`, `/users/${user.id}/edit`];
-          await shootAll(admin, `${look}-full`, [...LISTS, ...FORMS, ...details]);
-          await expect(admin.getByRole("heading", { level: 1 })).toBeVisible();
-        });
-      });
-    }
-  }
+for (const { screen, locale, colorScheme } of [...LOOKS, { screen: "desktop", locale: "zh-TW", colorScheme: "light" } as const]) {
+  const look = `${screen}-${locale}-${colorScheme}`;
+  test.describe(() => {
+    test.use({ viewport: SCREENS[screen], locale, colorScheme });
+
+    test(`every page fits: ${look}`, async ({ page, onbeat }) => {
+      await shootAll(page, `${look}-empty`, ["/login"]);
+      await signInAs(page, onbeat, "admin");
+      await shootAll(page, `${look}-empty`, LISTS);
+      const { job, run, group, user } = await populate(onbeat);
+      const script = await populateSettings(onbeat, user);
+      const details = [`/jobs/${job.id}`, `/runs/${run.id}`, `/groups/${group.id}/token`, `/users/${user.id}/edit`];
+      await shootAll(page, `${look}-full`, [...LISTS, ...FORMS, ...details]);
+      await shootAll(page, `${look}-unfolded`, [`/jobs/${script.id}`, `/jobs/${script.id}/edit`, "/audit"], true);
+      await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
+    });
+  });
 }

@@ -45,10 +45,35 @@ export async function populate(onbeat: Onbeat): Promise<Scene> {
   return { job, run, group, user };
 }
 
-export async function shoot(page: Page, url: string, name: string, fullPage: boolean): Promise<void> {
+/** Adds a calendar, tokens, and a script job that uses most settings and has been edited. */
+export async function populateSettings(onbeat: Onbeat, user: { id: number }): Promise<Job> {
+  const workdays = { weekdays: ["mon", "tue", "wed", "thu", "fri"], windows: [{ from: "09:00", to: "18:00" }] };
+  await onbeat.rest("PUT", "calendars/workdays", { ...workdays, excluded: ["2099-10-01..2099-10-07"], working: ["2099-10-10"] });
+  for (const owner of [1, user.id]) {
+    await onbeat.rest("POST", `users/${owner}/tokens`, { name: "deploy", scope: "operator", groups: ["billing"] });
+  }
+  await onbeat.rest("POST", "groups", { name: "hosts", scripts: true });
+  const task = (days: number) => ({ script: { language: "shell", source: `# Old logs\nfind "$1" -mtime +${days} -print\n` } });
+  const job = await onbeat.createJob("old-logs", {
+    group: "hosts",
+    description: "Lists the logs that can be archived",
+    schedule: { cron: "0 0 10 * * ?", zone: "Asia/Shanghai", calendar: "workdays" },
+    task: task(30),
+    route: "broadcast",
+    shards: 2,
+    shard_params: ["/var/log", "/srv/log\n/opt/log"],
+    after: ["billing/invoices"],
+  });
+  return onbeat.rest("PUT", `jobs/${job.id}`, { ...job, task: task(14), retries: 2, timeout: "10m", overlap: "skip" });
+}
+
+export async function shoot(page: Page, url: string, name: string, fullPage: boolean, unfold = false): Promise<void> {
   await open(page, url);
   // The charts load last.
   await page.waitForLoadState("networkidle");
+  for (const summary of unfold ? await page.locator("main summary:visible").all() : []) {
+    await summary.evaluate((element) => element.parentElement?.setAttribute("open", ""));
+  }
   const file = path.join(process.env.ONBEAT_SCREENSHOTS ?? "", `${name}.png`);
   await page.screenshot({ path: file, fullPage, animations: "disabled" });
 }

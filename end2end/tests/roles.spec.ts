@@ -10,6 +10,7 @@ for (const { role, operates, edits, scripts } of [
   { role: "editor", operates: true, edits: true, scripts: true },
 ]) {
   const who = scripts ? "editor of scripts" : role;
+
   test(`the ${who} is offered, and allowed, only what the role gives`, async ({ page, onbeat, expectedErrors }) => {
     expectedErrors.push(/status of 403/);
     const demo = await onbeat.rest<{ id: number; token: string }>("POST", "groups", { name: "demo", scripts: true });
