@@ -63,7 +63,7 @@ impl Dialer {
     pub fn new(urls: Vec<Url>, token: Option<&str>) -> Result<Self, StartError> {
         let mut headers = HeaderMap::new();
         if let Some(token) = token {
-            let mut bearer = HeaderValue::from_str(&format!("Bearer {token}")).map_err(|_| {
+            let mut bearer = HeaderValue::from_bytes(format!("Bearer {token}").as_bytes()).map_err(|_| {
                 StartError::setting("token", "contains a line break or another control character")
             })?;
             bearer.set_sensitive(true);

@@ -14,8 +14,8 @@ pub(crate) struct Credentials {
 
 impl Credentials {
     pub fn new(group: &str, token: Option<&str>) -> Result<Self, StartError> {
-        let header = |name, text| {
-            HeaderValue::from_str(text)
+        let header = |name, text: &str| {
+            HeaderValue::from_bytes(text.as_bytes())
                 .map_err(|_| StartError::setting(name, "contains a line break or another control character"))
         };
         let mut token = header("token", token.unwrap_or_default())?;

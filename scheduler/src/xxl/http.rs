@@ -83,7 +83,10 @@ impl Client {
         timeout: Duration,
     ) -> Result<Reply<T>, Failure> {
         let request = self.http.post(target.address.url(path)).timeout(timeout).json(body);
-        let request = request.header(TOKEN_HEADER, &target.token).header(APP_NAME_HEADER, &target.group_name);
+        // As bytes, because a header given as text must be ASCII.
+        let request = request
+            .header(TOKEN_HEADER, target.token.as_bytes())
+            .header(APP_NAME_HEADER, target.group_name.as_bytes());
         let response = request.send().await.map_err(|error| match cause(&error) {
             cause if error.is_connect() || error.is_builder() => Failure::NoConnection(cause),
             cause => Failure::Broken(cause),

@@ -191,3 +191,23 @@ async fn a_draining_executor_passes_a_run_on_but_a_proxys_error_never_does() {
         assert_eq!(second.calls("/run").len(), usize::from(moves));
     }
 }
+
+#[tokio::test]
+async fn a_group_and_a_token_that_are_not_ascii_work_on_the_link_and_listening() {
+    let (group, token) = ("订单服务", "所有分组的令牌");
+    let server =
+        Server::start_with(&[("ONBEAT_API_TOKEN", API_TOKEN), ("ONBEAT_EXECUTOR_TOKEN", token)]).await;
+    let builder = || {
+        let builder = onbeat_executor::Executor::builder(group).server(&server.url).token(token);
+        builder.handler("hello", |_: onbeat_executor::Run| async { Ok("你好") })
+    };
+    let listening = builder().listen(([127, 0, 0, 1], 0)).log_dir(server.folder.path().join("logs"));
+    let executors = [builder().start().await.unwrap(), listening.start().await.unwrap()];
+    for executor in &executors {
+        server.await_executor(executor.address(), "live").await;
+    }
+
+    let run = server.trigger(&server.job("hello", json!({"group": group, "route": "broadcast"})).await).await;
+
+    assert_eq!(server.await_run(&run, "succeeded").await["message"], "你好\n你好");
+}
