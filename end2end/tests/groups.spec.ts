@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 
 import { expectAccessible } from "../support/axe.ts";
 import { expect, field, open, row, test } from "../support/fixtures.ts";
+import { talkativeExecutor } from "../support/talkative.ts";
 
 test("addresses are entered by hand, and a bad one is pointed out", async ({ admin, onbeat }) => {
   // The server's own address is the one place that a test may safely have it call.
@@ -111,4 +112,14 @@ test("a group is deleted only when no job uses it", async ({ admin, onbeat, expe
   await remove("spare");
   await expect(admin.getByRole("region", { name: "spare" })).toBeHidden();
   await expect(admin.getByRole("region", { name: "demo" })).toBeVisible();
+});
+
+test("an unreachable executor and the run that waits for it each say what to look at", async ({ admin, onbeat }) => {
+  const closed = await talkativeExecutor([]);
+  closed.stop();
+  await onbeat.rest("POST", "groups", { name: "demo", addresses: [closed.address] });
+  await open(admin, `/runs/${(await onbeat.trigger(await onbeat.createJob("tick"))).id}`);
+  await expect(admin.getByText("It is due, but has not started")).toBeVisible();
+  await admin.getByRole("link", { name: "Groups" }).click();
+  await expect(admin.getByText("check that it is running")).toBeVisible();
 });

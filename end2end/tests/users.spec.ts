@@ -110,3 +110,12 @@ test("an API token is shown once, keeps to its scope and groups, and is revoked"
   await expect(row(page, "deploy")).toBeHidden();
   expect(await status("GET", `jobs/${job.id}`)).toBe(401);
 });
+
+test("a user without a role is told why there is nothing to see", async ({ page, onbeat }) => {
+  await onbeat.createUser("dana");
+  await signInAs(page, onbeat, "dana");
+  for (const url of ["/", "/jobs", "/groups"]) {
+    await open(page, url);
+    await expect(page.getByText("You have no role in any group yet"), url).toBeVisible();
+  }
+});

@@ -49,6 +49,10 @@ impl Me {
         self.may(if job.spec.code().is_some() { Right::EditScripts } else { Right::Edit }, &job.spec.group)
     }
 
+    pub fn has_no_role(self) -> bool {
+        self.0.read().as_ref().is_some_and(|user| !user.admin && user.grants.is_empty())
+    }
+
     pub fn is_admin(self) -> bool {
         self.0.read().as_ref().is_some_and(|user| user.admin)
     }

@@ -54,6 +54,9 @@ fn dashboard(data: Memo<(Overview, bool)>, query: Query) -> AnyView {
             (true, true) => {
                 (text!(jobs.none), text!(jobs.explanation), text!(jobs.create_first), "/jobs/new")
             }
+            _ if me.has_no_role() => {
+                (text!(jobs.none), text!(executors.no_role), text!(account.title), "/account")
+            }
             (false, _) => (text!(jobs.none), text!(jobs.explanation), text!(jobs.show), "/jobs"),
         };
         view! { <Empty title advice step href /> }.into_any()

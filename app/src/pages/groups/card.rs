@@ -1,6 +1,6 @@
 use leptos::prelude::*;
 use leptos_router::location::Url;
-use onbeat_model::{Group, Right};
+use onbeat_model::{Executor, ExecutorState, Group, Right};
 
 use super::NewToken;
 use super::connect::Connect;
@@ -48,6 +48,11 @@ pub fn group_card(group: Memo<Group>) -> AnyView {
 
 fn executors(group: Memo<Group>) -> AnyView {
     let none = move || group.read().executors.is_empty();
+    let cannot_call = move || {
+        let is_it =
+            |executor: &Executor| executor.state == ExecutorState::Unreachable && !executor.address.is_link();
+        group.read().executors.iter().any(is_it)
+    };
     let source = translated(move |locale| match group.read().addresses.is_empty() {
         true => say!(locale, groups.automatic),
         false => say!(locale, groups.by_hand),
@@ -78,6 +83,7 @@ fn executors(group: Memo<Group>) -> AnyView {
             </thead>
             <tbody>{executors}</tbody>
         </table>
+        <p class="card-note" hidden=move || !cannot_call()>{text!(executors.cannot_call)}</p>
     }
     .into_any()
 }

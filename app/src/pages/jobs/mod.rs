@@ -75,7 +75,11 @@ fn job_list(overview: Memo<Overview>, query: Query) -> AnyView {
     let empty = move || {
         let (title, advice, step, href) = match no_jobs.get().then(|| (no_groups.get(), filtered.get()))? {
             (_, false) if !may_anywhere(me, Right::Edit) => {
-                return Some(view! { <div class="card empty"><h2>{text!(jobs.none)}</h2></div> }.into_any());
+                let advice =
+                    if me.has_no_role() { text!(executors.no_role) } else { text!(jobs.explanation) };
+                let notice =
+                    view! { <div class="card empty"><h2>{text!(jobs.none)}</h2> <p>{advice}</p></div> };
+                return Some(notice.into_any());
             }
             (true, false) if me.is_admin() => {
                 (text!(jobs.no_group), text!(groups.explanation), text!(groups.create_first), "/groups/new")

@@ -6,6 +6,7 @@ mod lines;
 mod log;
 mod timeline;
 
+use chrono::TimeDelta;
 use leptos::prelude::*;
 use onbeat_model::{RerunRequest, Right, Run, RunId, RunState, Time, Trigger};
 
@@ -21,6 +22,8 @@ use crate::components::{
 use crate::href;
 use crate::i18n::Locale;
 use crate::language::{Words, outcome, say, text, translated};
+
+const NOTICEABLE_WAIT: TimeDelta = TimeDelta::seconds(2);
 
 #[component]
 pub fn RunPage() -> impl IntoView {
@@ -95,18 +98,21 @@ fn progress(run: &Run) -> Option<u8> {
     u8::try_from(100_u32.saturating_sub(left.div_ceil(shards))).ok()
 }
 
-fn lateness(run: &Run, locale: Locale) -> Option<String> {
+fn lateness(run: &Run, now: Time, locale: Locale) -> Option<String> {
     if run.trigger == Trigger::Misfire {
         return Some(say!(locale, run.late_misfire));
     }
     let due_at = run.attempts.iter().map(|attempt| attempt.due_at).min()?;
+    if run.state == RunState::Queued && run.started_at.is_none() {
+        return (now - due_at > NOTICEABLE_WAIT).then(|| say!(locale, run.waiting));
+    }
     let waited = run.started_at.filter(|_| run.late)? - due_at;
     Some(say!(locale, run.late_waited, span = duration(waited, locale)))
 }
 
 #[component]
 fn Facts(run: Memo<Run>) -> impl IntoView {
-    let zone = Clock::get().zone;
+    let Clock { now, zone } = Clock::get();
     let instant = move |pick: fn(&Run) -> Option<Time>| {
         let shown = move || match run.with(pick) {
             Some(at) => {
@@ -119,7 +125,7 @@ fn Facts(run: Memo<Run>) -> impl IntoView {
     };
     let took = move || run.with(|run| view! { <Took from=run.started_at until=run.ended_at /> });
     let result = translated(move |locale| run.with(|run| outcome(&run.reason, &run.message, locale)));
-    let why_late = translated(move |locale| lateness(&run.read(), locale).unwrap_or_default());
+    let why_late = translated(move |locale| lateness(&run.read(), now.get(), locale).unwrap_or_default());
     let original = run.read_untracked().rerun_of.map(|id| {
         let link = view! { <a class="link" href=href(format!("/runs/{id}"))>{id.to_string()}</a> };
         fact(text!(run.rerun_of), link.into_any())
