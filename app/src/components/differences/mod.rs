@@ -7,7 +7,8 @@ use leptos::prelude::*;
 use onbeat_model::{Action, AuditEvent};
 
 use self::compare::{Difference, differences};
-use self::words::{field_words, value_words};
+use self::words::{field_words, instant, value_words};
+use super::ExactTime;
 use crate::language::{say, translated};
 
 /// Changes longer than either are folded away.
@@ -24,7 +25,10 @@ pub fn what_changed(event: &AuditEvent) -> Option<AnyView> {
         let name = if event.action == Action::ReplaceGroupToken { "token_overlap" } else { &field };
         let [before, after] = [before, after].map(|value| {
             let (field, value) = (name.to_owned(), value?);
-            Some(translated(move |locale| value_words(&field, &value, locale)))
+            Some(match instant(&field, &value) {
+                Some(at) => view! { <ExactTime at /> }.into_any(),
+                None => translated(move |locale| value_words(&field, &value, locale)).into_any(),
+            })
         });
         let label = field_words(name);
         view! {

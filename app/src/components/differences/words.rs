@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use leptos::prelude::*;
-use onbeat_model::{Misfire, Overlap, Role, Route, Span};
+use onbeat_model::{Misfire, Overlap, Role, Route, Span, Time};
 use serde_json::Value;
 
 use crate::components::weekday;
@@ -110,6 +110,11 @@ pub fn value_words(path: &str, value: &Value, locale: Locale) -> String {
         Value::Object(parts) => parts.values().map(each).collect::<Vec<_>>().join(" – "),
         other => other.to_string(),
     }
+}
+
+pub fn instant(path: &str, value: &Value) -> Option<Time> {
+    let paths = ["schedule.at", "schedule.start", "schedule.end", "created_at", "expires_at"];
+    value.as_str().filter(|_| paths.contains(&path))?.parse().ok()
 }
 
 fn is_span(path: &str) -> bool {

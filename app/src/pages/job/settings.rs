@@ -23,6 +23,10 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
         Task::Script(script) => script.source.clone(),
         _ => String::new(),
     });
+    let shard_params = Signal::derive(move || {
+        let line = |(index, params)| format!("{index} = {params}");
+        spec.read().shard_params.iter().map(line).collect::<Vec<_>>().join("\n")
+    });
 
     view! {
         <section class="card">
@@ -56,6 +60,7 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {setting(text!(job_page.retention), |spec, locale| span(spec.retention, locale))}
                 {setting(text!(job_page.failure_retention), |spec, locale| span(spec.failure_retention, locale))}
                 {verbatim(text!(job.params), Signal::derive(move || spec.read().params.clone()))}
+                {verbatim(text!(job_form.shard_params), shard_params)}
                 {verbatim(text!(job_page.script), source)}
             </dl>
         </section>
