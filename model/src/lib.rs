@@ -8,6 +8,7 @@ mod address;
 mod audit;
 mod calendar;
 pub mod cron;
+mod definitions;
 mod group;
 mod id;
 mod input;
@@ -26,6 +27,7 @@ pub use access::*;
 pub use address::Address;
 pub use audit::*;
 pub use calendar::{Calendar, CalendarDraft, Day, Window, WindowDraft};
+pub use definitions::*;
 pub use group::{
     AddressDraft, DrainRequest, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken,
     ListedAddress, Offer, TokenRequest,

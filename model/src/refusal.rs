@@ -39,7 +39,7 @@ impl From<Vec<FieldError>> for Refusal {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Subject {
     Group,
@@ -162,6 +162,9 @@ pub enum Flaw {
     Cycle { path: Vec<String> },
     #[error("This release does not offer that.")]
     NotOffered,
+    /// Why one of the many things in a request was refused.
+    #[error(transparent)]
+    Refused(Box<Refusal>),
     /// A document that could not be parsed; `detail` is the parser's message.
     #[error("{detail}")]
     Unreadable { detail: String },

@@ -1,6 +1,7 @@
 //! The `onbeat` program.
 
 mod bearer;
+mod cli;
 mod console;
 mod executors;
 mod link;
@@ -15,7 +16,7 @@ mod settings;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// A distributed job scheduler.
 #[derive(Parser)]
@@ -30,6 +31,8 @@ enum Command {
         #[command(flatten)]
         folder: settings::DataFolder,
     },
+    #[command(flatten)]
+    Client(Box<cli::Command>),
 }
 
 #[tokio::main]
@@ -37,6 +40,7 @@ async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(settings) => serve::serve(*settings).await,
         Command::ResetPassword { user, folder } => reset_password(&user, &folder).await,
+        Command::Client(command) => return command.run(Command::command).await,
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -8,6 +8,7 @@ use onbeat_scheduler::{Loopback, Retention, Settings};
 
 use crate::proxies::TrustedProxies;
 
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// What XXL-JOB ships with, and so what anyone would try first.
 const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
 
@@ -28,7 +29,7 @@ impl DataFolder {
 #[derive(clap::Args)]
 pub struct ServeSettings {
     /// The one address for the console, REST and executors
-    #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
     pub listen: String,
 
     /// The form of the server's own log: text or json

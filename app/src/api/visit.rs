@@ -101,7 +101,10 @@ pub fn status_of(refusal: &Refusal) -> StatusCode {
         Refusal::Invalid(errors) if errors.iter().all(|error| error.flaw == Flaw::Taken) => {
             StatusCode::CONFLICT
         }
-        Refusal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        Refusal::Invalid(errors) => match errors.first().map(|error| &error.flaw) {
+            Some(Flaw::Refused(cause)) => status_of(cause),
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        },
         Refusal::Forbidden => StatusCode::FORBIDDEN,
         Refusal::NotFound(_) => StatusCode::NOT_FOUND,
         Refusal::Conflict(_) => StatusCode::CONFLICT,

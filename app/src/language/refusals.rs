@@ -93,6 +93,7 @@ impl Words for Flaw {
             Self::BadPlaceholder { text } => say!(locale, flaw.bad_placeholder, text),
             Self::Cycle { path } => say!(locale, flaw.cycle, path = path.join(" → ")),
             Self::NotOffered => say!(locale, flaw.not_offered),
+            Self::Refused(refusal) => refusal.words(locale),
             Self::Unreadable { detail } => say!(locale, flaw.unreadable, detail),
         }
     }

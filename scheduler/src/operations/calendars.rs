@@ -7,7 +7,8 @@ use onbeat_model::{
 use super::groups::NAMED_JOBS;
 use super::{Caller, Edit, Scheduler, check_revision, job_rules};
 use crate::holidays;
-use crate::store::{calendars, jobs};
+use crate::record::{AuditEntry, JobRecord};
+use crate::store::{Db, calendars, jobs};
 
 impl Scheduler {
     /// By name.
@@ -93,21 +94,33 @@ impl Scheduler {
         mut calendar: Calendar,
         if_revision: Option<i64>,
     ) -> Result<Calendar, Refusal> {
-        let old = calendars::get(&edit.db, &calendar.name).await?;
-        let revision = old.as_ref().map_or(0, |old| old.revision);
-        check_revision(if_revision, revision)?;
-        let (before, after) = (old.as_ref().map(CalendarDraft::from), CalendarDraft::from(&calendar));
-        calendar.revision = revision + i64::from(before.as_ref() != Some(&after));
-        let entry = self.audit(caller, Action::SaveCalendar, &calendar.name).before(&before).after(&after);
-        calendars::save(&edit.db, &calendar).await?;
-        let mut users = Vec::new();
-        for job in jobs::with_calendar(&edit.db, &calendar.name).await? {
-            let job = job.revised(entry.at);
-            jobs::update(&edit.db, &job).await?;
-            users.push(job);
-        }
+        let (users, entry) = self.write_calendar(&edit.db, caller, &mut calendar, if_revision).await?;
         let told = calendar.clone();
         edit.finish(entry, |engine| engine.calendar_changed(told, users)).await?;
         Ok(calendar)
+    }
+
+    /// Also revises the jobs that name it, and gives them.
+    pub(super) async fn write_calendar(
+        &self,
+        db: &impl Db,
+        caller: &Caller,
+        calendar: &mut Calendar,
+        if_revision: Option<i64>,
+    ) -> Result<(Vec<JobRecord>, AuditEntry), Refusal> {
+        let old = calendars::get(db, &calendar.name).await?;
+        let revision = old.as_ref().map_or(0, |old| old.revision);
+        check_revision(if_revision, revision)?;
+        let (before, after) = (old.as_ref().map(CalendarDraft::from), CalendarDraft::from(&*calendar));
+        calendar.revision = revision + i64::from(before.as_ref() != Some(&after));
+        let entry = self.audit(caller, Action::SaveCalendar, &calendar.name).before(&before).after(&after);
+        calendars::save(db, calendar).await?;
+        let mut users = Vec::new();
+        for job in jobs::with_calendar(db, &calendar.name).await? {
+            let job = job.revised(entry.at);
+            jobs::update(db, &job).await?;
+            users.push(job);
+        }
+        Ok((users, entry))
     }
 }

@@ -58,12 +58,10 @@ impl Scheduler {
 
     pub async fn create_group(&self, caller: &Caller, draft: &GroupDraft) -> Result<GroupWithToken, Refusal> {
         caller.require_admin()?;
-        let mut group = apply(draft.validate()?, GroupId(0), secret::generate(TOKEN_LENGTH), &[]);
+        let spec = draft.validate()?;
         let edit = self.begin_edit().await?;
-        check_name(&edit.db, &group).await?;
-        groups::insert(&edit.db, &mut group).await?;
+        let (group, entry) = self.write_new_group(&edit.db, caller, spec).await?;
         let (id, token) = (group.id, group.token.clone());
-        let entry = self.audit_group(caller, Action::CreateGroup, &group).after(&settings(&group));
         edit.finish(entry, |engine| engine.group_changed(group)).await?;
         Ok(GroupWithToken { group: self.get_group(caller, id).await?, token })
     }
@@ -83,20 +81,44 @@ impl Scheduler {
             old_token: old.old_token.clone(),
             ..apply(spec, id, old.token.clone(), &old.listed)
         };
-        let is_changed = settings(&group) != settings(&old) || group.listed != old.listed;
+        let entry = self.write_changed_group(&edit.db, caller, &old, &mut group).await?;
+        edit.finish(entry, |engine| engine.group_changed(group)).await?;
+        self.get_group(caller, id).await
+    }
+
+    pub(super) async fn write_new_group(
+        &self,
+        db: &impl Db,
+        caller: &Caller,
+        spec: GroupSpec,
+    ) -> Result<(GroupRecord, AuditEntry), Refusal> {
+        let mut group = apply(spec, GroupId(0), secret::generate(TOKEN_LENGTH), &[]);
+        check_name(db, &group).await?;
+        groups::insert(db, &mut group).await?;
+        let entry = self.audit_group(caller, Action::CreateGroup, &group).after(&settings(&group));
+        Ok((group, entry))
+    }
+
+    pub(super) async fn write_changed_group(
+        &self,
+        db: &impl Db,
+        caller: &Caller,
+        old: &GroupRecord,
+        group: &mut GroupRecord,
+    ) -> Result<AuditEntry, Refusal> {
+        let is_changed = settings(group) != settings(old) || group.listed != old.listed;
         group.revision = old.revision + i64::from(is_changed);
         if old.is_built_in()
             && (!group.is_built_in() || !group.listed.is_empty() || group.scripts || group.tokenless)
         {
             return Err(Flaw::BuiltIn.at("name").into());
         }
-        check_name(&edit.db, &group).await?;
-        let entry = self
-            .audit_group(caller, Action::UpdateGroup, &group)
-            .before(&settings(&old))
-            .after(&settings(&group));
-        save(edit, group, entry).await?;
-        self.get_group(caller, id).await
+        check_name(db, group).await?;
+        groups::update(db, group).await?;
+        Ok(self
+            .audit_group(caller, Action::UpdateGroup, group)
+            .before(&settings(old))
+            .after(&settings(group)))
     }
 
     /// When the overlap ends, executors that still use the old token get no more runs.

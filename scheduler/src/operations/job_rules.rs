@@ -77,7 +77,7 @@ pub(super) async fn resolve(
     for (parent, (id, _)) in job.spec.after.iter_mut().zip(&job.parents) {
         parent.job = jobs::path(&names, *id);
     }
-    check_no_cycle(db, caller, job).await
+    Ok(())
 }
 
 /// A started job whose schedule has nothing left would look healthy and never run.
@@ -109,7 +109,7 @@ async fn find(db: &impl Db, path: &str) -> store::Result<Option<(GroupId, JobId)
     Ok(jobs::id_by_name(db, group.id, name).await?.map(|id| (group.id, id)))
 }
 
-async fn check_no_cycle(db: &impl Db, caller: &Caller, job: &JobRecord) -> Result<(), Refusal> {
+pub(super) async fn check_no_cycle(db: &impl Db, caller: &Caller, job: &JobRecord) -> Result<(), Refusal> {
     if job.parents.is_empty() {
         return Ok(());
     }

@@ -40,30 +40,8 @@ impl Scheduler {
     pub async fn create_job(&self, caller: &Caller, draft: &JobDraft) -> Result<Job, Refusal> {
         let spec = draft.validate()?;
         let edit = self.begin_edit().await?;
-        let now = self.now();
-        let mut job = JobRecord {
-            id: JobId(0),
-            group: GroupId(0),
-            spec,
-            parents: Vec::new(),
-            revision: 1,
-            since: now,
-            script_versions: 0,
-            script_saved_at: Time::UNIX_EPOCH,
-            created_at: now,
-            updated_at: now,
-            deleted: false,
-        };
-        job_rules::resolve(&edit.db, caller, Right::Edit, &mut job, None).await?;
-        let script = new_script(&mut job, caller, Some(draft));
-        jobs::insert(&edit.db, &mut job).await?;
-        if let Some(script) = script {
-            scripts::add(&edit.db, job.id, &script).await?;
-        }
-        job_rules::check_fires(&edit.db, &job).await?;
-        let (id, entry) = (job.id, self.audit_job(caller, Action::CreateJob, &job).after(&job.spec));
-        edit.finish(entry, |engine| engine.job_changed(job)).await?;
-        self.get_job(caller, id).await
+        let written = self.write_new_job(&edit.db, caller, spec, draft).await?;
+        self.finish_job(edit, caller, written).await
     }
 
     /// Replaces all of a job's settings.
@@ -92,8 +70,8 @@ impl Scheduler {
                 Conflict::Awaited { jobs: job_rules::paths(&edit.db, caller, &children).await? }.into()
             );
         }
-        let entry = self.audit_job(caller, Action::DeleteJob, &old).before(&old.spec);
-        save(edit, JobRecord { deleted: true, parents: Vec::new(), ..old.revised(entry.at) }, entry).await
+        let (job, entry) = self.write_deleted_job(&edit.db, caller, old).await?;
+        edit.finish(entry, |engine| engine.job_changed(job)).await
     }
 
     /// The last 30, newest first.
@@ -112,30 +90,113 @@ impl Scheduler {
         change: impl FnOnce(JobSpec) -> JobSpec,
     ) -> Result<Job, Refusal> {
         let edit = self.begin_edit().await?;
-        let right = if draft.is_some() { Right::Edit } else { Right::Operate };
-        let old = existing(&edit.db, caller, right, id).await?;
-        check_revision(draft.and_then(|draft| draft.if_revision), old.revision)?;
-        let mut job = JobRecord { spec: change(old.spec.clone()), ..old.clone().revised(self.now()) };
-        job_rules::resolve(&edit.db, caller, right, &mut job, Some(&old)).await?;
-        if job.spec == old.spec {
+        let old = existing(&edit.db, caller, right_to_change(draft), id).await?;
+        let spec = change(old.spec.clone());
+        let Some(written) = self.write_changed_job(&edit.db, caller, action, &old, spec, draft).await? else {
             drop(edit);
             // The same change may have been made a moment ago, and its consequences not be stored yet.
             self.0.engine.ask(|_| ()).await?;
             return self.get_job(caller, id).await;
-        }
-        if job.spec.schedule != old.spec.schedule || (job.spec.enabled && !old.spec.enabled) {
-            job.since = job.updated_at;
+        };
+        self.finish_job(edit, caller, written).await
+    }
+
+    async fn finish_job(&self, edit: Edit, caller: &Caller, written: WrittenJob) -> Result<Job, Refusal> {
+        let WrittenJob { job, entry, is_retimed } = written;
+        job_rules::check_no_cycle(&edit.db, caller, &job).await?;
+        if is_retimed {
             job_rules::check_fires(&edit.db, &job).await?;
+        }
+        let id = job.id;
+        edit.finish(entry, |engine| engine.job_changed(job)).await?;
+        self.get_job(caller, id).await
+    }
+
+    pub(super) async fn write_new_job(
+        &self,
+        db: &impl Db,
+        caller: &Caller,
+        spec: JobSpec,
+        draft: &JobDraft,
+    ) -> Result<WrittenJob, Refusal> {
+        let now = self.now();
+        let mut job = JobRecord {
+            id: JobId(0),
+            group: GroupId(0),
+            spec,
+            parents: Vec::new(),
+            revision: 1,
+            since: now,
+            script_versions: 0,
+            script_saved_at: Time::UNIX_EPOCH,
+            created_at: now,
+            updated_at: now,
+            deleted: false,
+        };
+        job_rules::resolve(db, caller, Right::Edit, &mut job, None).await?;
+        let script = new_script(&mut job, caller, Some(draft));
+        jobs::insert(db, &mut job).await?;
+        if let Some(script) = script {
+            scripts::add(db, job.id, &script).await?;
+        }
+        let entry = self.audit_job(caller, Action::CreateJob, &job).after(&job.spec);
+        Ok(WrittenJob { job, entry, is_retimed: true })
+    }
+
+    /// Writes nothing if the job is like that already.
+    pub(super) async fn write_changed_job(
+        &self,
+        db: &impl Db,
+        caller: &Caller,
+        action: Action,
+        old: &JobRecord,
+        spec: JobSpec,
+        draft: Option<&JobDraft>,
+    ) -> Result<Option<WrittenJob>, Refusal> {
+        check_revision(draft.and_then(|draft| draft.if_revision), old.revision)?;
+        let mut job = JobRecord { spec, ..old.clone().revised(self.now()) };
+        job_rules::resolve(db, caller, right_to_change(draft), &mut job, Some(old)).await?;
+        if job.spec == old.spec {
+            return Ok(None);
+        }
+        let is_retimed = job.spec.schedule != old.spec.schedule || (job.spec.enabled && !old.spec.enabled);
+        if is_retimed {
+            job.since = job.updated_at;
         }
         if job.spec.task != old.spec.task
             && let Some(script) = new_script(&mut job, caller, draft)
         {
-            scripts::add(&edit.db, id, &script).await?;
+            scripts::add(db, job.id, &script).await?;
         }
+        jobs::update(db, &job).await?;
         let entry = self.audit_job(caller, action, &job).before(&old.spec).after(&job.spec);
-        save(edit, job, entry).await?;
-        self.get_job(caller, id).await
+        Ok(Some(WrittenJob { job, entry, is_retimed }))
     }
+
+    pub(super) async fn write_deleted_job(
+        &self,
+        db: &impl Db,
+        caller: &Caller,
+        old: JobRecord,
+    ) -> Result<(JobRecord, AuditEntry), Refusal> {
+        let entry = self.audit_job(caller, Action::DeleteJob, &old).before(&old.spec);
+        let job = JobRecord { deleted: true, parents: Vec::new(), ..old.revised(entry.at) };
+        jobs::update(db, &job).await?;
+        Ok((job, entry))
+    }
+}
+
+/// A job in a transaction that is still open. Whoever commits it must first rule out a cycle and, if it
+/// `is_retimed`, a schedule that never fires.
+pub(super) struct WrittenJob {
+    pub job: JobRecord,
+    pub entry: AuditEntry,
+    pub is_retimed: bool,
+}
+
+/// Without a draft, the job is only started or stopped.
+fn right_to_change(draft: Option<&JobDraft>) -> Right {
+    if draft.is_some() { Right::Edit } else { Right::Operate }
 }
 
 /// Gives the job's script, if its task is one, the next version.
@@ -154,11 +215,6 @@ fn new_script(job: &mut JobRecord, caller: &Caller, draft: Option<&JobDraft>) ->
         author: caller.name().to_owned(),
         saved_at: job.updated_at,
     })
-}
-
-async fn save(edit: Edit, job: JobRecord, entry: AuditEntry) -> Result<(), Refusal> {
-    jobs::update(&edit.db, &job).await?;
-    edit.finish(entry, |engine| engine.job_changed(job)).await
 }
 
 pub(super) async fn existing(

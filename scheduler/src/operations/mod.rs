@@ -4,10 +4,12 @@
 //! validates, writes and audits.
 
 mod access;
+mod apply;
 mod bulk;
 mod calendars;
 mod caller;
 mod executors;
+mod export;
 mod graph;
 mod groups;
 mod history;
@@ -167,13 +169,17 @@ struct Edit {
 }
 
 impl Edit {
-    /// Commits, tells the engine, and resolves once the engine has stored the consequences.
     async fn finish(
         self,
         entry: AuditEntry,
         tell: impl FnOnce(&mut Engine) + Send + 'static,
     ) -> Result<(), Refusal> {
         audit::add(&self.db, entry).await?;
+        self.commit(tell).await
+    }
+
+    /// Commits, tells the engine, and resolves once the engine has stored the consequences.
+    async fn commit(self, tell: impl FnOnce(&mut Engine) + Send + 'static) -> Result<(), Refusal> {
         // A task of its own, so that a caller who hangs up cannot leave the engine untold.
         let finishing = tokio::spawn(async move {
             store::commit(self.db).await?;

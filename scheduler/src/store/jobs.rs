@@ -84,6 +84,10 @@ pub(super) async fn all(db: &impl Db) -> Result<Vec<JobRecord>> {
     load(db, existing()).await
 }
 
+pub(crate) async fn among(db: &impl Db, groups: &Among) -> Result<Vec<JobRecord>> {
+    load(db, existing().filter(groups.has(job::Column::GroupId))).await
+}
+
 pub(crate) async fn with_calendar(db: &impl Db, name: &str) -> Result<Vec<JobRecord>> {
     load(db, existing().filter(job::Column::CalendarKey.eq(name_key(name)))).await
 }

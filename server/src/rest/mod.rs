@@ -1,6 +1,7 @@
 //! REST, under `/api/v1`. A handler parses, calls one operation and shapes the reply.
 
 mod calendars;
+pub mod definitions;
 mod document;
 mod extract;
 mod groups;
@@ -42,6 +43,7 @@ fn calls() -> OpenApiRouter<Scheduler> {
         .merge(runs::routes())
         .merge(overview::routes())
         .merge(calendars::routes())
+        .merge(definitions::routes())
         .merge(users::routes())
 }
 

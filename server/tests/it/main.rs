@@ -5,6 +5,7 @@
 mod access;
 mod automation;
 mod bad_input;
+mod cli;
 mod conformance;
 mod console;
 mod crash;

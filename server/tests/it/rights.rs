@@ -57,6 +57,13 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("GET", "/me", none.clone(), Anyone),
         ("POST", "/me/password", json!({"current": "long enough", "new": "long enough"}), Anyone),
         ("GET", "/runs/{id}/log/download", none.clone(), Viewer),
+        ("GET", "/export", none.clone(), Anyone),
+        ("GET", "/export?group=GROUP", none.clone(), Viewer),
+        ("POST", "/apply", json!({"jobs": [job(json!({"handler": "h"}))]}), Editor),
+        ("POST", "/apply?dry_run=true", json!({"jobs": [job(json!({"handler": "h"}))]}), Editor),
+        ("POST", "/apply", json!({"jobs": [job(json!({"handler": "commandJobHandler"}))]}), Scripter),
+        ("POST", "/apply", json!({"groups": [{"name": "GROUP", "scripts": true}]}), Viewer),
+        ("POST", "/apply", json!({"calendars": [{"name": "UNIQUE"}]}), Admin),
         ("GET", "/runs", none.clone(), Anyone),
         ("GET", "/runs?group=GROUP", none.clone(), Viewer),
         ("GET", "/runs/{id}", none.clone(), Viewer),
@@ -173,7 +180,8 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                 );
             }
         }
-        for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000", "/me"] {
+        for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000", "/me", "/export"]
+        {
             let shown = server.send_as(&token, "GET", list, "").await.1.to_string();
             assert!(
                 shown.contains("billing") && !shown.contains("sales") && !shown.contains("create_user"),

@@ -1,0 +1,93 @@
+//! Jobs as code: what an export gives and an apply takes.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::keyword::keyword;
+use crate::{CalendarDraft, JobDraft};
+
+/// Jobs, with the calendars and groups that they need. All match by name, in any order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Definitions {
+    pub calendars: Vec<CalendarDraft>,
+    pub jobs: Vec<JobDraft>,
+    /// The groups that these definitions speak for. Only their jobs can be pruned.
+    pub groups: Vec<GroupDefinition>,
+}
+
+/// What a group is in any installation. What is absent stays as it is, as do its token, its addresses and `tokenless`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct GroupDefinition {
+    pub name: String,
+    pub title: Option<String>,
+    /// Allows script jobs in this group.
+    pub scripts: Option<bool>,
+    /// How many of the group's runs may be under way at once.
+    pub max_concurrent: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct ExportQuery {
+    /// A group's name: only that group, its jobs and the calendars that they name.
+    pub group: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct ApplyOptions {
+    /// Checks everything and gives the changes, but stores none.
+    pub dry_run: bool,
+    /// Deletes the jobs that are not among `jobs`, in the groups that are among `groups`.
+    pub prune: bool,
+}
+
+/// What an apply changed or, in a dry run, would change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Applied {
+    pub changes: Vec<Change>,
+    /// How many groups, calendars and jobs were already as defined.
+    pub unchanged: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Change {
+    pub effect: Effect,
+    pub kind: DefinitionKind,
+    /// For a job, `group/name`.
+    pub name: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
+    pub before: Option<Value>,
+    /// The same as `before` if only a secret changes.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<Object>))]
+    pub after: Option<Value>,
+    pub warning: Option<String>,
+}
+
+keyword! {
+    pub enum Effect { Create, Update, Delete }
+}
+
+keyword! {
+    pub enum DefinitionKind { Group, Calendar, Job }
+}
+
+impl Change {
+    pub fn new<T: Serialize>(kind: DefinitionKind, name: &str, before: Option<T>, after: Option<T>) -> Self {
+        let effect = match (&before, &after) {
+            (None, _) => Effect::Create,
+            (_, None) => Effect::Delete,
+            _ => Effect::Update,
+        };
+        let [before, after] = [before, after].map(|side| side.map(|side| serde_json::json!(side)));
+        Self { effect, kind, name: name.to_owned(), before, after, warning: None }
+    }
+}

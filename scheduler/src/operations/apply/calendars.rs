@@ -1,0 +1,32 @@
+use onbeat_model::{CalendarDraft, Change, DefinitionKind, Refusal, Subject};
+
+use super::Apply;
+use crate::store::calendars;
+
+impl Apply<'_> {
+    pub(super) async fn define_calendars(&mut self, calendars: &[CalendarDraft]) -> Result<(), Refusal> {
+        for (index, calendar) in calendars.iter().enumerate() {
+            let Some(place) = self.faults.place(Subject::Calendar, index, &calendar.name) else { continue };
+            let outcome = self.define_calendar(calendar).await;
+            self.faults.note(&place, outcome)?;
+        }
+        Ok(())
+    }
+
+    async fn define_calendar(&mut self, draft: &CalendarDraft) -> Result<(), Refusal> {
+        let mut calendar = draft.validate()?;
+        let old = calendars::get(self.db, &calendar.name).await?;
+        if let Some(old) = &old {
+            (calendar.name, calendar.revision) = (old.name.clone(), old.revision);
+        }
+        if old.as_ref() == Some(&calendar) {
+            return Ok(());
+        }
+        self.caller.require_admin()?;
+        let (users, entry) =
+            self.scheduler.write_calendar(self.db, self.caller, &mut calendar, draft.if_revision).await?;
+        let (before, after) = (old.as_ref().map(CalendarDraft::from), Some((&calendar).into()));
+        let change = Change::new(DefinitionKind::Calendar, &calendar.name, before, after);
+        self.changed(change, entry, |engine| engine.calendar_changed(calendar, users)).await
+    }
+}

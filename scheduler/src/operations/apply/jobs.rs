@@ -1,0 +1,95 @@
+use std::collections::{BTreeSet, HashMap};
+
+use onbeat_model::{
+    Action, Cadence, Change, DefinitionKind, Flaw, GroupDefinition, JobDraft, JobSpec, Refusal, Right,
+    Subject, Time, name_key,
+};
+
+use super::{Apply, Faults, Place};
+use crate::operations::job_rules;
+use crate::operations::jobs::WrittenJob;
+use crate::record::JobRecord;
+use crate::store::{Among, jobs};
+
+/// Stored jobs, by the key of their `group/name`.
+pub(super) type Stored = HashMap<String, JobRecord>;
+
+/// A definition that is valid by itself.
+pub(super) struct Wanted<'a> {
+    pub place: Place,
+    pub spec: JobSpec,
+    draft: &'a JobDraft,
+}
+
+pub(super) fn key(draft: &JobDraft) -> String {
+    format!("{}/{}", name_key(&draft.group), name_key(&draft.name))
+}
+
+pub(super) fn validate<'a>(drafts: &'a [JobDraft], faults: &mut Faults) -> Vec<Wanted<'a>> {
+    let validate = |(index, draft): (usize, &'a JobDraft)| {
+        let place = faults.place(Subject::Job, index, &key(draft))?;
+        let spec = draft.validate().map_err(|errors| faults.add(&place, errors)).ok()?;
+        Some(Wanted { place, spec, draft })
+    };
+    drafts.iter().enumerate().filter_map(validate).collect()
+}
+
+impl Apply<'_> {
+    /// Gives the other jobs in their groups, and in `groups`.
+    pub(super) async fn define_jobs(
+        &mut self,
+        wanted: Vec<Wanted<'_>>,
+        groups: &[GroupDefinition],
+    ) -> Result<Stored, Refusal> {
+        let names = wanted.iter().map(|job| &job.spec.group).chain(groups.iter().map(|group| &group.name));
+        let ids: BTreeSet<_> = names.filter_map(|name| Some(self.visible_group(name)?.id)).collect();
+        let stored = jobs::among(self.db, &Among(Some(Vec::from_iter(ids)))).await?;
+        let mut stored: Stored = stored.into_iter().map(|job| (name_key(&job.spec.path()), job)).collect();
+
+        for index in self.parents_first(&wanted).await? {
+            let job = &wanted[index];
+            let outcome = self.define_job(job, stored.remove(&job.place.key)).await;
+            self.faults.note(&job.place, outcome)?;
+        }
+        Ok(stored)
+    }
+
+    async fn define_job(&mut self, wanted: &Wanted<'_>, old: Option<JobRecord>) -> Result<(), Refusal> {
+        let Wanted { spec, draft, .. } = wanted;
+        let group = self.visible_group(&spec.group);
+        let group = group.ok_or_else(|| job_rules::unknown(Subject::Group, &spec.group, "group"))?;
+        self.caller.require(Right::Edit, group.id, Subject::Group)?;
+        // Most jobs of most applies are as they were, and cost no query.
+        if draft.if_revision.is_none() && old.as_ref().is_some_and(|old| old.spec == *spec) {
+            return Ok(());
+        }
+
+        let (scheduler, db, caller, spec) = (self.scheduler, self.db, self.caller, spec.clone());
+        let written = match &old {
+            Some(old) => {
+                scheduler.write_changed_job(db, caller, Action::UpdateJob, old, spec, Some(draft)).await?
+            }
+            None => Some(scheduler.write_new_job(db, caller, spec, draft).await?),
+        };
+        let Some(WrittenJob { job, entry, is_retimed }) = written else { return Ok(()) };
+        let before = old.as_ref().map(|old| JobDraft::from(&old.spec));
+        let mut change = Change::new(DefinitionKind::Job, &job.spec.path(), before, Some((&job.spec).into()));
+        match is_retimed {
+            // An export holds jobs whose time has passed, and must still apply elsewhere.
+            true if old.is_none() && is_over(&job.spec, job.since) => {
+                change.warning = job.spec.enabled.then(|| Flaw::NeverFires.to_string());
+            }
+            true => job_rules::check_fires(db, &job).await?,
+            false => {}
+        }
+        self.changed(change, entry, |engine| engine.job_changed(job)).await
+    }
+}
+
+fn is_over(spec: &JobSpec, now: Time) -> bool {
+    let last = spec.schedule.as_ref().and_then(|schedule| match schedule.cadence {
+        Cadence::At(at) => Some(at),
+        _ => schedule.end,
+    });
+    last.is_some_and(|last| last < now - crate::decide::misfire::GRACE)
+}

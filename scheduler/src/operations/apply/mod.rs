@@ -1,0 +1,150 @@
+//! Makes groups, calendars and jobs what their definitions say, all or nothing.
+//!
+//! Each is written as it would be by itself, in one transaction, so that what comes later finds what came
+//! earlier. A fault is noted and the work goes on, to find the others. A dry run is never committed.
+
+mod calendars;
+mod groups;
+mod jobs;
+mod order;
+mod prune;
+
+use std::collections::{HashMap, HashSet};
+
+use onbeat_model::{
+    Applied, ApplyOptions, Change, Definitions, FieldError, Flaw, Refusal, Subject, name_key,
+};
+use sea_orm::DatabaseTransaction;
+
+use super::{Caller, Scheduler};
+use crate::engine::Engine;
+use crate::record::{AuditEntry, GroupRecord};
+use crate::store::{self, audit};
+
+impl Scheduler {
+    /// It takes the right to edit each job that is defined, and an administrator to change a group or a calendar.
+    pub async fn apply(
+        &self,
+        caller: &Caller,
+        definitions: &Definitions,
+        options: ApplyOptions,
+    ) -> Result<Applied, Refusal> {
+        let mut faults = Faults::default();
+        // Before the transaction, which keeps the engine from writing.
+        let wanted = jobs::validate(&definitions.jobs, &mut faults);
+        let edit = self.begin_edit().await?;
+        let groups = store::groups::all(&edit.db).await?;
+        let mut apply = Apply {
+            scheduler: self,
+            caller,
+            db: &edit.db,
+            groups: groups.into_iter().map(|group| (name_key(&group.name), group)).collect(),
+            faults,
+            changes: Vec::new(),
+            news: Vec::new(),
+        };
+        apply.define_groups(&definitions.groups).await?;
+        apply.define_calendars(&definitions.calendars).await?;
+        let others = apply.define_jobs(wanted, &definitions.groups).await?;
+        if options.prune {
+            apply.prune(definitions, others).await?;
+        }
+
+        let Apply { faults, changes, news, .. } = apply;
+        faults.finish()?;
+        if !options.dry_run && !changes.is_empty() {
+            edit.commit(|engine| news.into_iter().for_each(|tell| tell(engine))).await?;
+        }
+        let defined = definitions.groups.len() + definitions.calendars.len() + definitions.jobs.len();
+        let unchanged = defined - changes.iter().filter(|change| change.after.is_some()).count();
+        Ok(Applied { changes, unchanged })
+    }
+}
+
+type News = Box<dyn FnOnce(&mut Engine) + Send + Sync>;
+
+struct Apply<'a> {
+    scheduler: &'a Scheduler,
+    caller: &'a Caller,
+    db: &'a DatabaseTransaction,
+    /// As they are now, by the key of their name.
+    groups: HashMap<String, GroupRecord>,
+    faults: Faults,
+    changes: Vec<Change>,
+    /// What to tell the engine after the commit.
+    news: Vec<News>,
+}
+
+impl Apply<'_> {
+    async fn changed(
+        &mut self,
+        change: Change,
+        entry: AuditEntry,
+        tell: impl FnOnce(&mut Engine) + Send + Sync + 'static,
+    ) -> Result<(), Refusal> {
+        self.changes.push(change);
+        self.news.push(Box::new(tell));
+        Ok(audit::add(self.db, entry).await?)
+    }
+}
+
+/// One definition: where it stands in the request, and what it defines.
+struct Place {
+    subject: Subject,
+    index: usize,
+    /// The key of its name.
+    key: String,
+}
+
+#[derive(Default)]
+struct Faults {
+    errors: Vec<FieldError>,
+    defined: HashSet<(Subject, String)>,
+    /// Whatever names one of these is not at fault for failing to find it.
+    refused: HashSet<(Subject, String)>,
+}
+
+impl Faults {
+    /// Gives None for the second definition of a name.
+    fn place(&mut self, subject: Subject, index: usize, name: &str) -> Option<Place> {
+        let place = Place { subject, index, key: name_key(name) };
+        if self.defined.insert((subject, place.key.clone())) {
+            return Some(place);
+        }
+        self.add(&place, vec![Flaw::Repeated.at("name")]);
+        None
+    }
+
+    fn add(&mut self, place: &Place, errors: Vec<FieldError>) {
+        self.refused.insert((place.subject, place.key.clone()));
+        let within = |FieldError { field, flaw }| match field.as_str() {
+            "" => flaw.at(format!("{}s[{}]", place.subject, place.index)),
+            field => flaw.at(format!("{}s[{}].{field}", place.subject, place.index)),
+        };
+        self.errors.extend(errors.into_iter().map(within));
+    }
+
+    /// Notes a refusal as the definition's fault. Only the database's failure ends the work.
+    fn note(&mut self, place: &Place, outcome: Result<(), Refusal>) -> Result<(), Refusal> {
+        match outcome {
+            Ok(()) => {}
+            Err(Refusal::Unavailable) => return Err(Refusal::Unavailable),
+            Err(Refusal::Invalid(errors)) => self.add(place, errors),
+            Err(refusal) => self.add(place, vec![Flaw::Refused(Box::new(refusal)).at("")]),
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<(), Refusal> {
+        let follows_from_another = |error: &FieldError| match &error.flaw {
+            Flaw::Unknown { subject, name } if error.field.starts_with("jobs[") => {
+                self.refused.contains(&(*subject, name_key(name)))
+            }
+            _ => false,
+        };
+        let (consequences, causes): (Vec<_>, Vec<_>) =
+            self.errors.into_iter().partition(follows_from_another);
+        let errors = if causes.is_empty() { consequences } else { causes };
+        if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
+    }
+}

@@ -1,0 +1,64 @@
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use onbeat_model::{Change, Conflict, DefinitionKind, Definitions, Flaw, JobDraft, Refusal, Right, name_key};
+
+use super::Apply;
+use super::jobs::{Stored, key};
+use crate::operations::job_rules;
+use crate::store::jobs;
+
+impl Apply<'_> {
+    /// Deletes those of `others` that are in the listed groups.
+    pub(super) async fn prune(
+        &mut self,
+        definitions: &Definitions,
+        mut others: Stored,
+    ) -> Result<(), Refusal> {
+        // An export ends with its groups, so one that was cut short has none.
+        for (list, is_empty) in
+            [("jobs", definitions.jobs.is_empty()), ("groups", definitions.groups.is_empty())]
+        {
+            if is_empty {
+                let detail =
+                    "Pruning needs at least one job, and under `groups` each group to prune.".to_owned();
+                self.faults.errors.push(Flaw::Unreadable { detail }.at(list));
+                return Ok(());
+            }
+        }
+        let listed: HashMap<_, _> =
+            definitions.groups.iter().map(|group| name_key(&group.name)).zip(0..).collect();
+        // A job whose definition is faulty is not one that is lacking.
+        definitions.jobs.iter().for_each(|draft| _ = others.remove(&key(draft)));
+        let doomed: BTreeMap<_, (usize, _)> = others
+            .into_iter()
+            .filter_map(|(key, job)| Some((key, (*listed.get(&name_key(&job.spec.group))?, job))))
+            .collect();
+
+        // After a fault, links that the definitions would have removed may still be stored.
+        let edges = if self.faults.errors.is_empty() { jobs::edges(self.db).await? } else { Vec::new() };
+        let ids: HashSet<_> = doomed.values().map(|(_, job)| job.id).collect();
+        let mut survivors = HashMap::<_, Vec<_>>::new();
+        for (parent, child) in edges.into_iter().filter(|(_, child)| !ids.contains(child)) {
+            survivors.entry(parent).or_default().push(child);
+        }
+
+        for (index, old) in doomed.into_values() {
+            let path = old.spec.path();
+            let flaw = if !self.caller.may(Right::Edit, old.group) {
+                Flaw::Refused(Box::new(Refusal::Forbidden))
+            } else if let Some(children) = survivors.get(&old.id) {
+                let cause =
+                    Conflict::Awaited { jobs: job_rules::paths(self.db, self.caller, children).await? };
+                Flaw::Unreadable { detail: format!("{path} cannot be pruned. {cause}") }
+            } else {
+                let change = Change::new(DefinitionKind::Job, &path, Some(JobDraft::from(&old.spec)), None);
+                let (job, entry) = self.scheduler.write_deleted_job(self.db, self.caller, old).await?;
+                self.changed(change, entry, |engine| engine.job_changed(job)).await?;
+                continue;
+            };
+            self.faults.errors.push(flaw.at(format!("groups[{index}]")));
+        }
+        self.faults.errors.dedup();
+        Ok(())
+    }
+}

@@ -1,0 +1,28 @@
+use onbeat_model::{Definitions, ExportQuery};
+
+use super::client::Connection;
+use super::output::{self, Stream};
+use super::yaml;
+use crate::rest::definitions::SCHEMA_PATH;
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// Only this group, with the calendars that its jobs name
+    #[arg(long)]
+    group: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Export {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.connection.open()?;
+        let definitions: Definitions = client.get("/export", &ExportQuery { group: self.group }).await?;
+        let brief = yaml::brief(&definitions);
+        if self.connection.json {
+            return output::json(&brief);
+        }
+        let schema = client.url(SCHEMA_PATH);
+        Stream::Out.raw(&format!("# yaml-language-server: $schema={schema}\n{}", yaml::write(&brief)))
+    }
+}

@@ -1,0 +1,76 @@
+use axum::Json;
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::middleware::map_response;
+use axum::response::{IntoResponse, Response};
+use onbeat_model::{Applied, ApplyOptions, Definitions, ExportQuery};
+use onbeat_scheduler::Scheduler;
+use serde_json::{Map, Value, json};
+use utoipa::{PartialSchema, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Api, Body, Query};
+use super::{Problem, Reply};
+
+/// In bytes. It has room for some 50,000 jobs without scripts.
+pub const MAX_DEFINITIONS: usize = 32 << 20;
+/// Under `/api/v1`.
+pub const SCHEMA_PATH: &str = "/jobs.schema.json";
+
+pub fn routes() -> OpenApiRouter<Scheduler> {
+    OpenApiRouter::new()
+        .routes(routes!(apply))
+        .layer(DefaultBodyLimit::max(MAX_DEFINITIONS))
+        .layer(map_response(name_the_limit))
+        .routes(routes!(export))
+        .route(SCHEMA_PATH, axum::routing::get(async || Json(schema())))
+}
+
+/// Export jobs, with their calendars and groups, and without secrets.
+#[utoipa::path(get, path = "/export", params(ExportQuery), responses((status = OK, body = Definitions)))]
+async fn export(Api(scheduler, caller): Api, Query(query): Query<ExportQuery>) -> Reply<Definitions> {
+    Ok(Json(scheduler.export(&caller, &query).await?))
+}
+
+/// Create and change jobs, calendars and groups by name, all or nothing.
+///
+/// The body may have up to 32 MB.
+#[utoipa::path(post, path = "/apply", params(ApplyOptions), request_body = Definitions, responses((status = OK, body = Applied)))]
+async fn apply(
+    Api(scheduler, caller): Api,
+    Query(options): Query<ApplyOptions>,
+    Body(definitions): Body<Definitions>,
+) -> Reply<Applied> {
+    Ok(Json(scheduler.apply(&caller, &definitions, options).await?))
+}
+
+async fn name_the_limit(response: Response) -> Response {
+    if response.status() != StatusCode::PAYLOAD_TOO_LARGE {
+        return response;
+    }
+    let detail = format!("The body is larger than this call's limit of {} MB.", MAX_DEFINITIONS >> 20);
+    Problem::new(response.status(), detail).into_response()
+}
+
+/// The JSON Schema of a file of definitions, for editors.
+pub fn schema() -> Value {
+    let mut parts = Vec::new();
+    Definitions::schemas(&mut parts);
+    let mut schema = json!(Definitions::schema());
+    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    schema["title"] = json!("Onbeat jobs");
+    schema["patternProperties"] = json!({"^x-": {"description": "Passed over; a place for anchors."}});
+    schema["$defs"] = Map::from_iter(parts.into_iter().map(|(name, part)| (name, json!(part)))).into();
+    point_at_defs(&mut schema);
+    schema
+}
+
+fn point_at_defs(schema: &mut Value) {
+    match schema {
+        Value::String(text) => *text = text.replace("#/components/schemas/", "#/$defs/"),
+        Value::Array(items) => items.iter_mut().for_each(point_at_defs),
+        Value::Object(fields) => fields.values_mut().for_each(point_at_defs),
+        _ => {}
+    }
+}
