@@ -73,3 +73,17 @@ impl Server {
         self.cli(&["export"]).await.ok().split_once('\n').unwrap().1.to_owned()
     }
 }
+
+#[tokio::test]
+async fn the_commands_of_the_command_lines_page_work() {
+    let reader = docs::Reader::start().await;
+    reader.follow("cli.md").await;
+    assert_eq!(reader.server.items("/runs").await.len(), 3);
+}
+
+#[tokio::test]
+async fn the_commands_of_the_page_on_jobs_as_code_work() {
+    let reader = docs::Reader::start().await;
+    assert!(!reader.follow("jobs-as-code.md").await.contains("Bearer 1234"));
+    assert_eq!(reader.server.items("/jobs").await.len(), 2);
+}
