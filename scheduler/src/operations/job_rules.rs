@@ -1,10 +1,9 @@
 //! The part of a job's validation that depends on what else exists.
 
-use onbeat_model::{
-    Cadence, FieldError, Flaw, GroupId, JobId, JobSpec, Refusal, Right, Subject, Task, name_key,
-};
+use onbeat_model::{Cadence, FieldError, Flaw, JobId, JobSpec, Refusal, Right, Subject, Task, name_key};
 
 use super::Caller;
+use super::directory::Directory;
 use crate::decide::cycle;
 use crate::decide::misfire::GRACE;
 use crate::record::JobRecord;
@@ -13,12 +12,13 @@ use crate::store::{self, Db, calendars, groups, jobs};
 /// Looks up the job's group, calendar and parents, and spells their names as they are stored.
 pub(super) async fn resolve(
     db: &impl Db,
+    directory: &mut Directory,
     caller: &Caller,
     right: Right,
     job: &mut JobRecord,
     old: Option<&JobRecord>,
 ) -> Result<(), Refusal> {
-    let group = groups::by_name(db, &job.spec.group).await?.filter(|group| caller.may(Right::View, group.id));
+    let group = directory.group(db, &job.spec.group).await?.filter(|group| caller.may(Right::View, group.id));
     let group = group.ok_or_else(|| unknown(Subject::Group, &job.spec.group, "group"))?;
     // Neither a secret nor the approval of a script follows a job into another group.
     let before = old.filter(|old| old.group == group.id).map(|old| &old.spec);
@@ -41,51 +41,56 @@ pub(super) async fn resolve(
         }
         _ => {}
     }
-    (job.group, job.spec.group) = (group.id, group.name);
-    if jobs::id_by_name(db, group.id, &job.spec.name).await?.is_some_and(|other| other != job.id) {
+    (job.group, job.spec.group) = (group.id, group.name.clone());
+    if directory.job(db, group.id, &job.spec.name).await?.is_some_and(|(other, _)| other != job.id) {
         errors.push(Flaw::Taken.at("name"));
     }
     if let Some(name) = job.spec.schedule.as_mut().and_then(|schedule| schedule.calendar.as_mut()) {
-        match calendars::get(db, name).await? {
-            Some(calendar) => *name = calendar.name,
+        match directory.calendar(db, name).await? {
+            Some(calendar) => name.clone_from(&calendar.name),
             None => errors.push(unknown(Subject::Calendar, name, "schedule.calendar")),
         }
     }
     job.parents.clear();
-    for (index, parent) in job.spec.after.iter().enumerate() {
+    let own_path = job.spec.path();
+    for (index, parent) in job.spec.after.iter_mut().enumerate() {
         // A child can read its parents' results, so a new link takes the right to see them.
         let was_linked = |id: &JobId| {
             old.is_some_and(|old| {
                 old.group == job.group && old.parents.iter().any(|(parent, _)| parent == id)
             })
         };
-        match find(db, &parent.job)
+        match directory
+            .path(db, &parent.job)
             .await?
-            .filter(|(group, id)| caller.may(Right::View, *group) || was_linked(id))
+            .filter(|(group, id, _)| caller.may(Right::View, *group) || was_linked(id))
         {
-            Some((_, id)) => job.parents.push((id, parent.on)),
-            None if name_key(&parent.job) == name_key(&job.spec.path()) => {
-                errors.push(Flaw::Cycle { path: vec![job.spec.path(); 2] }.at("after"))
+            Some((_, id, path)) => {
+                parent.job = path;
+                job.parents.push((id, parent.on));
+            }
+            None if name_key(&parent.job) == name_key(&own_path) => {
+                errors.push(Flaw::Cycle { path: vec![own_path.clone(); 2] }.at("after"))
             }
             None => errors.push(unknown(Subject::Job, &parent.job, &format!("after[{index}]"))),
         }
     }
-    if !errors.is_empty() {
-        return Err(errors.into());
-    }
-    let names = jobs::names(db, job.parents.iter().map(|(id, _)| *id).collect::<Vec<_>>()).await?;
-    for (parent, (id, _)) in job.spec.after.iter_mut().zip(&job.parents) {
-        parent.job = jobs::path(&names, *id);
-    }
-    Ok(())
+    if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
 }
 
 /// A started job whose schedule has nothing left would look healthy and never run.
-pub(super) async fn check_fires(db: &impl Db, job: &JobRecord) -> Result<(), Refusal> {
+pub(super) async fn check_fires(
+    db: &impl Db,
+    directory: &mut Directory,
+    job: &JobRecord,
+) -> Result<(), Refusal> {
     let Some(schedule) = &job.spec.schedule else { return Ok(()) };
-    let calendar = calendar_of(db, schedule).await?;
+    let calendar = match &schedule.calendar {
+        Some(name) => directory.calendar(db, name).await?,
+        None => None,
+    };
     let from = if matches!(schedule.cadence, Cadence::At(_)) { job.since - GRACE } else { job.since };
-    match job.timetable(calendar.as_ref()).map(|timetable| timetable.next_after(from)) {
+    match job.timetable(calendar.as_deref()).map(|timetable| timetable.next_after(from)) {
         Some(None) => Err(Flaw::NeverFires.at("schedule").into()),
         _ => Ok(()),
     }
@@ -101,12 +106,6 @@ pub(super) async fn calendar_of(
 
 pub(super) fn unknown(subject: Subject, name: &str, field: &str) -> FieldError {
     Flaw::Unknown { subject, name: name.to_owned() }.at(field)
-}
-
-async fn find(db: &impl Db, path: &str) -> store::Result<Option<(GroupId, JobId)>> {
-    let (group, name) = path.split_once('/').unwrap_or_default();
-    let Some(group) = groups::by_name(db, group).await? else { return Ok(None) };
-    Ok(jobs::id_by_name(db, group.id, name).await?.map(|id| (group.id, id)))
 }
 
 pub(super) async fn check_no_cycle(db: &impl Db, caller: &Caller, job: &JobRecord) -> Result<(), Refusal> {

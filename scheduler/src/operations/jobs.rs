@@ -4,6 +4,7 @@ use onbeat_model::{
     Script, ScriptVersion, Subject, Task, Time,
 };
 
+use super::directory::Directory;
 use super::{Caller, Edit, Scheduler, check_revision, groups, job_rules};
 use crate::record::{AuditEntry, JobRecord};
 use crate::store::{Db, jobs, runs, scripts};
@@ -40,24 +41,24 @@ impl Scheduler {
     pub async fn create_job(&self, caller: &Caller, draft: &JobDraft) -> Result<Job, Refusal> {
         let spec = draft.validate()?;
         let edit = self.begin_edit().await?;
-        let written = self.write_new_job(&edit.db, caller, spec, draft).await?;
+        let written = self.write_new_job(&edit.db, &mut Directory::default(), caller, spec, draft).await?;
         self.finish_job(edit, caller, written).await
     }
 
     /// Replaces all of a job's settings.
     pub async fn update_job(&self, caller: &Caller, id: JobId, draft: &JobDraft) -> Result<Job, Refusal> {
         let spec = draft.validate()?;
-        self.change_job(caller, id, Action::UpdateJob, Some(draft), |_| spec).await
+        self.change_job(caller, id, Some(draft), |_| spec).await
     }
 
     /// Schedules from now. A job that is already started is left as it is.
     pub async fn start_job(&self, caller: &Caller, id: JobId) -> Result<Job, Refusal> {
-        self.change_job(caller, id, Action::StartJob, None, |spec| JobSpec { enabled: true, ..spec }).await
+        self.change_job(caller, id, None, |spec| JobSpec { enabled: true, ..spec }).await
     }
 
     /// Nothing scheduled after this has returned will run. Runs that were due before it carry on.
     pub async fn stop_job(&self, caller: &Caller, id: JobId) -> Result<Job, Refusal> {
-        self.change_job(caller, id, Action::StopJob, None, |spec| JobSpec { enabled: false, ..spec }).await
+        self.change_job(caller, id, None, |spec| JobSpec { enabled: false, ..spec }).await
     }
 
     /// Its history stays, and attempts that an executor already has still get their results.
@@ -85,14 +86,15 @@ impl Scheduler {
         &self,
         caller: &Caller,
         id: JobId,
-        action: Action,
         draft: Option<&JobDraft>,
         change: impl FnOnce(JobSpec) -> JobSpec,
     ) -> Result<Job, Refusal> {
         let edit = self.begin_edit().await?;
         let old = existing(&edit.db, caller, right_to_change(draft), id).await?;
         let spec = change(old.spec.clone());
-        let Some(written) = self.write_changed_job(&edit.db, caller, action, &old, spec, draft).await? else {
+        let directory = &mut Directory::default();
+        let Some(written) = self.write_changed_job(&edit.db, directory, caller, &old, spec, draft).await?
+        else {
             drop(edit);
             // The same change may have been made a moment ago, and its consequences not be stored yet.
             self.0.engine.ask(|_| ()).await?;
@@ -105,7 +107,7 @@ impl Scheduler {
         let WrittenJob { job, entry, is_retimed } = written;
         job_rules::check_no_cycle(&edit.db, caller, &job).await?;
         if is_retimed {
-            job_rules::check_fires(&edit.db, &job).await?;
+            job_rules::check_fires(&edit.db, &mut Directory::default(), &job).await?;
         }
         let id = job.id;
         edit.finish(entry, |engine| engine.job_changed(job)).await?;
@@ -115,6 +117,7 @@ impl Scheduler {
     pub(super) async fn write_new_job(
         &self,
         db: &impl Db,
+        directory: &mut Directory,
         caller: &Caller,
         spec: JobSpec,
         draft: &JobDraft,
@@ -133,12 +136,13 @@ impl Scheduler {
             updated_at: now,
             deleted: false,
         };
-        job_rules::resolve(db, caller, Right::Edit, &mut job, None).await?;
+        job_rules::resolve(db, directory, caller, Right::Edit, &mut job, None).await?;
         let script = new_script(&mut job, caller, Some(draft));
         jobs::insert(db, &mut job).await?;
         if let Some(script) = script {
             scripts::add(db, job.id, &script).await?;
         }
+        directory.note(&job);
         let entry = self.audit_job(caller, Action::CreateJob, &job).after(&job.spec);
         Ok(WrittenJob { job, entry, is_retimed: true })
     }
@@ -147,15 +151,15 @@ impl Scheduler {
     pub(super) async fn write_changed_job(
         &self,
         db: &impl Db,
+        directory: &mut Directory,
         caller: &Caller,
-        action: Action,
         old: &JobRecord,
         spec: JobSpec,
         draft: Option<&JobDraft>,
     ) -> Result<Option<WrittenJob>, Refusal> {
         check_revision(draft.and_then(|draft| draft.if_revision), old.revision)?;
         let mut job = JobRecord { spec, ..old.clone().revised(self.now()) };
-        job_rules::resolve(db, caller, right_to_change(draft), &mut job, Some(old)).await?;
+        job_rules::resolve(db, directory, caller, right_to_change(draft), &mut job, Some(old)).await?;
         if job.spec == old.spec {
             return Ok(None);
         }
@@ -169,6 +173,12 @@ impl Scheduler {
             scripts::add(db, job.id, &script).await?;
         }
         jobs::update(db, &job).await?;
+        directory.note(&job);
+        let action = match (draft, job.spec.enabled) {
+            (Some(_), _) => Action::UpdateJob,
+            (None, true) => Action::StartJob,
+            (None, false) => Action::StopJob,
+        };
         let entry = self.audit_job(caller, action, &job).before(&old.spec).after(&job.spec);
         Ok(Some(WrittenJob { job, entry, is_retimed }))
     }

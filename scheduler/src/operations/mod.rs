@@ -8,6 +8,7 @@ mod apply;
 mod bulk;
 mod calendars;
 mod caller;
+mod directory;
 mod executors;
 mod export;
 mod graph;

@@ -5,12 +5,25 @@ use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use super::tables::audit;
-use super::{Among, Db, Result, containing, decode, millis, time, word};
+use super::{Among, CHUNK, Db, Result, containing, decode, millis, time, word};
 use crate::record::AuditEntry;
 
 pub(crate) async fn add(db: &impl Db, entry: AuditEntry) -> Result<()> {
+    add_many(db, vec![entry]).await
+}
+
+pub(crate) async fn add_many(db: &impl Db, entries: Vec<AuditEntry>) -> Result<()> {
+    let mut rows = entries.into_iter().map(to_row).peekable();
+    while rows.peek().is_some() {
+        let chunk: Vec<_> = rows.by_ref().take(CHUNK).collect();
+        audit::Entity::insert_many(chunk).exec_without_returning(db).await?;
+    }
+    Ok(())
+}
+
+fn to_row(entry: AuditEntry) -> audit::ActiveModel {
     let origin = entry.origin.to_canonical().to_string();
-    let row = audit::ActiveModel {
+    audit::ActiveModel {
         id: NotSet,
         at: Set(millis(entry.at)),
         search_text: Set(format!("{}\n{}\n{origin}", entry.actor, entry.subject).to_lowercase()),
@@ -23,9 +36,7 @@ pub(crate) async fn add(db: &impl Db, entry: AuditEntry) -> Result<()> {
         job_id: Set(entry.job.map(|job| job.0)),
         before: Set(entry.before.map(|json| json.to_string())),
         after: Set(entry.after.map(|json| json.to_string())),
-    };
-    audit::Entity::insert(row).exec_without_returning(db).await?;
-    Ok(())
+    }
 }
 
 /// Newest first. With `groups`, only entries about one of those.

@@ -25,10 +25,11 @@ pub(crate) async fn get(db: &impl Db, id: JobId) -> Result<Option<JobRecord>> {
     Ok(load(db, job::Entity::find_by_id(id.0)).await?.pop())
 }
 
-pub(crate) async fn id_by_name(db: &impl Db, group: GroupId, name: &str) -> Result<Option<JobId>> {
+/// Its id, and its name as it is spelt.
+pub(crate) async fn by_name(db: &impl Db, group: GroupId, name: &str) -> Result<Option<(JobId, String)>> {
     let named =
         existing().filter(job::Column::GroupId.eq(group.0)).filter(job::Column::NameKey.eq(name_key(name)));
-    Ok(named.one(db).await?.map(|row| JobId(row.id)))
+    Ok(named.one(db).await?.map(|row| (JobId(row.id), row.name)))
 }
 
 /// The cursor is the last id of the page before for the oldest first, and otherwise how many to pass over.

@@ -27,6 +27,7 @@ impl Apply<'_> {
             self.scheduler.write_calendar(self.db, self.caller, &mut calendar, draft.if_revision).await?;
         let (before, after) = (old.as_ref().map(CalendarDraft::from), Some((&calendar).into()));
         let change = Change::new(DefinitionKind::Calendar, &calendar.name, before, after);
-        self.changed(change, entry, |engine| engine.calendar_changed(calendar, users)).await
+        self.changed(change, entry, |engine| engine.calendar_changed(calendar, users));
+        Ok(())
     }
 }

@@ -40,7 +40,8 @@ impl Apply<'_> {
         self.groups.insert(name_key(&group.name), group.clone());
         let (before, after) = (old.as_ref().map(definition), Some(definition(&group)));
         let change = Change::new(DefinitionKind::Group, &group.name, before, after);
-        self.changed(change, entry, |engine| engine.group_changed(group)).await
+        self.changed(change, entry, |engine| engine.group_changed(group));
+        Ok(())
     }
 
     pub(super) fn visible_group(&self, name: &str) -> Option<&GroupRecord> {

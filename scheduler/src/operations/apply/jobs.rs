@@ -1,11 +1,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use onbeat_model::{
-    Action, Cadence, Change, DefinitionKind, Flaw, GroupDefinition, JobDraft, JobSpec, Refusal, Right,
-    Subject, Time, name_key,
+    Cadence, Change, DefinitionKind, Flaw, GroupDefinition, JobDraft, JobSpec, Refusal, Right, Subject, Time,
+    name_key,
 };
 
 use super::{Apply, Faults, Place};
+use crate::operations::directory::Directory;
 use crate::operations::job_rules;
 use crate::operations::jobs::WrittenJob;
 use crate::record::JobRecord;
@@ -43,18 +44,25 @@ impl Apply<'_> {
     ) -> Result<Stored, Refusal> {
         let names = wanted.iter().map(|job| &job.spec.group).chain(groups.iter().map(|group| &group.name));
         let ids: BTreeSet<_> = names.filter_map(|name| Some(self.visible_group(name)?.id)).collect();
-        let stored = jobs::among(self.db, &Among(Some(Vec::from_iter(ids)))).await?;
+        let ids = Vec::from_iter(ids);
+        let stored = jobs::among(self.db, &Among(Some(ids.clone()))).await?;
+        let mut directory = Directory::of(&ids, &stored);
         let mut stored: Stored = stored.into_iter().map(|job| (name_key(&job.spec.path()), job)).collect();
 
         for index in self.parents_first(&wanted).await? {
             let job = &wanted[index];
-            let outcome = self.define_job(job, stored.remove(&job.place.key)).await;
+            let outcome = self.define_job(&mut directory, job, stored.remove(&job.place.key)).await;
             self.faults.note(&job.place, outcome)?;
         }
         Ok(stored)
     }
 
-    async fn define_job(&mut self, wanted: &Wanted<'_>, old: Option<JobRecord>) -> Result<(), Refusal> {
+    async fn define_job(
+        &mut self,
+        directory: &mut Directory,
+        wanted: &Wanted<'_>,
+        old: Option<JobRecord>,
+    ) -> Result<(), Refusal> {
         let Wanted { spec, draft, .. } = wanted;
         let group = self.visible_group(&spec.group);
         let group = group.ok_or_else(|| job_rules::unknown(Subject::Group, &spec.group, "group"))?;
@@ -66,10 +74,8 @@ impl Apply<'_> {
 
         let (scheduler, db, caller, spec) = (self.scheduler, self.db, self.caller, spec.clone());
         let written = match &old {
-            Some(old) => {
-                scheduler.write_changed_job(db, caller, Action::UpdateJob, old, spec, Some(draft)).await?
-            }
-            None => Some(scheduler.write_new_job(db, caller, spec, draft).await?),
+            Some(old) => scheduler.write_changed_job(db, directory, caller, old, spec, Some(draft)).await?,
+            None => Some(scheduler.write_new_job(db, directory, caller, spec, draft).await?),
         };
         let Some(WrittenJob { job, entry, is_retimed }) = written else { return Ok(()) };
         let before = old.as_ref().map(|old| JobDraft::from(&old.spec));
@@ -79,10 +85,11 @@ impl Apply<'_> {
             true if old.is_none() && is_over(&job.spec, job.since) => {
                 change.warning = job.spec.enabled.then(|| Flaw::NeverFires.to_string());
             }
-            true => job_rules::check_fires(db, &job).await?,
+            true => job_rules::check_fires(db, directory, &job).await?,
             false => {}
         }
-        self.changed(change, entry, |engine| engine.job_changed(job)).await
+        self.changed(change, entry, |engine| engine.job_changed(job));
+        Ok(())
     }
 }
 

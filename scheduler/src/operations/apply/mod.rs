@@ -41,6 +41,7 @@ impl Scheduler {
             groups: groups.into_iter().map(|group| (name_key(&group.name), group)).collect(),
             faults,
             changes: Vec::new(),
+            entries: Vec::new(),
             news: Vec::new(),
         };
         apply.define_groups(&definitions.groups).await?;
@@ -50,9 +51,10 @@ impl Scheduler {
             apply.prune(definitions, others).await?;
         }
 
-        let Apply { faults, changes, news, .. } = apply;
+        let Apply { faults, changes, entries, news, .. } = apply;
         faults.finish()?;
         if !options.dry_run && !changes.is_empty() {
+            audit::add_many(&edit.db, entries).await?;
             edit.commit(|engine| news.into_iter().for_each(|tell| tell(engine))).await?;
         }
         let defined = definitions.groups.len() + definitions.calendars.len() + definitions.jobs.len();
@@ -71,20 +73,21 @@ struct Apply<'a> {
     groups: HashMap<String, GroupRecord>,
     faults: Faults,
     changes: Vec<Change>,
+    entries: Vec<AuditEntry>,
     /// What to tell the engine after the commit.
     news: Vec<News>,
 }
 
 impl Apply<'_> {
-    async fn changed(
+    fn changed(
         &mut self,
         change: Change,
         entry: AuditEntry,
         tell: impl FnOnce(&mut Engine) + Send + Sync + 'static,
-    ) -> Result<(), Refusal> {
+    ) {
         self.changes.push(change);
         self.news.push(Box::new(tell));
-        Ok(audit::add(self.db, entry).await?)
+        self.entries.push(entry);
     }
 }
 

@@ -53,7 +53,7 @@ impl Apply<'_> {
             } else {
                 let change = Change::new(DefinitionKind::Job, &path, Some(JobDraft::from(&old.spec)), None);
                 let (job, entry) = self.scheduler.write_deleted_job(self.db, self.caller, old).await?;
-                self.changed(change, entry, |engine| engine.job_changed(job)).await?;
+                self.changed(change, entry, |engine| engine.job_changed(job));
                 continue;
             };
             self.faults.errors.push(flaw.at(format!("groups[{index}]")));

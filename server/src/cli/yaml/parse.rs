@@ -144,10 +144,14 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         let line = error.marker().line().max(1);
         let source = self.text.lines().nth(line - 1).unwrap_or_default();
         let value = source.split_once(": ").map_or("", |(_, value)| value.trim());
+        // A key that lacks its colon is only noticed on the next line.
+        let mut near = self.text.lines().take(line).skip(line.saturating_sub(2));
         let advice = if source.trim_start_matches(' ').starts_with('\t') {
             " Indent with spaces, not with tabs."
         } else if value.starts_with(['*', '@', '%', '`']) || value.contains(": ") {
             " Put the value in quotes, as in cron: \"*/5 * * * *\"."
+        } else if near.any(|line| line.contains(['：', '\u{a0}', '\u{3000}'])) {
+            " This line or the one before has a full-width colon or a space that is not a plain one."
         } else {
             ""
         };

@@ -75,6 +75,7 @@ fn each_trap_is_named_with_its_line() {
             "schedule.Zone: There is no such field. Did you mean zone?",
         ),
         ("name: a\ntask:\n  handler：a", 2, "task: This must be a map"),
+        ("name:\u{a0}a\nowner: b", 2, "a space that is not a plain one"),
         ("name: a\nretries: -1", 2, "retries: This number is out of range."),
         ("name: a\noverlap: never", 2, "overlap: This must be one of queue, skip, replace, allow."),
         ("name: &a [*a]", 1, "within its own anchor"),

@@ -144,6 +144,7 @@ async fn spawn(
         .spawn()
         .unwrap();
     let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
-    assert_eq!(output.next_line().await.unwrap(), Some(format!("Onbeat is ready at {url}/")));
+    let base = settings.iter().find(|(name, _)| *name == "ONBEAT_BASE_PATH").map_or("", |(_, base)| base);
+    assert_eq!(output.next_line().await.unwrap(), Some(format!("Onbeat is ready at {url}{base}/")));
     (process, output)
 }

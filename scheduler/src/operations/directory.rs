@@ -1,0 +1,68 @@
+//! Finds what jobs name, within one edit. An edit of thousands of jobs asks the database about each thing once.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use onbeat_model::{Calendar, GroupId, JobId, name_key};
+
+use crate::record::{GroupRecord, JobRecord};
+use crate::store::{Db, Result, calendars, groups, jobs};
+
+/// Groups and calendars must not be written while it is in use, and each job that is written must be noted.
+#[derive(Default)]
+pub(super) struct Directory {
+    groups: HashMap<String, Option<Arc<GroupRecord>>>,
+    calendars: HashMap<String, Option<Arc<Calendar>>>,
+    /// Each with its name as it is spelt.
+    jobs: HashMap<(GroupId, String), (JobId, String)>,
+    /// The groups all of whose jobs are in `jobs`.
+    complete: HashSet<GroupId>,
+}
+
+impl Directory {
+    /// `jobs` are all that those groups have.
+    pub fn of(groups: &[GroupId], jobs: &[JobRecord]) -> Self {
+        let mut directory = Self { complete: groups.iter().copied().collect(), ..Self::default() };
+        jobs.iter().for_each(|job| directory.note(job));
+        directory
+    }
+
+    pub fn note(&mut self, job: &JobRecord) {
+        self.jobs.insert((job.group, name_key(&job.spec.name)), (job.id, job.spec.name.clone()));
+    }
+
+    pub async fn group(&mut self, db: &impl Db, name: &str) -> Result<Option<Arc<GroupRecord>>> {
+        if let Some(known) = self.groups.get(&name_key(name)) {
+            return Ok(known.clone());
+        }
+        let found = groups::by_name(db, name).await?.map(Arc::new);
+        self.groups.insert(name_key(name), found.clone());
+        Ok(found)
+    }
+
+    pub async fn calendar(&mut self, db: &impl Db, name: &str) -> Result<Option<Arc<Calendar>>> {
+        if let Some(known) = self.calendars.get(&name_key(name)) {
+            return Ok(known.clone());
+        }
+        let found = calendars::get(db, name).await?.map(Arc::new);
+        self.calendars.insert(name_key(name), found.clone());
+        Ok(found)
+    }
+
+    pub async fn job(&self, db: &impl Db, group: GroupId, name: &str) -> Result<Option<(JobId, String)>> {
+        match self.jobs.get(&(group, name_key(name))) {
+            None if !self.complete.contains(&group) => jobs::by_name(db, group, name).await,
+            known => Ok(known.cloned()),
+        }
+    }
+
+    /// Finds `group/name`, and spells it as it is stored.
+    pub async fn path(&mut self, db: &impl Db, path: &str) -> Result<Option<(GroupId, JobId, String)>> {
+        let (group, name) = path.split_once('/').unwrap_or_default();
+        let Some(group) = self.group(db, group).await? else { return Ok(None) };
+        Ok(self
+            .job(db, group.id, name)
+            .await?
+            .map(|(id, name)| (group.id, id, format!("{}/{name}", group.name))))
+    }
+}
