@@ -36,7 +36,13 @@ async fn export(Api(scheduler, caller): Api, Query(query): Query<ExportQuery>) -
 /// Create and change jobs, calendars and groups by name, all or nothing.
 ///
 /// The body may have up to 32 MB.
-#[utoipa::path(post, path = "/apply", params(ApplyOptions), request_body = Definitions, responses((status = OK, body = Applied)))]
+#[utoipa::path(
+    post,
+    path = "/apply",
+    params(ApplyOptions),
+    request_body = Definitions,
+    responses((status = OK, body = Applied), (status = CONFLICT, description = "An `if_revision` is out of date."))
+)]
 async fn apply(
     Api(scheduler, caller): Api,
     Query(options): Query<ApplyOptions>,

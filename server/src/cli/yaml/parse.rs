@@ -146,7 +146,9 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         let value = source.split_once(": ").map_or("", |(_, value)| value.trim());
         // A key that lacks its colon is only noticed on the next line.
         let mut near = self.text.lines().take(line).skip(line.saturating_sub(2));
-        let advice = if source.trim_start_matches(' ').starts_with('\t') {
+        let advice = if self.text.starts_with("```") {
+            " Remove the ``` fence around it."
+        } else if source.trim_start_matches(' ').starts_with('\t') {
             " Indent with spaces, not with tabs."
         } else if value.starts_with(['*', '@', '%', '`']) || value.contains(": ") {
             " Put the value in quotes, as in cron: \"*/5 * * * *\"."
