@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
 use onbeat_model::Page;
+use reqwest::header::HeaderValue;
 use reqwest::{Method, StatusCode, header, redirect};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -32,7 +33,7 @@ pub struct Client {
     http: reqwest::Client,
     /// Without a final slash.
     server: String,
-    token: String,
+    authorization: HeaderValue,
     has_answered: OnceLock<()>,
 }
 
@@ -71,11 +72,11 @@ impl Connection {
                 "Set ONBEAT_API_TOKEN to a token. You can make one in the console, on your account's page."
             );
         }
-        if token.contains(char::is_control) {
-            bail!(
-                "ONBEAT_API_TOKEN holds a line break or another control character. Set it to the token alone."
-            );
-        }
+        // As bytes, because a header given as text must be ASCII.
+        let mut authorization = HeaderValue::from_bytes(format!("Bearer {token}").as_bytes()).ok().context(
+            "ONBEAT_API_TOKEN holds a line break or another control character. Set it to the token alone.",
+        )?;
+        authorization.set_sensitive(true);
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("onbeat/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -86,7 +87,7 @@ impl Connection {
         }
         let server = url.as_str().trim_end_matches('/').trim_end_matches("/api/v1").to_owned();
         let http = http.build().context("HTTPS cannot be set up")?;
-        Ok(Client { http, server, token, has_answered: OnceLock::new() })
+        Ok(Client { http, server, authorization, has_answered: OnceLock::new() })
     }
 }
 
@@ -180,7 +181,11 @@ impl Client {
         body: Vec<u8>,
         timeout: Duration,
     ) -> anyhow::Result<T> {
-        let request = self.http.request(method, self.url(path)).bearer_auth(&self.token).timeout(timeout);
+        let request = self
+            .http
+            .request(method, self.url(path))
+            .header(header::AUTHORIZATION, &self.authorization)
+            .timeout(timeout);
         let request = request.header(header::CONTENT_TYPE, "application/json").body(body);
         let response = request.send().await.map_err(|error| self.no_answer(error))?;
         let status = response.status();

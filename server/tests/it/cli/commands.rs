@@ -24,6 +24,7 @@ async fn a_job_is_found_by_its_name_in_any_letter_case_or_by_its_id() {
 
 #[tokio::test]
 async fn a_path_prefix_is_kept_and_each_failure_to_connect_says_what_to_do() {
+    const API_TOKEN: &str = "不只是 ASCII 的令牌";
     let server = Server::start_with(&[("ONBEAT_API_TOKEN", API_TOKEN), ("ONBEAT_BASE_PATH", "/ops")]).await;
     let list = async |url: &str, token: &str| {
         run(command(url, &["list", "--json"]).env("ONBEAT_API_TOKEN", token), "").await
