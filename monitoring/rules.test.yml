@@ -21,6 +21,18 @@ tests:
             exp_annotations: { summary: "Onbeat's database refuses writes, so no run is sent." }
       - { eval_time: 4m, alertname: OnbeatNotScheduling }
 
+  - name: an alarm that cannot be delivered
+    interval: 1m
+    input_series:
+      - { series: onbeat_alarm_delivery_delay_seconds, values: 0+60x7 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: OnbeatAlarmsUndelivered }
+      - eval_time: 6m
+        alertname: OnbeatAlarmsUndelivered
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: Onbeat has not been able to deliver an alarm for five minutes. }
+
   - name: only a group with started jobs needs an executor
     interval: 1m
     input_series:

@@ -16,6 +16,12 @@ groups:
         annotations:
           summary: Onbeat's database refuses writes, so no run is sent.
 
+      - alert: OnbeatAlarmsUndelivered
+        expr: onbeat_alarm_delivery_delay_seconds > 300
+        labels: { severity: warning }
+        annotations:
+          summary: Onbeat has not been able to deliver an alarm for five minutes.
+
       - alert: OnbeatGroupWithoutExecutor
         expr: |
           max by (group) (onbeat_executors{state="live"}) == 0

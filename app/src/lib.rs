@@ -58,6 +58,10 @@ pub fn App(has_wasm: bool) -> impl IntoView {
                     <Route path=path!("calendars/import") view=ImportCalendarPage />
                     <Route path=path!("runs") view=RunsPage />
                     <Route path=path!("runs/:id") view=RunPage />
+                    <Route path=path!("alarms") view=AlarmsPage />
+                    <Route path=path!("alarms/silence") view=SilencePage />
+                    <Route path=path!("alarms/channels") view=ChannelsPage />
+                    <Route path=path!("alarms/channels/edit") view=ChannelFormPage />
                     <Route path=path!("groups") view=GroupsPage />
                     <Route path=path!("groups/new") view=NewGroupPage />
                     <Route path=path!("groups/:id/edit") view=EditGroupPage />

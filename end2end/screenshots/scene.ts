@@ -52,6 +52,10 @@ export async function populateSettings(onbeat: Onbeat, user: { id: number }): Pr
   for (const owner of [1, user.id]) {
     await onbeat.rest("POST", `users/${owner}/tokens`, { name: "deploy", scope: "operator", groups: ["billing"] });
   }
+  // The server has no mail settings, so this channel's delivery fails.
+  await onbeat.rest("PUT", "channels/on-call", { kind: "mail", to: ["on-call@example.com"], groups: ["billing"] });
+  await onbeat.rest("PUT", "channels/robot", { kind: "dingtalk", url: "https://robot.example.com/send" });
+  await onbeat.rest("POST", "silences", { group: "warehouse", duration: "2h", note: "Database upgrade" });
   await onbeat.rest("POST", "groups", { name: "hosts", scripts: true });
   const task = (days: number) => ({ script: { language: "shell", source: `# Old logs\nfind "$1" -mtime +${days} -print\n` } });
   const job = await onbeat.createJob("old-logs", {

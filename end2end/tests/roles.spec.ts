@@ -41,6 +41,10 @@ for (const { role, operates, edits, scripts } of [
     await expect.poll(() => onbeat.rest("GET", `runs/${run.id}`)).toMatchObject({ state: "succeeded" });
     const { executors } = await onbeat.rest<{ executors: { address: string }[] }>("GET", `groups/${demo.id}`);
     const daily = await onbeat.createJob("daily", { schedule: { cron: "@daily" } });
+    const failing = await onbeat.createJob("failing", { task: { handler: "absent" } });
+    await onbeat.rest("POST", `jobs/${failing.id}/trigger?wait=30`, {});
+    const alarms = await onbeat.rest<{ items: { id: number }[] }>("GET", "alarms");
+    const silence = (group: string) => onbeat.rest<{ id: number }>("POST", "silences", { group, duration: 600 });
     const rules = [
       ["get_job", { id: job.id }, 200],
       ["get_job", { id: hidden.id }, 404],
@@ -76,6 +80,15 @@ for (const { role, operates, edits, scripts } of [
       ["save_calendar", { draft: { name: "mine" } }, 403],
       ["import_calendar", { name: "mine", file: "" }, 403],
       ["delete_calendar", { name: "mine" }, 403],
+      ["dismiss_alarm", { id: alarms.items[0]?.id }, given(operates)],
+      ["create_silence", { draft: { job: job.id, duration: 60 } }, given(operates)],
+      ["create_silence", { draft: { job: hidden.id, duration: 60 } }, 404],
+      ["create_silence", { draft: { duration: 60 } }, 403],
+      ["end_silence", { id: (await silence("demo")).id }, given(operates)],
+      ["end_silence", { id: (await silence("secret")).id }, 404],
+      ["save_channel", { draft: { name: "mine", kind: "mail", to: ["me@example.com"] } }, 403],
+      ["test_channel", { name: "mine" }, 403],
+      ["delete_channel", { name: "mine" }, 403],
       ["list_users", {}, 403],
       ["create_job", { draft }, given(edits)],
       ["create_job", { draft: script }, given(scripts)],
@@ -96,6 +109,10 @@ for (const { role, operates, edits, scripts } of [
       ["list_jobs", { filter: {} }, 200],
       ["list_runs", { filter: {} }, 200],
       ["list_calendars", {}, 200],
+      ["list_alarms", { filter: {} }, 200],
+      ["list_silences", {}, 200],
+      ["list_channels", {}, 200],
+      ["list_receivers", {}, 200],
       ["job_changes", { id: hidden.id }, 200],
       ["name_job", { id: hidden.id }, 200],
       ["suggest_jobs", { typed: "the" }, 200],

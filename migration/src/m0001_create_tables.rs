@@ -16,7 +16,7 @@ impl MigrationTrait for Migration {
     }
 
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        for table in [definitions(), engine(), rollups(), vec![logs()], accounts()].concat() {
+        for table in [definitions(), engine(), rollups(), vec![logs()], alarms(), accounts()].concat() {
             manager.create_table(table).await?;
         }
         for index in indexes() {
@@ -65,6 +65,8 @@ fn definitions() -> Vec<TableCreateStatement> {
                 integer("script_version"),
                 big_integer("script_saved_at"),
                 string_null("calendar_key"),
+                // The channels and addresses that its alarms name, each on a line between slashes.
+                text_null("receivers"),
                 big_integer_null("retention"),
                 big_integer_null("failure_retention"),
                 big_integer("revision"),
@@ -97,6 +99,7 @@ fn engine() -> Vec<TableCreateStatement> {
                 big_integer("revision"),
                 big_integer_null("last_at"),
                 big_integer_null("next_at"),
+                big_integer_null("healthy_at"),
             ],
         ),
         table(
@@ -181,6 +184,50 @@ fn rollups() -> Vec<TableCreateStatement> {
     ]
 }
 
+/// The engine writes `alarm` and `outbox` with its results. The notifier empties the outbox into `notice`.
+fn alarms() -> Vec<TableCreateStatement> {
+    vec![
+        table(
+            "alarm",
+            [
+                big_integer("id").primary_key().take(),
+                integer("group_id"),
+                integer_null("job_id"),
+                big_integer_null("ended_at"),
+                text("facts"),
+            ],
+        ),
+        table("outbox", [big_pk_auto("id"), big_integer("alarm_id")]),
+        table(
+            "notice",
+            [
+                string("receiver"),
+                big_integer("alarm_id"),
+                big_integer_null("due_at"),
+                big_integer_null("told_at"),
+                big_integer("told_count"),
+                boolean("done"),
+            ],
+        )
+        .primary_key(Index::create().col("alarm_id").col("receiver"))
+        .take(),
+        table("receiver", [string("name").primary_key().take(), text("facts")]),
+        table("channel", [string("name_key").primary_key().take(), text("settings")]),
+        table(
+            "silence",
+            [
+                pk_auto("id"),
+                integer_null("group_id"),
+                integer_null("job_id"),
+                big_integer("begins_at"),
+                big_integer("ends_at"),
+                text("note"),
+                string("author"),
+            ],
+        ),
+    ]
+}
+
 fn accounts() -> Vec<TableCreateStatement> {
     vec![
         table(
@@ -247,6 +294,9 @@ fn indexes() -> Vec<IndexCreateStatement> {
         index("attempt", &["run_id"]),
         index("audit", &["job_id", "id"]),
         index("log_chunk", &["run_id"]),
+        index("alarm", &["ended_at"]),
+        index("alarm", &["job_id", "id"]),
+        index("notice", &["due_at", "receiver"]),
     ]
 }
 

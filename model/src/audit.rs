@@ -16,12 +16,13 @@ keyword! {
         CreateJob, UpdateJob, StartJob, StopJob, DeleteJob, TriggerJob, BackfillJob,
         Rerun, CancelRun, CancelChain, PurgeRuns,
         SaveCalendar, DeleteCalendar,
+        SaveChannel, DeleteChannel, TestChannel, CreateSilence, EndSilence, DismissAlarm, PauseJob,
     }
 }
 
 keyword! {
     /// The way by which a request came.
-    pub enum Door { Console, Rest, Executor, CommandLine }
+    pub enum Door { Console, Rest, Executor, CommandLine, Alarm }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -30,6 +30,8 @@ macro_rules! id {
 id!(GroupId(i32));
 id!(UserId(i32));
 id!(TokenId(i32));
+id!(SilenceId(i32));
+id!(AlarmId(i64));
 id! {
     /// Below 2^31, which is all that Java executors take.
     JobId(i32)

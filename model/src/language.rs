@@ -1,14 +1,30 @@
 use serde::{Deserialize, Serialize};
 
-/// A language in which schedules are put into words.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// A language in which schedules, reasons and alarms are put into words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Language {
     #[default]
     #[serde(rename = "en")]
+    #[strum(serialize = "en")]
     English,
     #[serde(rename = "zh-CN", alias = "zh", alias = "zh-cn", alias = "zh_CN")]
+    #[strum(serialize = "zh-CN", serialize = "zh_CN", serialize = "zh")]
     SimplifiedChinese,
     #[serde(rename = "zh-TW", alias = "zh-tw", alias = "zh_TW")]
+    #[strum(serialize = "zh-TW", serialize = "zh_TW")]
     TraditionalChinese,
+}
+
+/// Formats whichever of three texts is the language's: English, Simplified Chinese, Traditional Chinese.
+#[macro_export]
+macro_rules! worded {
+    ($language:expr, $english:literal, $simplified:literal, $traditional:literal $(,)?) => {
+        match $language {
+            $crate::Language::English => format!($english),
+            $crate::Language::SimplifiedChinese => format!($simplified),
+            $crate::Language::TraditionalChinese => format!($traditional),
+        }
+    };
 }

@@ -5,6 +5,7 @@
 
 mod access;
 mod address;
+mod alarm;
 mod audit;
 mod calendar;
 pub mod cron;
@@ -25,6 +26,7 @@ mod span;
 
 pub use access::*;
 pub use address::Address;
+pub use alarm::*;
 pub use audit::*;
 pub use calendar::{Calendar, CalendarDraft, Day, Window, WindowDraft};
 pub use definitions::*;
@@ -32,7 +34,7 @@ pub use group::{
     AddressDraft, DrainRequest, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken,
     ListedAddress, Offer, TokenRequest,
 };
-pub use id::{AttemptId, GroupId, JobId, RunId, TokenId, UserId};
+pub use id::{AlarmId, AttemptId, GroupId, JobId, RunId, SilenceId, TokenId, UserId};
 pub use input::{Edge, first_instant_from, name_key, parse_date, parse_instant, parse_zone};
 pub use job::*;
 pub use language::Language;

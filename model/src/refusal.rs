@@ -23,6 +23,8 @@ pub enum Refusal {
     Throttled { seconds: u32 },
     #[error("The log is kept by the executor, which did not provide it: {detail}")]
     LogUnavailable { detail: String },
+    #[error("The message was not delivered: {detail}")]
+    Undelivered { detail: String },
     #[error("The server cannot use its database right now. Try again shortly.")]
     Unavailable,
 }
@@ -50,6 +52,9 @@ pub enum Subject {
     Executor,
     User,
     Token,
+    Alarm,
+    Channel,
+    Silence,
 }
 
 /// A request that is well formed, but does not fit the present state of things.
@@ -69,6 +74,8 @@ pub enum Conflict {
     Edited,
     #[error("At least one enabled administrator must remain.")]
     LastAdministrator,
+    #[error("This alarm ends by itself when its cause does. Silence it instead.")]
+    StillTrue,
 }
 
 #[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
@@ -160,11 +167,15 @@ pub enum Flaw {
     BadPlaceholder { text: String },
     #[error("This would make a cycle: {}.", .path.join(" → "))]
     Cycle { path: Vec<String> },
-    #[error("This release does not offer that.")]
-    NotOffered,
     /// Why one of the many things in a request was refused.
     #[error(transparent)]
     Refused(Box<Refusal>),
+    #[error("{text:?} is not a mail address.")]
+    BadMailAddress { text: String },
+    #[error("This is not an http or https URL. Paste the whole address that the service gave you.")]
+    BadChannelUrl,
+    #[error("This is already over.")]
+    Past,
     /// A document that could not be parsed; `detail` is the parser's message.
     #[error("{detail}")]
     Unreadable { detail: String },

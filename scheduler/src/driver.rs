@@ -160,7 +160,7 @@ impl Driver {
 }
 
 /// The engine cannot go on without an answer, so a panic in one of its tasks is its own.
-fn unwind<T>(joined: Result<T, tokio::task::JoinError>) -> T {
+pub(crate) fn unwind<T>(joined: Result<T, tokio::task::JoinError>) -> T {
     joined.unwrap_or_else(|error| {
         std::panic::resume_unwind(error.try_into_panic().unwrap_or_else(|error| Box::new(error)))
     })

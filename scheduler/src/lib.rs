@@ -3,6 +3,7 @@
 //! [`Scheduler`] is the only way in. The console, REST and the executor endpoints are thin doors to its
 //! methods, and have no rules or SQL of their own. `docs/architecture.md` shows how the parts fit.
 
+mod alarms;
 mod clock;
 mod decide;
 mod driver;
@@ -26,10 +27,12 @@ mod throttle;
 mod waiters;
 mod xxl;
 
+pub use alarms::AlarmSettings;
 use clock::Clock;
 pub use engine::Report;
 pub use lifecycle::{Service, Settings, StartError};
 pub use link::{LinkInput, LinkOutput};
+pub use onbeat_channels::MailServer;
 pub use onbeat_outbound::Loopback;
 pub use operations::{Caller, ExecutorPass, Hello, Scheduler, SignIn};
 pub use pruner::Retention;

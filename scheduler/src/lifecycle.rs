@@ -16,7 +16,7 @@ use crate::network::Network;
 use crate::record::{AccountRecord, GroupRecord};
 use crate::store::{self, OpenError, Store, StoreError, accounts, groups};
 use crate::xxl::Client;
-use crate::{Clock, Retention, Scheduler, pruner, secret};
+use crate::{AlarmSettings, Clock, Retention, Scheduler, alarms, pruner, secret};
 
 /// Longer than a run request may take, so that only a database that is away cuts a shutdown short.
 const SHUTDOWN: Duration = Duration::from_secs(15);
@@ -30,8 +30,9 @@ pub struct Settings {
     /// Accepted for every group.
     pub executor_token: Option<String>,
     pub retention: Retention,
-    /// What the built-in group may call on this machine itself.
+    /// What the built-in group and the channels may call on this machine itself.
     pub loopback: Loopback,
+    pub alarms: AlarmSettings,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +58,7 @@ pub struct Service {
     driver: AbortOnDropHandle<()>,
     local: AbortOnDropHandle<()>,
     pruner: AbortOnDropHandle<()>,
+    notifier: AbortOnDropHandle<()>,
 }
 
 impl Service {
@@ -85,6 +87,7 @@ impl Service {
                 settings.retention,
             ))),
             local: AbortOnDropHandle::new(tokio::spawn(local::run(scheduler.clone(), caller, drain.clone()))),
+            notifier: AbortOnDropHandle::new(tokio::spawn(alarms::run(scheduler.clone(), drain.clone()))),
             scheduler,
             drain,
             first_password,
@@ -108,7 +111,7 @@ impl Service {
         self.stop_sending().await;
         drop(self.pruner);
         self.drain.cancel();
-        _ = tokio::time::timeout(SHUTDOWN, self.local).await;
+        _ = tokio::time::timeout(SHUTDOWN, async { tokio::join!(self.local, self.notifier) }).await;
         self.shutdown.cancel();
         if tokio::time::timeout(SHUTDOWN, self.driver).await.is_err() {
             tracing::warn!("the last changes could not be stored; the next start will settle them");

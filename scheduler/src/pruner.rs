@@ -8,11 +8,12 @@ use onbeat_model::{JobId, RunId, RunState, Span, Time};
 
 use crate::Clock;
 use crate::store::history::{self, Candidate};
-use crate::store::{self, Store, rollups};
+use crate::store::{self, Store, alarms, rollups};
 
 const BATCH: u64 = 500;
 /// A little longer than the dashboard looks back.
 const TIMINGS_KEPT: TimeDelta = TimeDelta::days(92);
+const ALARMS_KEPT: TimeDelta = TimeDelta::days(30);
 /// A sweep reads past the old runs that are being kept for longer, so it is not repeated needlessly.
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
@@ -85,6 +86,12 @@ pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough:
         let db = store.write().await?;
         rollups::delete_timings(&db, now - TIMINGS_KEPT).await?;
         store::commit(db).await?;
+        let mut has_alarms = true;
+        while has_alarms {
+            let db = store.write().await?;
+            has_alarms = alarms::delete_some(&db, now - ALARMS_KEPT).await?;
+            store::commit(db).await?;
+        }
     }
     Ok(())
 }

@@ -27,15 +27,15 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
 }
 
 async fn run(settings: ServeSettings) -> anyhow::Result<()> {
-    let for_scheduler = settings.for_scheduler()?;
     let base = settings.base_path()?;
     let proxies = settings.trusted_proxies()?;
     let stop_signal = stop_signal()?;
     // The port comes first: a start that fails on it must not have used up the first password.
     let listener = listen(settings.listen.trim()).await?;
-    let service = Service::start(for_scheduler).await?;
+    let url = own_url(listener.local_addr()?, &base);
+    let service = Service::start(settings.for_scheduler(&url)?).await?;
     // A closed standard output is no reason not to serve.
-    _ = announce(listener.local_addr()?, &base, service.first_password.as_deref(), settings.log_format);
+    _ = announce(&url, service.first_password.as_deref(), settings.log_format);
 
     let draining = CancellationToken::new();
     let app = router(service.scheduler.clone(), &base)
@@ -65,16 +65,15 @@ async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     })
 }
 
-fn announce(
-    mut address: SocketAddr,
-    base: &str,
-    first_password: Option<&str>,
-    format: LogFormat,
-) -> io::Result<()> {
+fn own_url(mut address: SocketAddr, base: &str) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    let mut text = format!("Onbeat is ready at http://{address}{base}/\n");
+    format!("http://{address}{base}/")
+}
+
+fn announce(url: &str, first_password: Option<&str>, format: LogFormat) -> io::Result<()> {
+    let mut text = format!("Onbeat is ready at {url}\n");
     if let Some(password) = first_password {
         text += &format!("Sign in as admin with the password {password}\nIt is not shown again.\n");
     }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use onbeat_model::{Flaw, Span, SpanDraft};
-use onbeat_scheduler::{Loopback, Retention, Settings};
+use onbeat_model::{Flaw, Language, Span, SpanDraft};
+use onbeat_scheduler::{AlarmSettings, Loopback, MailServer, Retention, Settings};
+use url::Url;
 
 use crate::proxies::TrustedProxies;
 
@@ -71,7 +72,23 @@ pub struct ServeSettings {
     #[arg(long, env = "ONBEAT_FAILURE_RETENTION", value_name = "DURATION")]
     failure_retention: Option<String>,
 
-    /// The ports on this machine that the group "local" may call, such as 9000,9001; all of them if none is named
+    /// Where people reach the console, for the links in alarms [default: the address listened on]
+    #[arg(long, env = "ONBEAT_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+
+    /// The mail server for alarms, such as smtps://user:password@smtp.example.com
+    #[arg(long, env = "ONBEAT_SMTP_URL", value_name = "URL", hide_env_values = true)]
+    smtp_url: Option<String>,
+
+    /// The sender of alarm mail, such as "Onbeat <onbeat@example.com>"
+    #[arg(long, env = "ONBEAT_MAIL_FROM", value_name = "ADDRESS")]
+    mail_from: Option<String>,
+
+    /// The language of mail to the addresses that jobs name: en, zh-CN or zh-TW [default: en]
+    #[arg(long, env = "ONBEAT_MAIL_LANGUAGE", value_name = "LANGUAGE")]
+    mail_language: Option<String>,
+
+    /// The ports on this machine that channels and the group "local" may call, such as 9000,9001; all of them if none is named
     #[arg(long, env = "ONBEAT_ALLOW_LOOPBACK", value_name = "PORTS", num_args = 0..=1, default_missing_value = "all")]
     allow_loopback: Option<Loopback>,
 }
@@ -101,11 +118,8 @@ impl ServeSettings {
         list.parse().map_err(|error| anyhow::anyhow!("ONBEAT_TRUSTED_PROXIES: {error}"))
     }
 
-    /// A blank value counts as none, since that is what an unfilled template leaves behind.
-    pub fn for_scheduler(&self) -> anyhow::Result<Settings> {
-        let given = |value: &Option<String>| {
-            value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
-        };
+    /// `own_url` is where the server listens, with its path prefix.
+    pub fn for_scheduler(&self, own_url: &str) -> anyhow::Result<Settings> {
         if given(&self.database_url).is_some() {
             bail!(
                 "This release stores its data in SQLite only; unset ONBEAT_DATABASE_URL and choose a folder with --data-dir."
@@ -119,6 +133,7 @@ impl ServeSettings {
             api_token: given(&self.api_token),
             executor_token: given(&self.executor_token),
             loopback: self.allow_loopback.clone().unwrap_or_default(),
+            alarms: self.alarms(own_url)?,
             retention: Retention {
                 runs,
                 failures: span(&self.failure_retention, "ONBEAT_FAILURE_RETENTION", runs)?,
@@ -135,6 +150,39 @@ impl ServeSettings {
         }
         Ok(settings)
     }
+
+    fn alarms(&self, own_url: &str) -> anyhow::Result<AlarmSettings> {
+        let mail = match (given(&self.smtp_url), given(&self.mail_from)) {
+            (Some(url), Some(from)) => Some(MailServer::new(&url, &from)?),
+            (Some(_), None) => {
+                bail!("ONBEAT_SMTP_URL needs ONBEAT_MAIL_FROM, the address that alarms come from.")
+            }
+            (None, _) => None,
+        };
+        let language = given(&self.mail_language).map_or(Ok(Language::English), |name| name.parse());
+        let url = Url::parse(&given(&self.public_url).unwrap_or_else(|| own_url.to_owned())).ok();
+        let url = url
+            .filter(|url| {
+                matches!(url.scheme(), "http" | "https")
+                    && url.username().is_empty()
+                    && url.password().is_none()
+            })
+            .context(
+                "ONBEAT_PUBLIC_URL must be the console's whole address, such as https://jobs.example.com.",
+            )?;
+        // The prefix is known already, so it need not be given twice.
+        let path = Some(url.path().trim_end_matches('/').to_owned()).filter(|path| !path.is_empty());
+        Ok(AlarmSettings {
+            mail,
+            language: language.ok().context("ONBEAT_MAIL_LANGUAGE must be en, zh-CN or zh-TW.")?,
+            public_url: url.origin().ascii_serialization() + &path.map_or_else(|| self.base_path(), Ok)?,
+        })
+    }
+}
+
+/// A blank value counts as none, since that is what an unfilled template leaves behind.
+fn given(value: &Option<String>) -> Option<String> {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
 }
 
 fn span(text: &Option<String>, name: &str, shortest: Span) -> anyhow::Result<Option<Span>> {

@@ -2,6 +2,7 @@
 //!
 //! All of them are POSTs under [`PREFIX`], so the server's cross-site check covers every one.
 
+pub(crate) mod alarms;
 pub(crate) mod calendars;
 mod fault;
 pub(crate) mod groups;

@@ -110,7 +110,7 @@ pub fn status_of(refusal: &Refusal) -> StatusCode {
         Refusal::Conflict(_) => StatusCode::CONFLICT,
         Refusal::Unauthenticated | Refusal::WrongPassword => StatusCode::UNAUTHORIZED,
         Refusal::Throttled { .. } => StatusCode::TOO_MANY_REQUESTS,
-        Refusal::LogUnavailable { .. } => StatusCode::FAILED_DEPENDENCY,
+        Refusal::LogUnavailable { .. } | Refusal::Undelivered { .. } => StatusCode::FAILED_DEPENDENCY,
         Refusal::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
     }
 }

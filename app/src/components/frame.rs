@@ -24,6 +24,7 @@ pub fn Frame(has_wasm: bool) -> impl IntoView {
                 {link("/", text!(nav.dashboard))}
                 {link("/jobs", text!(nav.jobs))}
                 {link("/runs", text!(nav.runs))}
+                {link("/alarms", text!(nav.alarms))}
                 {link("/groups", text!(nav.groups))}
                 {link("/calendars", text!(nav.calendars))}
                 {link("/cron", text!(nav.cron))}

@@ -92,6 +92,9 @@ impl Words for Subject {
             Self::Executor => say!(locale, subject.executor),
             Self::User => say!(locale, subject.user),
             Self::Token => say!(locale, subject.token),
+            Self::Alarm => say!(locale, subject.alarm),
+            Self::Channel => say!(locale, subject.channel),
+            Self::Silence => say!(locale, subject.silence),
         }
     }
 }

@@ -27,6 +27,7 @@ impl Words for Refusal {
             Self::WrongPassword => say!(locale, refusal.wrong_password),
             Self::Throttled { seconds } => say!(locale, refusal.throttled, seconds),
             Self::LogUnavailable { detail } => say!(locale, refusal.log_unavailable, detail),
+            Self::Undelivered { detail } => say!(locale, refusal.undelivered, detail),
             Self::Unavailable => say!(locale, refusal.unavailable),
         }
     }
@@ -41,6 +42,7 @@ impl Words for Conflict {
             Self::NothingFailed => say!(locale, conflict.nothing_failed),
             Self::Edited => say!(locale, conflict.edited),
             Self::LastAdministrator => say!(locale, conflict.last_administrator),
+            Self::StillTrue => say!(locale, conflict.still_true),
             Self::KeyReused => say!(locale, conflict.key_reused),
         }
     }
@@ -92,8 +94,10 @@ impl Words for Flaw {
             Self::BadShardParams => say!(locale, flaw.bad_shard_params),
             Self::BadPlaceholder { text } => say!(locale, flaw.bad_placeholder, text),
             Self::Cycle { path } => say!(locale, flaw.cycle, path = path.join(" → ")),
-            Self::NotOffered => say!(locale, flaw.not_offered),
             Self::Refused(refusal) => refusal.words(locale),
+            Self::BadMailAddress { text } => say!(locale, flaw.bad_mail_address, text),
+            Self::BadChannelUrl => say!(locale, flaw.bad_channel_url),
+            Self::Past => say!(locale, flaw.past),
             Self::Unreadable { detail } => say!(locale, flaw.unreadable, detail),
         }
     }

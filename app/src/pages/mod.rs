@@ -1,6 +1,8 @@
 mod account;
+mod alarms;
 mod audit;
 mod calendars;
+mod channels;
 mod cron;
 mod dashboard;
 mod group_form;
@@ -15,8 +17,10 @@ mod sign_in;
 mod users;
 
 pub use account::{AccountNews, AccountPage, NewApiTokenPage, PasswordPage};
+pub use alarms::{AlarmsPage, SilencePage};
 pub use audit::AuditPage;
 pub use calendars::{CalendarFormPage, CalendarsPage, ImportCalendarPage};
+pub use channels::{ChannelFormPage, ChannelsPage};
 pub use cron::CronPage;
 pub use dashboard::DashboardPage;
 pub use group_form::{EditGroupPage, NewGroupPage};

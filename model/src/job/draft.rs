@@ -8,7 +8,7 @@ use super::{
     TaskDraft,
 };
 use crate::input::{self, Faults};
-use crate::{FieldError, Flaw, ScheduleDraft, Span, SpanDraft, name_key, placeholder};
+use crate::{AlarmDraft, FieldError, Flaw, ScheduleDraft, Span, SpanDraft, name_key, placeholder};
 
 const MAX_PARAMS: usize = 65_536;
 const MAX_SHARDS: u32 = 1000;
@@ -107,15 +107,6 @@ pub struct JobDraft {
     pub updated_at: IgnoredAny,
 }
 
-/// Reserved: this release sends no alarms, and refuses a job that asks for any.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default, deny_unknown_fields)]
-pub struct AlarmDraft {
-    pub email: Vec<String>,
-    pub channels: Vec<String>,
-}
-
 /// A parent as `group/name`, or by its name alone if it is in the same group.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -152,9 +143,6 @@ impl JobDraft {
 
         let schedule = self.schedule.as_ref().map(ScheduleDraft::validate).transpose();
         let schedule = schedule.map_err(|errors| faults.add_under("schedule", errors)).ok().flatten();
-        if self.alarm.as_ref().is_some_and(|alarm| *alarm != AlarmDraft::default()) {
-            faults.add("alarm", Flaw::NotOffered);
-        }
         let group = faults.take("group", input::segment(&self.group));
         let spec = JobSpec {
             after: self.parents(&group, &mut faults),
@@ -182,6 +170,7 @@ impl JobDraft {
             join: self.join,
             retention,
             failure_retention,
+            alarm: self.alarm.as_ref().map(|alarm| alarm.validate(&mut faults)).unwrap_or_default(),
         };
         faults.finish(spec)
     }
@@ -260,6 +249,7 @@ impl From<&JobSpec> for JobDraft {
             join: spec.join,
             retention: spec.retention.map(Into::into),
             failure_retention: spec.failure_retention.map(Into::into),
+            alarm: Some((&spec.alarm).into()),
             ..Self::default()
         }
     }

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use draft::{AlarmDraft, JobDraft, ParentDraft};
+pub use draft::{JobDraft, ParentDraft};
 pub use http::{HttpDraft, HttpTask, Method, Secret};
 pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
 pub use request::{
@@ -21,7 +21,7 @@ pub use request::{
 pub use shard_params::ShardParamsDraft;
 pub use task::{Script, ScriptDraft, ScriptLanguage, ScriptVersion, Task, TaskDraft};
 
-use crate::{JobId, RunId, RunState, Schedule, Span, Time};
+use crate::{AlarmSpec, JobId, RunId, RunState, Schedule, Span, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -86,6 +86,7 @@ pub struct JobSpec {
     pub join: Join,
     pub retention: Option<Span>,
     pub failure_retention: Option<Span>,
+    pub alarm: AlarmSpec,
 }
 
 impl JobSpec {

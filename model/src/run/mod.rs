@@ -2,6 +2,7 @@
 
 mod reason;
 mod request;
+mod words;
 
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,7 @@ use onbeat_model::{AttemptId, GroupId, Reason, RunState, Time};
 use rand::RngExt;
 
 use super::children::Ending;
-use super::{Ask, Context, Engine, JobState, planner, reaper, tally};
+use super::{Ask, Context, Engine, JobState, planner, reaper, sentry, tally};
 use crate::decide::outcome::shorten;
 use crate::decide::retry;
 use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
@@ -242,6 +242,11 @@ pub(super) fn conclude(job: &mut JobState, cx: &mut Context) {
         cx.unseat(&mut run);
         run.attempts.iter().for_each(|attempt| _ = cx.owners.remove(&attempt.id));
         tally::count(&run, &mut job.failures, cx);
+        sentry::run_ended(&job.record, &mut job.alarms, &run, cx);
+        if run.state() == RunState::Succeeded && job.cursor.healthy_at.is_some() {
+            (job.cursor.healthy_at, job.cursor_unsaved) = (job.cursor.healthy_at.max(run.ended_at()), true);
+            cx.journal.touch(run.job, cx.now);
+        }
         cx.journal.write_by(cx.now).save_run(&mut run);
         firing_ended |= run.slot().is_some();
         cx.endings.push(Ending { job_name: job.record.spec.name.clone(), run });

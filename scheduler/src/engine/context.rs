@@ -11,6 +11,7 @@ use super::Call;
 use super::children::Ending;
 use super::fleet::Fleet;
 use super::journal::Journal;
+use super::vacancy::Vacancies;
 use crate::record::{AttemptRecord, JobRecord};
 
 /// A change that no promise depends on waits this long for company. A quick run's result usually
@@ -26,6 +27,7 @@ pub(super) struct Context {
     pub lead: TimeDelta,
     pub shutting_down: bool,
     pub fleet: Fleet,
+    pub vacancies: Vacancies,
     pub calendars: HashMap<String, Arc<Calendar>>,
     pub journal: Journal,
     pub calls: Vec<Call>,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use onbeat_model::{Calendar, JobId, Reason, RunState, name_key};
 
-use super::{Engine, JobState, children, completer, planner};
+use super::{Engine, JobState, children, completer, planner, sentry};
 use crate::record::{AttemptRecord, JobRecord};
 
 impl Engine {
@@ -49,8 +49,10 @@ impl Engine {
         for (parent, _) in &record.parents {
             self.children.entry(*parent).or_default().insert(id);
         }
+        self.cx.vacancies.count(&record, 1, self.cx.now);
         match self.jobs.get_mut(&id) {
             Some(job) => {
+                self.cx.vacancies.count(&job.record, -1, self.cx.now);
                 if (job.record.spec.join, &job.record.parents) != (record.spec.join, &record.parents) {
                     children::forget(job, &mut self.cx, |_| true);
                 }
@@ -64,6 +66,7 @@ impl Engine {
     pub(super) fn adopt_revision(&mut self, id: JobId) {
         let Some(job) = self.jobs.get_mut(&id) else { return };
         self.cx.enter(id);
+        sentry::job_changed(job, &mut self.cx);
         planner::retime(job, &mut self.cx);
         if job.record.deleted {
             // What an executor already has runs on, so that its result is not lost.

@@ -4,6 +4,7 @@
 //! a batch to commit and calls to make. Whatever happens to a job, the response is the same: `advance`
 //! looks at where the job stands, does what is due, and notes when to look again.
 
+mod alarms;
 mod call;
 mod children;
 mod completer;
@@ -20,7 +21,9 @@ mod reaper;
 mod recovery;
 mod requests;
 mod router;
+mod sentry;
 mod tally;
+mod vacancy;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -54,6 +57,7 @@ struct JobState {
     arrivals: Vec<Arrival>,
     /// Its failures in a row.
     failures: u64,
+    alarms: alarms::Alarms,
     routing: Routing,
     /// Executors with an unanswered kill, which would also hit anything sent after it.
     killing: Vec<Address>,
@@ -81,6 +85,7 @@ impl Engine {
     /// Does some of what is due. `next_wake` says whether more is.
     pub fn step(&mut self) {
         self.sweep_fleet();
+        self.check_vacancies();
         for _ in 0..STEP {
             let timer = || self.timers.first().filter(|(at, _)| *at <= self.cx.now).map(|(_, job)| *job);
             let due = timer().or_else(|| self.cx.ready.first().copied());
@@ -92,7 +97,9 @@ impl Engine {
 
     pub fn next_wake(&self) -> Option<Time> {
         let ready = (!self.cx.ready.is_empty() || self.cx.fleet.has_someone_to_call()).then_some(self.cx.now);
-        [ready, self.timers.first().map(|(at, _)| *at), self.cx.fleet.next_sweep].into_iter().flatten().min()
+        let (job, group) =
+            (self.timers.first().map(|(at, _)| *at), self.cx.vacancies.checks.first().map(|(at, _)| *at));
+        [ready, job, group, self.cx.fleet.next_sweep].into_iter().flatten().min()
     }
 
     pub fn take_calls(&mut self) -> Vec<Call> {
@@ -130,7 +137,9 @@ impl Engine {
             planner::plan(job, cx);
             reaper::watch(job, cx);
             completer::conclude(job, cx);
+            sentry::hold_back(job, cx);
             gate::pass(job, cx);
+            sentry::watch(job, cx);
             cx.leave_lines(&mut job.lines);
             if !cx.again {
                 break;
@@ -155,6 +164,7 @@ impl JobState {
             runs: Vec::new(),
             arrivals: Vec::new(),
             failures: 0,
+            alarms: alarms::Alarms::default(),
             routing: Routing::default(),
             killing: Vec::new(),
             lines: Vec::new(),

@@ -18,7 +18,7 @@ const SILENCE: TimeDelta = TimeDelta::seconds(90);
 /// Heartbeats alone do not keep an attempt open for ever: the executor may have restarted out of reach.
 const UNANSWERED: TimeDelta = TimeDelta::minutes(10);
 /// How long executors have to report after a restart or an outage of the database.
-const AFTER_OUTAGE: TimeDelta = TimeDelta::seconds(90);
+pub(super) const AFTER_OUTAGE: TimeDelta = TimeDelta::seconds(90);
 /// How long a stopped attempt stays open for its executor to confirm.
 const STOP_WAIT: TimeDelta = TimeDelta::seconds(5);
 /// The same on the link, where a script has 5 s to stop before it is killed.

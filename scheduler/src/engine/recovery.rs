@@ -10,7 +10,7 @@ use rand::rngs::SmallRng;
 use super::fleet::Fleet;
 use super::journal::Journal;
 use super::{Context, Engine, planner};
-use crate::record::{Arrival, Cursor, ExecutorRecord, GroupRecord, JobRecord, Phase, RunRecord};
+use crate::record::{AlarmRecord, Arrival, Cursor, ExecutorRecord, GroupRecord, JobRecord, Phase, RunRecord};
 use crate::store::rollups::Streak;
 
 /// All that the engine needs from the store.
@@ -18,13 +18,14 @@ pub(crate) struct Snapshot {
     pub groups: Vec<GroupRecord>,
     pub executors: Vec<(GroupId, ExecutorRecord)>,
     pub calendars: Vec<Calendar>,
-    /// Deleted jobs too, while they have open runs.
+    /// Deleted jobs too, while they have open runs or alarms.
     pub jobs: Vec<JobRecord>,
     pub cursors: HashMap<JobId, Cursor>,
     pub streaks: Vec<(JobId, Streak)>,
     /// Oldest first, like `arrivals`.
     pub open_runs: Vec<RunRecord>,
     pub arrivals: Vec<(JobId, Arrival)>,
+    pub open_alarms: Vec<AlarmRecord>,
     pub last_id: i64,
 }
 
@@ -39,6 +40,7 @@ impl Engine {
             lead: planner::lead(0),
             shutting_down: false,
             fleet: Fleet::default(),
+            vacancies: Default::default(),
             calendars: calendars.collect(),
             journal: Journal::new(snapshot.last_id),
             calls: Vec::new(),
@@ -61,6 +63,15 @@ impl Engine {
         }
         for (id, streak) in snapshot.streaks {
             engine.jobs.entry(id).and_modify(|job| job.failures = streak.failures);
+        }
+        for alarm in snapshot.open_alarms {
+            match alarm.job {
+                Some(id) => _ = engine.jobs.entry(id).and_modify(|job| job.alarms.0.push(alarm)),
+                None => {
+                    engine.cx.vacancies.checks.insert((now, alarm.group));
+                    engine.cx.vacancies.groups.entry(alarm.group).or_default().alarms.0.push(alarm);
+                }
+            }
         }
         let mut behind = Vec::new();
         for (id, job) in &mut engine.jobs {

@@ -7,9 +7,9 @@ use super::directory::Directory;
 use crate::decide::cycle;
 use crate::decide::misfire::GRACE;
 use crate::record::JobRecord;
-use crate::store::{self, Db, calendars, groups, jobs};
+use crate::store::{self, Db, calendars, channels, groups, jobs};
 
-/// Looks up the job's group, calendar and parents, and spells their names as they are stored.
+/// Looks up the job's group, calendar, channels and parents, and spells their names as they are stored.
 pub(super) async fn resolve(
     db: &impl Db,
     directory: &mut Directory,
@@ -49,6 +49,12 @@ pub(super) async fn resolve(
         match directory.calendar(db, name).await? {
             Some(calendar) => name.clone_from(&calendar.name),
             None => errors.push(unknown(Subject::Calendar, name, "schedule.calendar")),
+        }
+    }
+    for name in &mut job.spec.alarm.channels {
+        match channels::get(db, name).await? {
+            Some(channel) => *name = channel.spec.name,
+            None => errors.push(unknown(Subject::Channel, name, "alarm.channels")),
         }
     }
     job.parents.clear();

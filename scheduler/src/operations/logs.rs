@@ -1,9 +1,17 @@
-use onbeat_model::{ExecutorState, LogPage, LogQuery, Reason, Refusal, Right, RunId, Subject};
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use onbeat_model::{Door, ExecutorState, LogPage, LogQuery, Reason, Refusal, Right, RunId, Subject};
 
 use super::{Caller, Scheduler, runs};
-use crate::record::AttemptRecord;
+use crate::record::{AttemptRecord, RunRecord};
 use crate::store::{groups, logs};
 use crate::xxl::Log;
+
+/// What an alarm quotes of a log, and how long it waits for an executor to provide that.
+const LAST_LINES: usize = 10;
+const LINE_LENGTH: usize = 300;
+const PATIENCE: Duration = Duration::from_secs(2);
 
 impl Scheduler {
     /// The server holds the logs that came over a link, and copies of listening executors' failures.
@@ -81,4 +89,31 @@ impl Scheduler {
         };
         stored.ok_or_else(|| Refusal::LogUnavailable { detail: format!("{address}: {cause}") })
     }
+
+    /// For an alarm, which must go out whether or not they can be had.
+    pub(crate) async fn last_log_lines(&self, run: &RunRecord) -> Option<String> {
+        let attempt =
+            run.verdict().or_else(|| run.attempts.iter().rfind(|attempt| attempt.is_in_flight()))?;
+        let (db, mut text) = (self.0.store.readers(), String::new());
+        if let Some(end) = logs::end(db, attempt.id).await.ok()? {
+            text = logs::read(db, attempt.id, end.saturating_sub(LAST_LINES as u64)).await.ok()?.text;
+        } else {
+            let server = Caller::administrator("", Door::Alarm, Ipv4Addr::LOCALHOST.into());
+            let mut query = LogQuery { attempt: Some(attempt.id), ..LogQuery::default() };
+            let read_to_the_end = async {
+                while let Ok(page) = self.read_log(&server, run.id, query).await
+                    && !page.text.is_empty()
+                {
+                    (text, query.cursor) = (last_lines(&(std::mem::take(&mut text) + &page.text)), page.next);
+                }
+            };
+            tokio::time::timeout(PATIENCE, read_to_the_end).await.ok()?;
+        }
+        Some(last_lines(&text).trim_end().to_owned()).filter(|text| !text.is_empty())
+    }
+}
+
+fn last_lines(text: &str) -> String {
+    let lines: Vec<_> = text.lines().rev().take(LAST_LINES).collect();
+    lines.into_iter().rev().flat_map(|line| line.chars().take(LINE_LENGTH).chain(['\n'])).collect()
 }

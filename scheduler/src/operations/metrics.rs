@@ -7,7 +7,7 @@ use onbeat_model::{ExecutorState, GroupId, Refusal, RunState, Time};
 use super::{Caller, Scheduler};
 use crate::exposition::{Labels, Page};
 use crate::meters::Meters;
-use crate::store::{self, Among, Db, gauges, groups, rollups};
+use crate::store::{self, Among, Db, gauges, groups, notices, rollups};
 
 /// The groups that a scraper may see, with their names.
 struct Seen {
@@ -31,6 +31,7 @@ impl Scheduler {
         open_runs(&mut page, &db, &seen).await?;
         executors(&mut page, &db, &seen).await?;
         jobs(&mut page, &db, &seen, max_jobs).await?;
+        alarms(&mut page, &db, &seen, self.now()).await?;
         // The database's figures show how busy every group is.
         if seen.among.0.is_none() {
             database(&mut page, meters);
@@ -123,6 +124,22 @@ async fn jobs(page: &mut Page, db: &impl Db, seen: &Seen, max_jobs: u32) -> stor
     page.gauge("job_consecutive_failures", "The job's failures since its last success.", failures);
     let last = labelled().filter_map(|(labels, job)| Some((labels, unix_seconds(job.last_success?))));
     page.gauge("job_last_success_timestamp_seconds", "When a run of the job last succeeded.", last);
+    Ok(())
+}
+
+async fn alarms(page: &mut Page, db: &impl Db, seen: &Seen, now: Time) -> store::Result<()> {
+    page.gauge(
+        "open_alarms",
+        "Alarms that have not ended.",
+        seen.counts(gauges::open_alarms(db, &seen.among).await?),
+    );
+    let waiting = notices::waiting(db, &seen.among, now).await?;
+    let delay = waiting.iter().map(|waiting| (now - waiting.oldest).as_seconds_f64()).fold(0.0, f64::max);
+    page.gauge(
+        "alarm_delivery_delay_seconds",
+        "How long the oldest undelivered message has been due.",
+        [(vec![], delay)],
+    );
     Ok(())
 }
 

@@ -4,10 +4,12 @@
 //! validates, writes and audits.
 
 mod access;
+mod alarms;
 mod apply;
 mod bulk;
 mod calendars;
 mod caller;
+mod channels;
 mod directory;
 mod executors;
 mod export;
@@ -21,6 +23,7 @@ mod metrics;
 mod overview;
 mod restore;
 mod runs;
+mod silences;
 mod tokens;
 mod users;
 
@@ -34,6 +37,7 @@ pub use access::SignIn;
 pub use caller::Caller;
 pub use executors::{ExecutorPass, Hello};
 
+use crate::alarms::Post;
 use crate::engine::Engine;
 use crate::handle::EngineHandle;
 use crate::link::Links;
@@ -50,6 +54,7 @@ struct Parts {
     store: Store,
     engine: EngineHandle,
     network: Network,
+    post: Post,
     clock: Clock,
     api_token: Option<String>,
     executor_token: Option<String>,
@@ -78,6 +83,7 @@ impl Scheduler {
             store,
             engine,
             network,
+            post: Post::new(settings),
             clock,
             api_token: token(&settings.api_token),
             executor_token: token(&settings.executor_token),
@@ -103,6 +109,10 @@ impl Scheduler {
 
     pub(crate) fn links(&self) -> &Links {
         &self.0.network.links
+    }
+
+    pub(crate) fn post(&self) -> &Post {
+        &self.0.post
     }
 
     pub(crate) fn store(&self) -> &Store {

@@ -45,6 +45,8 @@ pub(crate) struct Cursor {
     /// No time up to this one is recorded again.
     pub last: Option<Time>,
     pub next: Option<Time>,
+    /// From when the job's `success_within` counts. It is kept only for a started job that has one.
+    pub healthy_at: Option<Time>,
 }
 
 /// The end of a parent's run, as a child with several parents remembers it.

@@ -1,6 +1,7 @@
 //! What the store keeps and the engine works on. The serde forms here are the stored format.
 
 mod account;
+mod alarm;
 mod attempt;
 mod audit;
 mod group;
@@ -9,6 +10,9 @@ mod run;
 mod view;
 
 pub(crate) use account::{AccountRecord, Permit, TokenRecord};
+pub(crate) use alarm::{
+    AlarmRecord, ChannelRecord, Notice, Pause, ReceiverKey, ReceiverRecord, SilenceRecord, Wave,
+};
 pub(crate) use attempt::{AttemptRecord, LogKey, Phase, Stop, Trace};
 pub(crate) use audit::AuditEntry;
 pub(crate) use group::{Admission, ExecutorRecord, GroupRecord, Listing, OldToken, Target};

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use onbeat_model::{Address, GroupId, JobId, RunId, RunState, Time};
+use onbeat_model::{Address, AlarmId, GroupId, JobId, RunId, RunState, Time};
 use sea_orm::sea_query::OnConflict;
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryFilter};
 
 use super::rollups::{Streak, Timings, Totals};
-use super::tables::{arrival, attempt, cursor, executor, id_sequence, job_failure, run};
-use super::{CHUNK, Db, Result, Store, audit, encode, millis, runs};
-use crate::record::{Arrival, AuditEntry, Cursor, ExecutorRecord, RunRecord};
+use super::tables::{alarm, arrival, attempt, cursor, executor, id_sequence, job_failure, run};
+use super::{CHUNK, Db, Result, Store, alarms, audit, encode, millis, runs};
+use crate::record::{AlarmRecord, Arrival, AuditEntry, Cursor, ExecutorRecord, RunRecord};
 
 /// Each row is held once, in its latest form; None stands for a deletion.
 #[derive(Default)]
@@ -24,6 +24,8 @@ pub(crate) struct Batch {
     totals: Totals,
     pub timings: Timings,
     streaks: BTreeMap<i64, Option<job_failure::Model>>,
+    alarms: BTreeMap<AlarmId, AlarmRecord>,
+    outbox: Vec<AlarmId>,
     audit: Vec<AuditEntry>,
     last_id: Option<i64>,
 }
@@ -62,12 +64,13 @@ impl Batch {
             || self.runs.get(&run.0).is_some_and(|row| row.as_ref().is_none_or(has_ended))
     }
 
-    pub fn save_cursor(&mut self, job: JobId, Cursor { revision, last, next }: Cursor) {
+    pub fn save_cursor(&mut self, job: JobId, Cursor { revision, last, next, healthy_at }: Cursor) {
         self.cursors.push(cursor::Model {
             job_id: job.0,
             revision,
             last_at: last.map(millis),
             next_at: next.map(millis),
+            healthy_at: healthy_at.map(millis),
         });
     }
 
@@ -95,6 +98,14 @@ impl Batch {
             last_at: millis(last_at),
         };
         self.streaks.insert(job.0.into(), streak.map(row));
+    }
+
+    pub fn save_alarm(&mut self, alarm: &AlarmRecord) {
+        self.alarms.insert(alarm.id, alarm.clone());
+    }
+
+    pub fn announce(&mut self, alarm: AlarmId) {
+        self.outbox.push(alarm);
     }
 
     pub fn audit(&mut self, entry: AuditEntry) {
@@ -126,7 +137,12 @@ impl Store {
             &[attempt::Column::Facts],
         )
         .await?;
-        let moved = [cursor::Column::Revision, cursor::Column::LastAt, cursor::Column::NextAt];
+        let moved = [
+            cursor::Column::Revision,
+            cursor::Column::LastAt,
+            cursor::Column::NextAt,
+            cursor::Column::HealthyAt,
+        ];
         upsert::<cursor::Entity>(&db, batch.cursors.clone(), &moved).await?;
         let sequence = Vec::from_iter(batch.last_id.map(|last| id_sequence::Model { id: 1, last }));
         upsert::<id_sequence::Entity>(&db, sequence, &[id_sequence::Column::Last]).await?;
@@ -139,6 +155,10 @@ impl Store {
             [job_failure::Column::Failures, job_failure::Column::LastRunId, job_failure::Column::LastAt];
         upsert::<job_failure::Entity>(&db, batch.streaks.values().flatten().cloned().collect(), &streak)
             .await?;
+        let changeable = [alarm::Column::GroupId, alarm::Column::EndedAt, alarm::Column::Facts];
+        upsert::<alarm::Entity>(&db, batch.alarms.values().map(alarms::to_row).collect(), &changeable)
+            .await?;
+        alarms::announce(&db, &batch.outbox).await?;
         for entry in &batch.audit {
             audit::add(&db, entry.clone()).await?;
         }

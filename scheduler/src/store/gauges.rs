@@ -7,7 +7,7 @@ use sea_orm::{
     ColumnTrait, EntityTrait, JoinType, QueryFilter, QueryOrder, QuerySelect, RelationDef, Select,
 };
 
-use super::tables::{job, job_failure, job_success, run};
+use super::tables::{alarm, job, job_failure, job_success, run};
 use super::{Among, Db, Result, time};
 
 pub(crate) struct JobHealth {
@@ -22,6 +22,13 @@ pub(crate) async fn runs_in(db: &impl Db, groups: &Among, state: RunState) -> Re
     let query = run::Entity::find().filter(run::Column::State.eq(state.as_str()));
     let query = query.filter(groups.has(run::Column::GroupId)).select_only().column(run::Column::GroupId);
     let query = query.expr_as(run::Column::Id.count(), "runs").group_by(run::Column::GroupId);
+    Ok(by_group(query.into_tuple().all(db).await?))
+}
+
+pub(crate) async fn open_alarms(db: &impl Db, groups: &Among) -> Result<HashMap<GroupId, i64>> {
+    let query = alarm::Entity::find().filter(alarm::Column::EndedAt.is_null());
+    let query = query.filter(groups.has(alarm::Column::GroupId)).select_only().column(alarm::Column::GroupId);
+    let query = query.expr_as(alarm::Column::Id.count(), "alarms").group_by(alarm::Column::GroupId);
     Ok(by_group(query.into_tuple().all(db).await?))
 }
 

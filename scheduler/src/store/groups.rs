@@ -43,7 +43,7 @@ pub(crate) async fn by_token(db: &impl Db, token: &str, now: Time) -> Result<Vec
     Ok(groups)
 }
 
-pub(super) async fn names(db: &impl Db, ids: impl IntoIterator<Item = i32>) -> Result<HashMap<i32, String>> {
+pub(crate) async fn names(db: &impl Db, ids: impl IntoIterator<Item = i32>) -> Result<HashMap<i32, String>> {
     let query = group::Entity::find().filter(group::Column::Id.is_in(BTreeSet::from_iter(ids))).select_only();
     Ok(query
         .columns([group::Column::Id, group::Column::Name])

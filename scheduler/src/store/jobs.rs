@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use onbeat_model::{
     GroupId, JobFilter, JobId, JobOrder, JobSpec, JobStatus, Parent, Span, Task, Time, name_key,
@@ -11,7 +11,7 @@ use sea_orm::{
 
 use super::tables::{cursor, dependency, job, job_failure};
 use super::{Among, CHUNK, Db, Result, containing, decode, encode, groups, millis, time, word};
-use crate::record::JobRecord;
+use crate::record::{JobRecord, ReceiverKey};
 
 /// A job's group and name.
 pub(crate) type Names = HashMap<JobId, (String, String)>;
@@ -23,6 +23,17 @@ pub(super) fn existing() -> Select<job::Entity> {
 /// Deleted jobs too.
 pub(crate) async fn get(db: &impl Db, id: JobId) -> Result<Option<JobRecord>> {
     Ok(load(db, job::Entity::find_by_id(id.0)).await?.pop())
+}
+
+/// Deleted jobs too.
+pub(crate) async fn get_many(db: &impl Db, ids: Vec<JobId>) -> Result<Vec<JobRecord>> {
+    let mut jobs = Vec::new();
+    for ids in ids.chunks(CHUNK) {
+        jobs.extend(
+            load(db, job::Entity::find().filter(job::Column::Id.is_in(ids.iter().map(|id| id.0)))).await?,
+        );
+    }
+    Ok(jobs)
 }
 
 /// Its id, and its name as it is spelt.
@@ -91,6 +102,24 @@ pub(crate) async fn among(db: &impl Db, groups: &Among) -> Result<Vec<JobRecord>
 
 pub(crate) async fn with_calendar(db: &impl Db, name: &str) -> Result<Vec<JobRecord>> {
     load(db, existing().filter(job::Column::CalendarKey.eq(name_key(name)))).await
+}
+
+pub(crate) async fn naming(db: &impl Db, receiver: &ReceiverKey, limit: u64) -> Result<Vec<JobRecord>> {
+    load(db, existing().filter(containing(job::Column::Receivers, &format!("/{receiver}/"))).limit(limit))
+        .await
+}
+
+/// Those that the group's started jobs name.
+pub(crate) async fn receivers_in(db: &impl Db, group: GroupId) -> Result<BTreeSet<ReceiverKey>> {
+    let started = existing().filter(job::Column::GroupId.eq(group.0)).filter(job::Column::Enabled.eq(true));
+    let naming =
+        started.filter(job::Column::Receivers.is_not_null()).select_only().column(job::Column::Receivers);
+    let lists: Vec<String> = naming.distinct().into_tuple().all(db).await?;
+    Ok(lists
+        .iter()
+        .flat_map(|list| list.lines())
+        .map(|line| ReceiverKey::from_stored(line.trim_matches('/')))
+        .collect())
 }
 
 pub(crate) async fn children(db: &impl Db, parent: JobId) -> Result<Vec<JobId>> {
@@ -226,8 +255,10 @@ fn to_row(record: &JobRecord) -> job::Model {
         _ => None,
     };
     let handler = if let Task::Handler(name) = &spec.task { name } else { "" };
+    let receivers: Vec<_> = ReceiverKey::named_by(spec).map(|receiver| format!("/{receiver}/")).collect();
     job::Model {
         id: record.id.0,
+        receivers: (!receivers.is_empty()).then(|| receivers.join("\n")),
         enabled: spec.enabled,
         search_text: [&spec.name, handler, &spec.description, &spec.owner].join("\n").to_lowercase(),
         secrets: secrets.as_ref().map(encode),

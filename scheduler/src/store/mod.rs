@@ -1,19 +1,23 @@
 //! All SQL. Queries are plain functions over a connection, and apart from `open` none is particular to SQLite.
 
 pub(crate) mod accounts;
+pub(crate) mod alarms;
 pub(crate) mod audit;
 mod batch;
 pub(crate) mod calendars;
+pub(crate) mod channels;
 pub(crate) mod gauges;
 pub(crate) mod groups;
 pub(crate) mod history;
 pub(crate) mod jobs;
 pub(crate) mod logs;
+pub(crate) mod notices;
 mod open;
 pub(crate) mod rollups;
 pub(crate) mod runs;
 pub(crate) mod scripts;
 mod sign_ins;
+pub(crate) mod silences;
 mod snapshot;
 mod tables;
 pub(crate) mod tokens;
@@ -37,7 +41,7 @@ pub use open::OpenError;
 pub use sign_ins::SignInStore;
 
 /// Rows or ids in one statement. With the widest table this stays below SQLite's 32,766 parameters.
-const CHUNK: usize = 1000;
+pub(crate) const CHUNK: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Store {

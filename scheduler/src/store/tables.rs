@@ -48,6 +48,7 @@ entity!(job, "job" {
     pub script_version: i32,
     pub script_saved_at: i64,
     pub calendar_key: Option<String>,
+    pub receivers: Option<String>,
     pub retention: Option<i64>,
     pub failure_retention: Option<i64>,
     pub revision: i64,
@@ -83,6 +84,7 @@ entity!(cursor, "job_cursor" {
     pub revision: i64,
     pub last_at: Option<i64>,
     pub next_at: Option<i64>,
+    pub healthy_at: Option<i64>,
 });
 
 entity!(run, "run" {
@@ -234,4 +236,53 @@ entity!(api_token, "api_token" {
     pub limited_to: String,
     pub created_at: i64,
     pub expires_at: i64,
+});
+
+entity!(alarm, "alarm" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub group_id: i32,
+    pub job_id: Option<i32>,
+    pub ended_at: Option<i64>,
+    pub facts: String,
+});
+
+entity!(outbox, "outbox" {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub alarm_id: i64,
+});
+
+entity!(notice, "notice" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub receiver: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub alarm_id: i64,
+    pub due_at: Option<i64>,
+    pub told_at: Option<i64>,
+    pub told_count: i64,
+    pub done: bool,
+});
+
+entity!(receiver, "receiver" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub name: String,
+    pub facts: String,
+});
+
+entity!(channel, "channel" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub name_key: String,
+    pub settings: String,
+});
+
+entity!(silence, "silence" {
+    #[sea_orm(primary_key)]
+    pub id: i32,
+    pub group_id: Option<i32>,
+    pub job_id: Option<i32>,
+    pub begins_at: i64,
+    pub ends_at: i64,
+    pub note: String,
+    pub author: String,
 });

@@ -114,7 +114,12 @@ async fn a_setting_that_cannot_work_is_refused_with_its_field_and_stores_nothing
             "retry_max_delay",
             Flaw::out_of_range("1m", "365d"),
         ),
-        (json!({"alarm": {"email": ["ops@example.com"]}}), "alarm", Flaw::NotOffered),
+        (json!({"alarm": {"email": ["ops"]}}), "alarm.email", Flaw::BadMailAddress { text: "ops".into() }),
+        (
+            json!({"alarm": {"channels": ["ops"]}}),
+            "alarm.channels",
+            Flaw::Unknown { subject: onbeat_model::Subject::Channel, name: "ops".into() },
+        ),
     ] {
         assert_eq!(ask!(world.create_job(&World::draft("new", settings))), Err(flaw.at(field).into()));
     }

@@ -1,5 +1,7 @@
 //! The operations, the engine and a real database together, on a clock that the tests step by hand.
 
+mod alarms;
+mod delivery;
 mod dependencies;
 mod edits;
 mod executors;

@@ -1,11 +1,11 @@
 use axum::Json;
 use axum::http::StatusCode;
-use onbeat_model::{Calendar, CalendarDraft, Flaw, Page, Preview, PreviewRequest, name_key};
+use onbeat_model::{Calendar, CalendarDraft, Page, Preview, PreviewRequest};
 use onbeat_scheduler::Scheduler;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Api, Body, Path, Text};
+use super::extract::{Api, Body, Path, Text, agreeing};
 use super::{Problem, Reply};
 
 const HOLIDAY: &str = "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:New Year\r\nDTSTART;VALUE=DATE:20280101\r\n\
@@ -55,11 +55,7 @@ async fn save_calendar(
     Path(name): Path<String>,
     Body(draft): Body<CalendarDraft>,
 ) -> Reply<Calendar> {
-    if !draft.name.is_empty() && name_key(&draft.name) != name_key(&name) {
-        return Err(Flaw::Unreadable { detail: "This differs from the name in the path.".to_owned() }
-            .at("name")
-            .into());
-    }
+    let name = agreeing(name, &draft.name)?;
     Ok(Json(scheduler.save_calendar(&caller, &CalendarDraft { name, ..draft }).await?))
 }
 

@@ -18,11 +18,7 @@ const TAGS: &[(&str, &str, &[&str])] = &[
     ("Runs", "Each firing of a job, with its attempts and logs.", &["runs", "chains"]),
     ("Groups", "The executors of one service.", &["groups"]),
     ("Schedules", "Fire times, and the calendars that bound them.", &["schedule", "calendars"]),
-    (
-        "Alarms",
-        "Who is told of trouble, and how.",
-        &["alarms", "channels", "receivers", "silences", "deliveries"],
-    ),
+    ("Alarms", "Who is told of trouble, and how.", &["alarms", "channels", "receivers", "silences"]),
     ("Jobs as code", "Jobs and calendars as one file.", &["export", "apply"]),
     (
         "Overview",

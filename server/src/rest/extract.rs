@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use onbeat_model::{Flaw, Refusal};
+use onbeat_model::{Flaw, Refusal, name_key};
 use onbeat_scheduler::{Caller, Scheduler};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -115,4 +115,12 @@ fn faulty(path: &serde_path_to_error::Path, cause: &impl ToString) -> Problem {
     ];
     let detail = plainly.iter().fold(cause.to_string(), |detail, (rusts, ours)| detail.replace(rusts, ours));
     Refusal::from(Flaw::Unreadable { detail }.at(field)).into()
+}
+
+/// The name in a path, which the body may repeat but not contradict.
+pub fn agreeing(in_path: String, in_body: &str) -> Result<String, Problem> {
+    if in_body.is_empty() || name_key(in_body) == name_key(&in_path) {
+        return Ok(in_path);
+    }
+    Err(Flaw::Unreadable { detail: "This differs from the name in the path.".to_owned() }.at("name").into())
 }

@@ -1,5 +1,6 @@
 //! REST, under `/api/v1`. A handler parses, calls one operation and shapes the reply.
 
+mod alarms;
 mod calendars;
 pub mod definitions;
 mod document;
@@ -44,6 +45,7 @@ fn calls() -> OpenApiRouter<Scheduler> {
         .merge(overview::routes())
         .merge(calendars::routes())
         .merge(definitions::routes())
+        .merge(alarms::routes())
         .merge(users::routes())
 }
 

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's harness fails by panicking")]
 
 mod access;
+mod alarms;
 mod automation;
 mod bad_input;
 mod cli;

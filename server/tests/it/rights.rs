@@ -83,6 +83,21 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("GET", "/calendars/{name}", none.clone(), Anyone),
         ("POST", "/calendars/{name}/import", none.clone(), Admin),
         ("DELETE", "/calendars/{name}", none.clone(), Admin),
+        ("GET", "/alarms", none.clone(), Anyone),
+        ("GET", "/alarms?group=GROUP", none.clone(), Viewer),
+        ("GET", "/alarms/{id}", none.clone(), Viewer),
+        ("POST", "/alarms/{id}/dismiss", none.clone(), Operator),
+        ("GET", "/receivers", none.clone(), Anyone),
+        ("GET", "/channels", none.clone(), Anyone),
+        ("GET", "/channels/{name}", none.clone(), Anyone),
+        ("PUT", "/channels/{name}", json!({"kind": "mail", "to": ["me@example.com"]}), Admin),
+        ("POST", "/channels/{name}/test", none.clone(), Admin),
+        ("DELETE", "/channels/{name}", none.clone(), Admin),
+        ("GET", "/silences", none.clone(), Anyone),
+        ("POST", "/silences", json!({"job": "JOB", "duration": 60}), Operator),
+        ("POST", "/silences", json!({"group": "GROUP", "duration": 60}), Operator),
+        ("POST", "/silences", json!({"duration": 60}), Admin),
+        ("DELETE", "/silences/{id}", none.clone(), Operator),
         ("GET", "/users", none.clone(), Admin),
         ("POST", "/users", user.clone(), Admin),
         ("GET", "/users/{id}", none.clone(), Admin),
@@ -135,6 +150,8 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
         (two_groups().await, Mock::start(|_| (200, json!({"code": 500, "msg": "no"}))).await);
     server.call("PUT", "/calendars/office", "").await;
     let (document, mut unique) = (server.get("/openapi.json").await, 0..);
+    let channel = json!({"kind": "mail", "to": ["sales@example.com"], "groups": ["billing", "sales"]});
+    server.call("PUT", "/channels/office", channel).await;
     for level in [Level::Viewer, Level::Operator, Level::Editor, Level::Scripter] {
         let token = token_of(&server, level).await;
         for (group, group_id) in [("billing", 2), ("sales", 3)] {
@@ -142,6 +159,8 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
             let settings = || json!({"group": group, "schedule": {"cron": "0 0 2 * * ?"}, "enabled": false});
             let run = server.trigger(&server.job(&format!("{level:?}"), settings()).await).await;
             server.await_run(&run, "failed").await;
+            let alarm = server.items(&format!("/alarms?group={group}")).await[0]["id"].clone();
+            let silence = server.call("POST", "/silences", json!({"group": group, "duration": "1h"})).await;
             for (method, path, body, needed) in rules() {
                 let settings = if path.contains("/script/") { shell("true", settings()) } else { settings() };
                 let job = server.job(&format!("job {}", unique.next().unwrap()), settings).await;
@@ -150,6 +169,8 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                     "groups" => json!(group_id),
                     "jobs" => job.clone(),
                     "runs" | "chains" => run.clone(),
+                    "alarms" => alarm.clone(),
+                    "silences" => silence["id"].clone(),
                     _ => json!(1),
                 };
                 let path = path
@@ -180,8 +201,16 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                 );
             }
         }
-        for list in ["/groups", "/jobs?limit=1000", "/runs?limit=1000", "/audit?limit=1000", "/me", "/export"]
-        {
+        for list in [
+            "/groups",
+            "/jobs?limit=1000",
+            "/runs?limit=1000",
+            "/audit?limit=1000",
+            "/me",
+            "/export",
+            "/alarms",
+            "/channels",
+        ] {
             let shown = server.send_as(&token, "GET", list, "").await.1.to_string();
             assert!(
                 shown.contains("billing") && !shown.contains("sales") && !shown.contains("create_user"),

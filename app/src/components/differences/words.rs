@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use leptos::prelude::*;
-use onbeat_model::{Misfire, Overlap, Role, Route, Span, Time};
+use onbeat_model::{ChannelKind, Misfire, Overlap, Role, Route, Span, Time};
 use serde_json::Value;
 
 use crate::components::weekday;
@@ -62,6 +62,22 @@ fn label(path: &str) -> Option<Text> {
         "join" => text!(job_form.join),
         "retention" => text!(job_form.retention),
         "failure_retention" => text!(job_form.failure_retention),
+        "alarm.email" => text!(job_alarm.email),
+        "alarm.channels" => text!(channels.title),
+        "alarm.expected_duration" => text!(job_alarm.expected),
+        "alarm.success_within" => text!(job_alarm.within),
+        "alarm.pause_after" => text!(job_alarm.pause),
+        "alarm.remind_every" | "remind_every" => text!(channels.remind),
+        "email" => text!(channels.to),
+        "author" => text!(silences.author),
+        "kind" => text!(channels.kind),
+        "host" => text!(channels.host),
+        "signed" => text!(channels.secret),
+        "language" => text!(channels.language),
+        "everything" => text!(channels.everything),
+        "job_name" => text!(jobs.job),
+        "until" => text!(calendars.until),
+        "note" => text!(silences.note),
         "title" => text!(group.title),
         "addresses" => text!(group.addresses),
         "scripts" => text!(group.scripts),
@@ -113,12 +129,13 @@ pub fn value_words(path: &str, value: &Value, locale: Locale) -> String {
 }
 
 pub fn instant(path: &str, value: &Value) -> Option<Time> {
-    let paths = ["schedule.at", "schedule.start", "schedule.end", "created_at", "expires_at"];
+    let paths =
+        ["schedule.at", "schedule.start", "schedule.end", "created_at", "expires_at", "from", "until"];
     value.as_str().filter(|_| paths.contains(&path))?.parse().ok()
 }
 
 fn is_span(path: &str) -> bool {
-    let endings = ["timeout", "delay", "retention", "every", "spread", "token_overlap"];
+    let endings = ["timeout", "delay", "retention", "every", "spread", "token_overlap", "duration", "within"];
     endings.iter().any(|ending| path.ends_with(ending))
 }
 
@@ -130,6 +147,7 @@ fn keyword(path: &str, text: &str, locale: Locale) -> Option<String> {
         ("route", _) => of::<Route>(text, locale)?,
         ("overlap", _) => of::<Overlap>(text, locale)?,
         ("misfire", _) => of::<Misfire>(text, locale)?,
+        ("kind", _) => of::<ChannelKind>(text, locale)?,
         ("weekdays", _) => weekday(text.parse().ok()?, locale),
         ("scope", "full") => say!(locale, api_token.full),
         ("role" | "scope", _) => of::<Role>(text, locale)?,

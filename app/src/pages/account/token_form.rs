@@ -1,12 +1,12 @@
-use std::collections::BTreeSet;
-
 use leptos::prelude::*;
 use onbeat_model::{Group, Scope, SpanDraft, TokenDraft};
 
 use super::{AccountNews, News};
 use crate::api::groups::list_groups;
 use crate::api::users::create_token;
-use crate::components::{CheckedForm, PageHeader, SelectField, TextField, keyword_options, loaded};
+use crate::components::{
+    CheckedForm, PageHeader, SelectField, TextField, keyword_options, loaded, name_ticks,
+};
 use crate::language::text;
 
 #[component]
@@ -16,11 +16,11 @@ pub fn NewApiTokenPage() -> impl IntoView {
 
 fn token_form(groups: Vec<Group>) -> AnyView {
     let (name, lifetime) = (RwSignal::new(String::new()), RwSignal::new("90d".to_owned()));
-    let (scope, chosen) = (RwSignal::new(Scope::default().to_string()), RwSignal::new(BTreeSet::new()));
+    let (scope, chosen) = (RwSignal::new(Scope::default().to_string()), RwSignal::new(Vec::new()));
     let draft = Signal::derive(move || TokenDraft {
         name: name.get(),
         scope: scope.read().parse().unwrap_or_default(),
-        groups: chosen.get().into_iter().collect(),
+        groups: chosen.get(),
         expires_in: Some(SpanDraft::Text(lifetime.get())),
     });
     let news = AccountNews::get();
@@ -29,14 +29,7 @@ fn token_form(groups: Vec<Group>) -> AnyView {
         async move { create.await.map(|issued| news.0.set(Some(News::Issued(issued)))) }
     });
     let flaws = Signal::derive(move || draft.read().validate().err().unwrap_or_default());
-    let group_box = move |Group { name, .. }| {
-        let label = name.clone();
-        let pick = move |event| match event_target_checked(&event) {
-            true => _ = chosen.write().insert(name.clone()),
-            false => _ = chosen.write().remove(&name),
-        };
-        view! { <label class="tick"><input type="checkbox" on:change=pick /> <span>{label}</span></label> }
-    };
+    let names = groups.into_iter().map(|group| group.name).collect();
 
     view! {
         <CheckedForm flaws save verb=text!(api_token.create) back="/account">
@@ -57,11 +50,7 @@ fn token_form(groups: Vec<Group>) -> AnyView {
                         value=lifetime
                     />
                 </div>
-                <fieldset class="field">
-                    <legend>{text!(nav.groups)}</legend>
-                    <div class="ticks">{groups.into_iter().map(group_box).collect_view()}</div>
-                    <p class="note">{text!(api_token.groups_hint)}</p>
-                </fieldset>
+                {name_ticks("groups", text!(nav.groups), text!(api_token.groups_hint), names, chosen)}
             </section>
         </CheckedForm>
     }

@@ -33,6 +33,13 @@ pub fn action_words(action: Action, locale: Locale) -> String {
         Action::PurgeRuns => say!(locale, audit_action.purge_runs),
         Action::SaveCalendar => say!(locale, audit_action.save_calendar),
         Action::DeleteCalendar => say!(locale, audit_action.delete_calendar),
+        Action::SaveChannel => say!(locale, audit_action.save_channel),
+        Action::DeleteChannel => say!(locale, audit_action.delete_channel),
+        Action::TestChannel => say!(locale, audit_action.test_channel),
+        Action::CreateSilence => say!(locale, audit_action.create_silence),
+        Action::EndSilence => say!(locale, audit_action.end_silence),
+        Action::DismissAlarm => say!(locale, audit_action.dismiss_alarm),
+        Action::PauseJob => say!(locale, audit_action.pause_job),
     }
 }
 
@@ -42,5 +49,6 @@ pub fn door_words(door: Door, locale: Locale) -> String {
         Door::Rest => say!(locale, audit_door.rest),
         Door::Executor => say!(locale, audit_door.executor),
         Door::CommandLine => say!(locale, audit_door.command_line),
+        Door::Alarm => say!(locale, audit_door.alarm),
     }
 }

@@ -4,15 +4,18 @@ mod forecast;
 mod statistics;
 mod trouble;
 
+use std::time::Duration;
+
 use leptos::prelude::*;
 use onbeat_model::Overview;
 
 use self::forecast::Forecast;
 use self::statistics::StatisticsSection;
 use self::trouble::Trouble;
+use crate::api::alarms::list_receivers;
 use crate::api::groups::list_groups;
 use crate::api::overview::get_overview;
-use crate::components::{Empty, Me, PageHeader, Query, live};
+use crate::components::{Empty, Me, PageHeader, Query, live, polled, undelivered};
 use crate::href;
 use crate::language::{Text, text};
 
@@ -34,11 +37,13 @@ fn dashboard(data: Memo<(Overview, bool)>, query: Query) -> AnyView {
     let overview = Memo::new(move |_| data.read().0.clone());
     let has_jobs = Memo::new(move |_| overview.read().jobs > 0);
     let has_group = Memo::new(move |_| data.read().1);
+    let receivers = polled(Duration::from_secs(5), list_receivers);
     let me = Me::get();
     let content = move || {
         if has_jobs.get() {
             return untrack(|| {
                 view! {
+                    {undelivered(move || receivers.get().unwrap_or_default())}
                     <Trouble overview />
                     <Numbers overview />
                     <StatisticsSection query />

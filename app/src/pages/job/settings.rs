@@ -57,6 +57,12 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {setting(text!(job.misfire), |spec, locale| spec.schedule.as_ref().map(|_| spec.misfire.words(locale)))}
                 {setting(text!(job.timeout), |spec, locale| span(spec.timeout, locale))}
                 {setting(text!(job.retries), retries)}
+                {setting(text!(channels.title), |spec, _| Some(spec.alarm.channels.join(", ")))}
+                {setting(text!(job_alarm.email), |spec, _| Some(spec.alarm.email.join(", ")))}
+                {setting(text!(job_alarm.expected), |spec, locale| span(spec.alarm.expected_duration, locale))}
+                {setting(text!(job_alarm.within), |spec, locale| span(spec.alarm.success_within, locale))}
+                {setting(text!(job_alarm.pause), |spec, _| Some(spec.alarm.pause_after?.to_string()))}
+                {setting(text!(channels.remind), |spec, locale| span(spec.alarm.remind_every, locale))}
                 {setting(text!(job_page.retention), |spec, locale| span(spec.retention, locale))}
                 {setting(text!(job_page.failure_retention), |spec, locale| span(spec.failure_retention, locale))}
                 {verbatim(text!(job.params), Signal::derive(move || spec.read().params.clone()))}

@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use leptos::prelude::*;
 use onbeat_model::{
-    FieldError, Flaw, HttpDraft, JobDraft, Parent, ParentDraft, Refusal, Route, ScheduleDraft, ScriptDraft,
-    ScriptLanguage, ShardParamsDraft, SpanDraft, TaskDraft,
+    AlarmDraft, FieldError, Flaw, HttpDraft, JobDraft, Parent, ParentDraft, Refusal, Route, ScheduleDraft,
+    ScriptDraft, ScriptLanguage, ShardParamsDraft, SpanDraft, TaskDraft,
 };
 
 use super::script::template;
@@ -77,6 +77,12 @@ pub struct Entries {
     pub retention: Typed,
     pub failure_retention: Typed,
     pub after: Pairs,
+    pub channels: RwSignal<Vec<String>>,
+    pub email: Typed,
+    pub expected_duration: Typed,
+    pub success_within: Typed,
+    pub pause_after: Typed,
+    pub remind_every: Typed,
 }
 
 impl Entries {
@@ -101,6 +107,7 @@ impl Entries {
             Some(ShardParamsDraft::Map(by_shard)) => by_shard,
             _ => Default::default(),
         };
+        let alarm = draft.alarm.unwrap_or_default();
         let parents = draft.after.into_iter().map(Parent::from);
         let statuses: Vec<_> = http.expect_status.iter().map(u16::to_string).collect();
         let span = |span| match span {
@@ -153,6 +160,12 @@ impl Entries {
             retention: span(draft.retention),
             failure_retention: span(draft.failure_retention),
             after: Pairs::new(parents.map(|parent| (parent.job, parent.on.to_string()))),
+            channels: RwSignal::new(alarm.channels),
+            email: RwSignal::new(alarm.email.join(", ")),
+            expected_duration: span(alarm.expected_duration),
+            success_within: span(alarm.success_within),
+            pause_after: shown(alarm.pause_after),
+            remind_every: span(alarm.remind_every),
         }
     }
 
@@ -245,6 +258,14 @@ impl Entries {
             join: picked(self.join),
             retention: span(self.retention),
             failure_retention: span(self.failure_retention),
+            alarm: Some(AlarmDraft {
+                email: vec![self.email.get()],
+                channels: self.channels.get(),
+                expected_duration: span(self.expected_duration),
+                success_within: span(self.success_within),
+                pause_after: number(self.pause_after),
+                remind_every: span(self.remind_every),
+            }),
             ..JobDraft::default()
         }
     }
@@ -337,6 +358,8 @@ mod tests {
                 "queue_limit": 7, "misfire": "all", "timeout": 30,
                 "retries": 3, "retry_delay": 5, "retry_backoff": "exponential", "after": ["billing/load"],
                 "join": "all", "retention": "3d", "description": "Collects", "owner": "ops",
+                "alarm": {"email": ["a@example.com", "b@example.com"], "channels": ["ops"], "pause_after": 3,
+                    "expected_duration": 60, "success_within": "25h", "remind_every": 0},
             });
             let spec = from_value::<JobDraft>(job).unwrap().validate().unwrap();
             let saved = Owner::new().with(|| Entries::new(JobDraft::from(&spec)).draft());

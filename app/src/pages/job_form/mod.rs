@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use self::entries::Entries;
 use self::schedule::ScheduleSection;
-use self::settings::{About, Failures, Parents, Routing};
+use self::settings::{About, Alarms, Failures, Parents, Routing};
 use self::task::TaskSection;
+use crate::api::alarms::list_channels;
 use crate::api::calendars::list_calendars;
 use crate::api::groups::list_groups;
 use crate::api::jobs::{create_job, get_job, update_job};
@@ -30,6 +31,7 @@ struct Choices {
     /// Those in which the user may edit jobs, with the built-in one last.
     groups: Vec<Group>,
     calendars: Vec<String>,
+    channels: Vec<String>,
 }
 
 impl Choices {
@@ -38,7 +40,8 @@ impl Choices {
         groups.retain(|group| user.may(Right::Edit, &group.name));
         groups.sort_by_key(|group| group.built_in);
         let calendars = list_calendars().await?.into_iter().map(|calendar| calendar.name).collect();
-        Ok(Self { user, groups, calendars })
+        let channels = list_channels().await?.into_iter().map(|channel| channel.name).collect();
+        Ok(Self { user, groups, calendars, channels })
     }
 }
 
@@ -88,7 +91,11 @@ pub fn EditJobPage() -> impl IntoView {
     })
 }
 
-fn job_form(id: Option<JobId>, draft: JobDraft, Choices { user, groups, calendars }: Choices) -> AnyView {
+fn job_form(
+    id: Option<JobId>,
+    draft: JobDraft,
+    Choices { user, groups, calendars, channels }: Choices,
+) -> AnyView {
     let (revision, entries) = (draft.if_revision, Entries::new(draft));
     let overwrite = StoredValue::new(false);
     let save = Action::new(move |()| {
@@ -129,7 +136,7 @@ fn job_form(id: Option<JobId>, draft: JobDraft, Choices { user, groups, calendar
     let hint = Signal::derive(
         move || if *entries.group.read() == Group::LOCAL { local.get() } else { remote.get() },
     );
-    let calendars = StoredValue::new(calendars);
+    let (calendars, channels) = (StoredValue::new(calendars), StoredValue::new(channels));
 
     view! {
         <CheckedForm
@@ -147,6 +154,7 @@ fn job_form(id: Option<JobId>, draft: JobDraft, Choices { user, groups, calendar
             <ScheduleSection entries job=id calendars />
             <div class="card folds">
                 <Failures entries />
+                <Alarms entries channels />
                 <Routing entries />
                 <Parents entries />
                 <About entries />

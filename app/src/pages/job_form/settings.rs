@@ -7,7 +7,8 @@ use web_sys::{Element, Event};
 use super::entries::Entries;
 use crate::api::jobs::suggest_jobs;
 use crate::components::{
-    PairColumn, PairsField, SelectField, TextField, keyword_options, labelled_options, poll, suggestions,
+    PairColumn, PairsField, SelectField, TextField, keyword_options, labelled_options, name_ticks, poll,
+    suggestions,
 };
 use crate::language::{Text, text};
 
@@ -106,6 +107,50 @@ pub fn Failures(entries: Entries) -> impl IntoView {
                     value=entries.misfire
                     hint=text!(job.misfire_hint)
                     options=keyword_options(Misfire::ALL)
+                />
+            </div>
+        </Fold>
+    }
+}
+
+#[component]
+pub fn Alarms(entries: Entries, channels: StoredValue<Vec<String>>) -> impl IntoView {
+    view! {
+        <Fold title=text!(alarms.title) hint=text!(job_alarm.summary)>
+            <TextField
+                path="alarm.email"
+                label=text!(job_alarm.email)
+                value=entries.email
+                hint=text!(job_alarm.email_hint)
+                example="ops@example.com"
+            />
+            {Some(channels.get_value()).filter(|all| !all.is_empty()).map(|all| {
+                name_ticks("alarm.channels", text!(channels.title), text!(job_alarm.channels_hint), all, entries.channels)
+            })}
+            <div class="pair">
+                <TextField
+                    path="alarm.expected_duration"
+                    label=text!(job_alarm.expected)
+                    value=entries.expected_duration
+                    hint=text!(job_alarm.expected_hint)
+                />
+                <TextField
+                    path="alarm.success_within"
+                    label=text!(job_alarm.within)
+                    value=entries.success_within
+                    hint=text!(job_alarm.within_hint)
+                />
+                <TextField
+                    path="alarm.pause_after"
+                    label=text!(job_alarm.pause)
+                    value=entries.pause_after
+                    hint=text!(job_alarm.pause_hint)
+                />
+                <TextField
+                    path="alarm.remind_every"
+                    label=text!(channels.remind)
+                    value=entries.remind_every
+                    hint=text!(job_alarm.remind_hint)
                 />
             </div>
         </Fold>

@@ -77,6 +77,7 @@ impl Engine {
         roster.group.old_token.take_if(|old| old.until <= now);
         let overlap_ends = roster.group.old_token.as_ref().map(|old| old.until);
         roster.update_live();
+        self.cx.vacancies.checks.insert((now, id));
         self.cx
             .ready
             .extend(std::mem::take(&mut roster.starving).into_iter().chain(roster.line.iter().copied()));

@@ -77,6 +77,7 @@ impl Context {
         }
         if is_live != roster.live.contains(address) {
             roster.update_live();
+            self.vacancies.checks.insert((self.now, group));
             self.ready.extend(std::mem::take(&mut roster.starving));
             // Jobs in line elsewhere may be able to use a newcomer.
             self.ready.extend(

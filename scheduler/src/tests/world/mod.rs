@@ -1,6 +1,7 @@
 //! One server, its database and its executors, with nothing moving unless a test moves it.
 
 mod executor;
+mod post;
 mod server;
 mod user;
 
@@ -12,6 +13,7 @@ use onbeat_model::{Address, GroupId, JobId, Offer, Time};
 use tempfile::TempDir;
 
 pub(super) use executor::{Executor, Start, Work};
+pub(super) use post::Letter;
 pub(super) use user::ask;
 
 use crate::Clock;

@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use onbeat_model::{
-    AlarmDraft, CalendarDraft, Day, DefinitionKind, Definitions, GroupDefinition, HttpDraft, JobDraft,
-    ScheduleDraft, TaskDraft,
+    CalendarDraft, Day, DefinitionKind, Definitions, GroupDefinition, HttpDraft, JobDraft, ScheduleDraft,
+    TaskDraft,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -17,9 +17,6 @@ static JOB: LazyLock<Value> = LazyLock::new(|| {
     let mut job = json!(JobDraft { group: String::new(), name: String::new(), ..filled });
     job["schedule"] = json!(ScheduleDraft { zone: Some("UTC".to_owned()), ..ScheduleDraft::default() });
     job["task"] = json!({"handler": "", "script": {"note": ""}, "http": HttpDraft::default()});
-    if job["alarm"].is_null() {
-        job["alarm"] = json!(AlarmDraft::default());
-    }
     job
 });
 

@@ -29,6 +29,9 @@ jobs:
     params: "1.10"
     retries: 2
     timeout: 5m
+    alarm:
+      email: [ops@example.com]
+      success_within: "1d 1h"
   - group: local
     name: ping
     enabled: false

@@ -102,6 +102,11 @@ async fn fill(server: &Server, mock: &Mock) -> onbeat_executor::Executor {
     server
         .user_with_token("ops", json!({"grants": [{"group": "billing", "role": "editor"}]}), json!({}))
         .await;
+    for name in ["first", "second", "third"] {
+        let channel = json!({"kind": "webhook", "url": mock.address, "everything": true});
+        server.call("PUT", &format!("/channels/{name}"), channel).await;
+        server.call("POST", "/silences", json!({"group": "listed", "duration": "1h"})).await;
+    }
     let work = |run: Run| async move {
         run.log("working");
         run.params().parse::<u8>()?;

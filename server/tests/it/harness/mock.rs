@@ -58,6 +58,10 @@ impl Mock {
         self.address.trim_start_matches("http://").trim_end_matches('/')
     }
 
+    pub fn all(&self) -> Vec<Received> {
+        self.calls("")
+    }
+
     pub fn calls(&self, path: &str) -> Vec<Received> {
         self.received.lock().unwrap().iter().filter(|call| call.path.ends_with(path)).cloned().collect()
     }

@@ -1,6 +1,7 @@
 //! A server in a process of its own, with a data folder of its own.
 
 mod client;
+pub mod mail;
 pub mod mock;
 mod needed;
 pub mod standalone;

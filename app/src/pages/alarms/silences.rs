@@ -1,0 +1,51 @@
+use leptos::prelude::*;
+use onbeat_model::{Right, Silence};
+
+use crate::api::alarms::end_silence;
+use crate::components::{Command, ExactTime, Me, rows};
+use crate::language::text;
+
+pub fn silence_list(silences: Memo<Vec<Silence>>) -> AnyView {
+    view! {
+        <section class="card" aria-labelledby="silences" hidden=move || silences.read().is_empty()>
+            <header class="card-header"><h2 id="silences">{text!(silences.title)}</h2></header>
+            <table>
+                <thead>
+                    <tr>
+                        <th>{text!(silences.covers)}</th>
+                        <th>{text!(calendars.from)}</th>
+                        <th>{text!(calendars.until)}</th>
+                        <th>{text!(silences.note)}</th>
+                        <th><span class="unseen">{text!(page.actions)}</span></th>
+                    </tr>
+                </thead>
+                <tbody>{rows(move || silences.get(), |silence| silence.id, silence_row)}</tbody>
+            </table>
+        </section>
+    }
+    .into_any()
+}
+
+fn silence_row(silence: Memo<Silence>) -> AnyView {
+    let (me, Silence { id, group, job_name, from, until, note, author, .. }) =
+        (Me::get(), silence.get_untracked());
+    let covers = match (&group, job_name) {
+        (Some(group), Some(job)) => format!("{group}/{job}").into(),
+        (Some(group), None) => group.clone().into(),
+        (None, _) => text!(silences.everything),
+    };
+    let barred = move || !group.as_ref().map_or(me.is_admin(), |group| me.may(Right::Operate, group));
+    let end = Command::new(move || end_silence(id));
+    view! {
+        <tr>
+            <td class="wide name">{covers}</td>
+            <td class="wide" data-label=text!(calendars.from)><ExactTime at=from /></td>
+            <td class="wide" data-label=text!(calendars.until)><ExactTime at=until /></td>
+            <td class="wide">{note} <span class="detail">{author}</span></td>
+            <td class="row-actions">
+                <button class="quiet" hidden=barred on:click=move |_| end.run()>{text!(silences.end)}</button>
+            </td>
+        </tr>
+    }
+    .into_any()
+}

@@ -1,0 +1,102 @@
+//! Trouble that someone should hear of, and who hears of it.
+
+mod channel;
+mod settings;
+mod silence;
+mod words;
+
+use serde::{Deserialize, Serialize};
+
+pub use channel::{Channel, ChannelDraft, ChannelKind, ChannelSpec, Receiver};
+pub use settings::{AlarmDraft, AlarmSpec, DEFAULT_REMINDER};
+pub use silence::{Silence, SilenceDraft};
+
+use crate::keyword::keyword;
+use crate::page::page_size;
+use crate::{AlarmId, FieldError, JobId, Reason, RunId, RunState, Span, Time};
+
+/// One stretch of trouble for a job or a group, from its first sign to its end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Alarm {
+    pub id: AlarmId,
+    pub group: String,
+    /// Null for a group's own trouble.
+    pub job: Option<JobId>,
+    pub job_name: Option<String>,
+    /// The latest occurrence.
+    pub trouble: Trouble,
+    /// How many runs it has struck.
+    pub count: u64,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
+    pub began_at: Time,
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
+    pub ended_at: Option<Time>,
+    pub end: Option<AlarmEnd>,
+    /// The trouble keeps returning, so the alarm ends only after ten minutes without it.
+    pub flapping: bool,
+    /// It stopped its job, as the job's `pause_after` asks.
+    pub paused: bool,
+    /// A silence holds its messages back now.
+    pub silenced: bool,
+    /// The channels and mail addresses that hear of it, while it is open.
+    pub receivers: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "condition", rename_all = "snake_case")]
+pub enum Trouble {
+    /// A run failed with no retry left, timed out, was lost or was missed.
+    Failing {
+        run: RunId,
+        state: RunState,
+        reason: Option<Reason>,
+        /// The start of the handler's message.
+        message: String,
+    },
+    /// A run is still under way after the job's `expected_duration`.
+    Slow { run: RunId, expected: Span },
+    /// No run has succeeded within the job's `success_within`.
+    Overdue { within: Span },
+    /// A group with started jobs has had no live executor for a minute.
+    NoExecutor,
+}
+
+impl Trouble {
+    pub fn run(&self) -> Option<RunId> {
+        match self {
+            Self::Failing { run, .. } | Self::Slow { run, .. } => Some(*run),
+            Self::Overdue { .. } | Self::NoExecutor => None,
+        }
+    }
+}
+
+keyword! {
+    pub enum AlarmEnd {
+        Recovered,
+        /// Someone closed it by hand.
+        Dismissed,
+        /// Its job was stopped, changed or deleted, or its group has no started job left.
+        Obsolete,
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct AlarmFilter {
+    /// True for those that are open, false for those that have ended.
+    pub open: Option<bool>,
+    pub group: Option<String>,
+    pub job: Option<JobId>,
+    /// Up to 1,000; 100 if absent.
+    pub limit: Option<u32>,
+    pub cursor: Option<i64>,
+}
+
+impl AlarmFilter {
+    pub fn page_size(&self) -> Result<u32, FieldError> {
+        page_size(self.limit)
+    }
+}

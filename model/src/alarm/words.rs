@@ -1,0 +1,74 @@
+//! Alarms in words, for their messages and for the console.
+
+use super::{Alarm, AlarmEnd, Trouble};
+use crate::{Language, RunState, worded};
+
+impl Alarm {
+    /// `group/name`, or the group alone.
+    pub fn subject(&self) -> String {
+        self.job_name.as_ref().map_or(self.group.clone(), |name| format!("{}/{name}", self.group))
+    }
+}
+
+impl Trouble {
+    /// A word or two that can head a message.
+    pub fn headline(&self, language: Language) -> String {
+        match self {
+            Self::Failing { state: RunState::TimedOut, .. } => {
+                worded!(language, "Timed out", "运行超时", "執行逾時")
+            }
+            Self::Failing { state: RunState::Lost, .. } => worded!(language, "Lost", "结果丢失", "結果遺失"),
+            Self::Failing { state: RunState::Missed, .. } => {
+                worded!(language, "Missed", "错过调度", "錯過排程")
+            }
+            Self::Failing { .. } => worded!(language, "Failed", "运行失败", "執行失敗"),
+            Self::Slow { .. } => worded!(language, "Slow", "运行过慢", "執行過慢"),
+            Self::Overdue { .. } => worded!(language, "No success", "逾期未成功", "逾期未成功"),
+            Self::NoExecutor => worded!(language, "No executor", "没有执行器", "沒有執行器"),
+        }
+    }
+
+    pub fn cause(&self, language: Language) -> String {
+        match self {
+            Self::Failing { reason: Some(reason), .. } => reason.describe(language),
+            Self::Failing { message, .. } if !message.is_empty() => message.clone(),
+            Self::Failing { .. } => {
+                worded!(
+                    language,
+                    "The handler gave no message.",
+                    "处理器没有给出原因。",
+                    "處理常式沒有提供原因。"
+                )
+            }
+            Self::Slow { expected, .. } => {
+                let span = expected.describe(language);
+                worded!(
+                    language,
+                    "A run has taken longer than the expected {span}.",
+                    "运行时间超过了预期的 {span}。",
+                    "執行時間超過了預期的 {span}。",
+                )
+            }
+            Self::Overdue { within } => {
+                let span = within.describe(language);
+                worded!(
+                    language,
+                    "No run has succeeded for over {span}.",
+                    "已超过 {span}没有成功的运行。",
+                    "已超過 {span}沒有成功的執行。",
+                )
+            }
+            Self::NoExecutor => crate::Reason::NoExecutor.describe(language),
+        }
+    }
+}
+
+impl AlarmEnd {
+    pub fn headline(self, language: Language) -> String {
+        match self {
+            Self::Recovered => worded!(language, "Recovered", "已恢复", "已恢復"),
+            Self::Dismissed => worded!(language, "Dismissed", "已手动关闭", "已手動關閉"),
+            Self::Obsolete => worded!(language, "Closed", "已关闭", "已關閉"),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Reasons in words, for REST, the console and alarms.
+
+use super::Reason;
+use crate::{Language, ScriptLanguage, worded};
+
+impl Reason {
+    pub fn describe(&self, language: Language) -> String {
+        match self {
+            Self::Missed { count: 1, .. } => worded!(
+                language,
+                "The server reached this time more than a minute late.",
+                "服务器处理到这个时间点时已晚了一分钟以上。",
+                "伺服器處理到這個時間點時已延誤超過一分鐘。"
+            ),
+            Self::Missed { count, until } => {
+                let until = until.format("%F %T UTC");
+                worded!(
+                    language,
+                    "The server reached {count} times, up to {until}, more than a minute late.",
+                    "截至 {until} 共 {count} 个时间点，服务器处理到时都已晚了一分钟以上。",
+                    "截至 {until} 共 {count} 個時間點，伺服器處理到時都已延誤超過一分鐘。"
+                )
+            }
+            Self::Overlap { blocked_by: run } => worded!(
+                language,
+                "Run {run} had not ended.",
+                "上一次运行（{run}）当时尚未结束。",
+                "上一次執行（{run}）當時尚未結束。"
+            ),
+            Self::QueueFull { limit } => worded!(
+                language,
+                "The queue was full: its limit is {limit}.",
+                "队列已满，上限为 {limit}。",
+                "佇列已滿，上限為 {limit}。"
+            ),
+            Self::AllBusy => worded!(
+                language,
+                "Every executor was busy with this job.",
+                "所有执行器都在运行此任务。",
+                "所有執行器都在執行此任務。"
+            ),
+            Self::Replaced { by: run } => {
+                worded!(
+                    language,
+                    "Run {run} replaced it.",
+                    "已被新的运行（{run}）取代。",
+                    "已被新的執行（{run}）取代。"
+                )
+            }
+            Self::Cancelled { by } => {
+                worded!(language, "Cancelled by {by}.", "已被 {by} 取消。", "已由 {by} 取消。")
+            }
+            Self::JobStopped => worded!(language, "The job was stopped.", "任务已停止。", "任務已停止。"),
+            Self::JobPaused => worded!(
+                language,
+                "The job was paused, because it kept failing.",
+                "任务因连续失败已被暂停。",
+                "任務因連續失敗已被暫停。"
+            ),
+            Self::JobDeleted => worded!(language, "The job was deleted.", "任务已删除。", "任務已刪除。"),
+            Self::JobMoved => worded!(
+                language,
+                "The job was moved to another group.",
+                "任务已移到其他分组。",
+                "任務已移到其他群組。"
+            ),
+            Self::NoExecutor => worded!(
+                language,
+                "The group had no live executor for a minute.",
+                "等待了一分钟，分组内仍没有在线的执行器。",
+                "等候了一分鐘，群組內仍沒有線上的執行器。"
+            ),
+            Self::UnknownHandler { known } if known.is_empty() => worded!(
+                language,
+                "The group's executors have no handlers.",
+                "分组内的执行器没有注册任何处理器。",
+                "群組內的執行器沒有註冊任何處理常式。"
+            ),
+            Self::UnknownHandler { known } => {
+                let known = known.join(", ");
+                worded!(
+                    language,
+                    "No executor has this handler. They have: {known}.",
+                    "没有执行器注册这个处理器。已注册的有：{known}。",
+                    "沒有執行器註冊這個處理常式。已註冊的有：{known}。"
+                )
+            }
+            Self::NoExecutorFor { language: Some(ScriptLanguage::Groovy) } => worded!(
+                language,
+                "Only XXL-JOB's Java executors run Groovy, and the group has none.",
+                "只有 XXL-JOB 的 Java 执行器能运行 Groovy，而分组内没有这样的执行器。",
+                "只有 XXL-JOB 的 Java 執行器能執行 Groovy，而群組內沒有這樣的執行器。"
+            ),
+            Self::NoExecutorFor { language: Some(script) } => worded!(
+                language,
+                "No executor runs {script} scripts. One must have scripts turned on, and the interpreter installed.",
+                "没有执行器能运行 {script} 脚本。请在执行器上开启脚本并安装解释器。",
+                "沒有執行器能執行 {script} 指令碼。請在執行器上啟用指令碼並安裝直譯器。"
+            ),
+            Self::NoExecutorFor { language: None } => worded!(
+                language,
+                "No executor makes HTTP calls. Use the standalone executor, or the group `local`.",
+                "没有执行器能发起 HTTP 请求。请使用独立执行器，或改用 local 分组。",
+                "沒有執行器能發出 HTTP 請求。請使用獨立執行器，或改用 local 群組。"
+            ),
+            Self::ScriptsNotAllowed => worded!(
+                language,
+                "Scripts are no longer allowed in this group.",
+                "该分组已不再允许运行脚本。",
+                "此群組已不再允許執行指令碼。"
+            ),
+            Self::LinkLost => worded!(
+                language,
+                "The process that had it is gone, and sent no result.",
+                "负责执行的进程已失联，且没有上报结果。",
+                "負責執行的行程已失聯，且沒有回報結果。"
+            ),
+            Self::Unreachable => worded!(
+                language,
+                "The executor that this shard was meant for could not be reached.",
+                "无法连接负责此分片的执行器。",
+                "無法連線到負責此分片的執行器。"
+            ),
+            Self::Refused { detail } => worded!(
+                language,
+                "The executor refused it: {detail}",
+                "执行器拒绝运行：{detail}",
+                "執行器拒絕執行：{detail}"
+            ),
+            Self::TimedOut { after } => {
+                let span = after.describe(language);
+                worded!(
+                    language,
+                    "It was still running after {span}.",
+                    "运行 {span}后仍未结束。",
+                    "執行 {span}後仍未結束。"
+                )
+            }
+            Self::NoResult => worded!(
+                language,
+                "The executor is no longer running it, and sent no result.",
+                "执行器已不在运行它，也没有上报结果。",
+                "執行器已不再執行它，也沒有回報結果。"
+            ),
+            Self::ExecutorSilent => worded!(
+                language,
+                "Nothing was heard from the executor for 90 s.",
+                "执行器已 90 秒没有任何消息。",
+                "執行器已 90 秒沒有任何消息。"
+            ),
+            Self::InDoubt => worded!(
+                language,
+                "Nothing shows whether the executor received it, so it was not sent again.",
+                "无法确认执行器是否已收到，因此没有重发。",
+                "無法確認執行器是否已收到，因此沒有重送。"
+            ),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Channels. Anyone may learn their names, to attach one to a job; administrators set them up.
+
+use onbeat_model::{Action, Channel, ChannelDraft, Conflict, Flaw, Refusal, Right, Subject};
+use serde_json::{Value, json};
+
+use super::groups::NAMED_JOBS;
+use super::{Caller, Scheduler, job_rules};
+use crate::alarms::{message, sender};
+use crate::record::{ChannelRecord, GroupRecord, ReceiverKey, ReceiverRecord};
+use crate::store::{self, alarms, channels, groups, jobs, notices};
+
+impl Scheduler {
+    /// By name.
+    pub async fn list_channels(&self, caller: &Caller) -> Result<Vec<Channel>, Refusal> {
+        let db = self.0.store.read().await?;
+        let groups = groups::all(&db).await?;
+        Ok(channels::all(&db).await?.iter().map(|channel| view(channel, &groups, caller)).collect())
+    }
+
+    pub async fn get_channel(&self, caller: &Caller, name: &str) -> Result<Channel, Refusal> {
+        let db = self.0.store.read().await?;
+        let channel = channels::get(&db, name).await?.ok_or(Refusal::NotFound(Subject::Channel))?;
+        Ok(view(&channel, &groups::all(&db).await?, caller))
+    }
+
+    /// Creates or replaces a channel. It then hears of the alarms that are open, and any backlog is tried at once.
+    pub async fn save_channel(&self, caller: &Caller, draft: &ChannelDraft) -> Result<Channel, Refusal> {
+        caller.require_admin()?;
+        let edit = self.begin_edit().await?;
+        let old = channels::get(&edit.db, &draft.name).await?;
+        let revision = old.as_ref().map_or(0, |old| old.revision);
+        match draft.if_revision.filter(|expected| *expected != revision) {
+            Some(0) => return Err(Flaw::Taken.at("name").into()),
+            Some(_) => return Err(Conflict::Edited.into()),
+            None => {}
+        }
+        let mut spec = draft.validate(old.as_ref().map(|old| &old.spec))?;
+        let mut attached = Vec::new();
+        for name in std::mem::take(&mut spec.groups) {
+            let group = groups::by_name(&edit.db, &name).await?;
+            attached.push(group.ok_or_else(|| job_rules::unknown(Subject::Group, &name, "groups"))?.id);
+        }
+        let channel = ChannelRecord { spec, groups: attached, revision: revision + 1 };
+        channels::save(&edit.db, &channel).await?;
+        let key = ReceiverKey::channel(&channel.spec.name);
+        let receiver = notices::receiver(&edit.db, &key).await?;
+        notices::save_receiver(&edit.db, &key, &ReceiverRecord { next_at: None, ..receiver }).await?;
+        alarms::announce_open(&edit.db).await?;
+
+        let groups = groups::all(&edit.db).await?;
+        let (before, after) = (old.map(|old| view(&old, &groups, caller)), view(&channel, &groups, caller));
+        let entry = self
+            .audit(caller, Action::SaveChannel, &after.name)
+            .before(&before.as_ref().map(audited))
+            .after(&audited(&after));
+        edit.finish(entry, |_| ()).await.map(|()| after)
+    }
+
+    pub async fn delete_channel(&self, caller: &Caller, name: &str) -> Result<(), Refusal> {
+        caller.require_admin()?;
+        let (edit, key) = (self.begin_edit().await?, ReceiverKey::channel(name));
+        let old = channels::get(&edit.db, name).await?.ok_or(Refusal::NotFound(Subject::Channel))?;
+        let users = jobs::naming(&edit.db, &key, NAMED_JOBS as u64).await?;
+        if !users.is_empty() {
+            return Err(Conflict::InUse { jobs: users.iter().map(|job| job.spec.path()).collect() }.into());
+        }
+        channels::delete(&edit.db, name).await?;
+        notices::forget(&edit.db, &key).await?;
+        let before = view(&old, &groups::all(&edit.db).await?, caller);
+        edit.finish(self.audit(caller, Action::DeleteChannel, &before.name).before(&audited(&before)), |_| ())
+            .await
+    }
+
+    /// Sends a message now, past the outbox. If it arrives, any backlog follows.
+    pub async fn test_channel(&self, caller: &Caller, name: &str) -> Result<(), Refusal> {
+        caller.require_admin()?;
+        let channel = channels::get(self.0.store.readers(), name)
+            .await?
+            .ok_or(Refusal::NotFound(Subject::Channel))?
+            .spec;
+        self.record(self.audit(caller, Action::TestChannel, &channel.name)).await?;
+        let (post, target) = (self.post(), sender::target(&channel));
+        let message = message::test(&channel.name, caller.name(), channel.language, &post.public_url);
+        let outcome = post.courier.deliver(&target, &message, self.now().into()).await;
+        outcome.map_err(|failure| Refusal::Undelivered { detail: failure.detail })?;
+
+        let (db, key, now) = (self.0.store.write().await?, ReceiverKey::channel(name), self.now());
+        let receiver = notices::receiver(&db, &key).await?.delivered(now);
+        notices::save_receiver(
+            &db,
+            &key,
+            &ReceiverRecord { next_at: Some(now + target.spacing()), ..receiver },
+        )
+        .await?;
+        Ok(store::commit(db).await?)
+    }
+}
+
+/// `to` is renamed, since elsewhere in the audit it is the end of a range.
+fn audited(channel: &Channel) -> Value {
+    let Channel { name, kind, to, host, signed, language, everything, groups, remind_every, .. } = channel;
+    json!({
+        "name": name, "kind": kind, "email": to, "host": host, "signed": signed, "language": language,
+        "everything": everything, "groups": groups, "remind_every": remind_every,
+    })
+}
+
+fn view(channel: &ChannelRecord, groups: &[GroupRecord], caller: &Caller) -> Channel {
+    let (spec, is_admin) = (&channel.spec, caller.require_admin().is_ok());
+    let attached =
+        groups.iter().filter(|group| channel.groups.contains(&group.id) && caller.may(Right::View, group.id));
+    Channel {
+        name: spec.name.clone(),
+        kind: spec.kind,
+        to: if is_admin { spec.to.clone() } else { Vec::new() },
+        host: spec.host().filter(|_| is_admin),
+        signed: spec.secret.is_some(),
+        language: spec.language,
+        everything: spec.everything,
+        groups: attached.map(|group| group.name.clone()).collect(),
+        remind_every: spec.remind_every,
+        revision: channel.revision,
+    }
+}

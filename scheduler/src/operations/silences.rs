@@ -1,0 +1,101 @@
+//! Silences. An operator silences their groups and jobs; only an administrator silences everything.
+
+use onbeat_model::{Action, Flaw, Refusal, Right, Silence, SilenceDraft, SilenceId, Subject};
+
+use super::{Caller, Scheduler, job_rules};
+use crate::record::{AuditEntry, SilenceRecord};
+use crate::store::{self, Db, alarms, groups, jobs, silences};
+
+/// Each is held against every alarm that is sent.
+const MAX_SILENCES: usize = 1000;
+
+impl Scheduler {
+    /// Those that are in force or still to come.
+    pub async fn list_silences(&self, caller: &Caller) -> Result<Vec<Silence>, Refusal> {
+        let db = self.0.store.read().await?;
+        let mut visible = Vec::new();
+        for silence in silences::current(&db, self.now()).await? {
+            if silence.group.is_none_or(|group| caller.may(Right::View, group)) {
+                visible.push(view(&db, silence).await?);
+            }
+        }
+        Ok(visible)
+    }
+
+    pub async fn create_silence(&self, caller: &Caller, draft: &SilenceDraft) -> Result<Silence, Refusal> {
+        let (edit, now) = (self.begin_edit().await?, self.now());
+        let (from, until, note) = draft.validate(now)?;
+        let group = match (draft.job, &draft.group) {
+            (Some(job), _) => Some(super::jobs::existing(&edit.db, caller, Right::Operate, job).await?.group),
+            (None, Some(name)) => {
+                let group =
+                    groups::by_name(&edit.db, name).await?.filter(|group| caller.may(Right::View, group.id));
+                Some(group.ok_or_else(|| job_rules::unknown(Subject::Group, name, "group"))?.id)
+            }
+            (None, None) => None,
+        };
+        let author = caller.name().to_owned();
+        let mut record = SilenceRecord { id: SilenceId(0), group, job: draft.job, from, until, note, author };
+        may_change(caller, &record)?;
+        if silences::current(&edit.db, now).await?.len() >= MAX_SILENCES {
+            return Err(Flaw::TooMany { max: MAX_SILENCES }.at("silences").into());
+        }
+        silences::insert(&edit.db, &mut record, now).await?;
+        let silence = view(&edit.db, record.clone()).await?;
+        let entry = self.audit_silence(caller, Action::CreateSilence, &record, &silence).after(&silence);
+        edit.finish(entry, |_| ()).await.map(|()| silence)
+    }
+
+    /// The alarms that it held back, and that are still open, are then sent.
+    pub async fn end_silence(&self, caller: &Caller, id: SilenceId) -> Result<(), Refusal> {
+        let edit = self.begin_edit().await?;
+        let current = silences::current(&edit.db, self.now()).await?;
+        let record = current
+            .into_iter()
+            .find(|silence| silence.id == id)
+            .ok_or(Refusal::NotFound(Subject::Silence))?;
+        may_change(caller, &record)?;
+        silences::delete(&edit.db, id).await?;
+        alarms::announce_open(&edit.db).await?;
+        let silence = view(&edit.db, record.clone()).await?;
+        edit.finish(
+            self.audit_silence(caller, Action::EndSilence, &record, &silence).before(&silence),
+            |_| (),
+        )
+        .await
+    }
+
+    fn audit_silence(
+        &self,
+        caller: &Caller,
+        action: Action,
+        record: &SilenceRecord,
+        silence: &Silence,
+    ) -> AuditEntry {
+        let subject = match (&silence.group, &silence.job_name) {
+            (Some(group), Some(job)) => format!("{group}/{job}"),
+            (group, _) => group.clone().unwrap_or_else(|| "*".to_owned()),
+        };
+        AuditEntry { group: record.group, job: record.job, ..self.audit(caller, action, &subject) }
+    }
+}
+
+fn may_change(caller: &Caller, silence: &SilenceRecord) -> Result<(), Refusal> {
+    silence
+        .group
+        .map_or(caller.require_admin(), |group| caller.require(Right::Operate, group, Subject::Silence))
+}
+
+async fn view(db: &impl Db, record: SilenceRecord) -> store::Result<Silence> {
+    let groups = groups::names(db, record.group.map(|group| group.0)).await?;
+    Ok(Silence {
+        id: record.id,
+        group: record.group.map(|group| groups.get(&group.0).cloned().unwrap_or_default()),
+        job: record.job,
+        job_name: jobs::names(db, record.job).await?.into_values().next().map(|(_, name)| name),
+        from: record.from,
+        until: record.until,
+        note: record.note,
+        author: record.author,
+    })
+}

@@ -1,0 +1,109 @@
+//! What each receiver is still to hear, and how delivery to them has gone.
+
+use onbeat_model::{AlarmId, Time};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+
+use super::batch::upsert;
+use super::tables::{alarm, notice, receiver};
+use super::{Among, CHUNK, Db, Result, decode, encode, millis, time};
+use crate::record::{Notice, ReceiverKey, ReceiverRecord};
+
+/// The notices of one receiver whose time has come.
+pub(crate) struct Waiting {
+    pub receiver: ReceiverKey,
+    pub count: u64,
+    pub oldest: Time,
+    pub newest: Time,
+}
+
+pub(crate) async fn waiting(db: &impl Db, groups: &Among, now: Time) -> Result<Vec<Waiting>> {
+    let visible = alarm::Entity::find().filter(groups.has(alarm::Column::GroupId));
+    let visible = groups.0.as_ref().map(|_| visible.select_only().column(alarm::Column::Id).into_query());
+    let rows: Vec<(String, i64, i64, i64)> = notice::Entity::find()
+        .filter(notice::Column::DueAt.lte(millis(now)))
+        .apply_if(visible, |query, visible| query.filter(notice::Column::AlarmId.in_subquery(visible)))
+        .select_only()
+        .column(notice::Column::Receiver)
+        .column_as(notice::Column::DueAt.count(), "count")
+        .column_as(notice::Column::DueAt.min(), "oldest")
+        .column_as(notice::Column::DueAt.max(), "newest")
+        .group_by(notice::Column::Receiver)
+        .into_tuple()
+        .all(db)
+        .await?;
+    let read = |(key, count, oldest, newest): (String, i64, i64, i64)| {
+        let receiver = ReceiverKey::from_stored(&key);
+        Ok(Waiting { receiver, count: count.unsigned_abs(), oldest: time(oldest)?, newest: time(newest)? })
+    };
+    rows.into_iter().map(read).collect()
+}
+
+/// Those with a message to come, the earliest first.
+pub(crate) async fn pending(db: &impl Db, receiver: &ReceiverKey, limit: u64) -> Result<Vec<Notice>> {
+    let query = notice::Entity::find()
+        .filter(notice::Column::Receiver.eq(receiver.to_string()))
+        .filter(notice::Column::DueAt.is_not_null())
+        .order_by_asc(notice::Column::DueAt);
+    query.limit(limit).all(db).await?.into_iter().map(from_row).collect()
+}
+
+pub(crate) async fn of_alarms(db: &impl Db, alarms: &[AlarmId]) -> Result<Vec<Notice>> {
+    let mut rows = Vec::new();
+    for ids in alarms.chunks(CHUNK) {
+        let ids = ids.iter().map(|id| id.0);
+        rows.extend(notice::Entity::find().filter(notice::Column::AlarmId.is_in(ids)).all(db).await?);
+    }
+    rows.into_iter().map(from_row).collect()
+}
+
+pub(crate) async fn save(db: &impl Db, notices: &[Notice]) -> Result<()> {
+    let row = |notice: &Notice| notice::Model {
+        receiver: notice.receiver.to_string(),
+        alarm_id: notice.alarm.0,
+        due_at: notice.due_at.map(millis),
+        told_at: notice.told.map(|(at, _)| millis(at)),
+        told_count: notice.told.map_or(0, |(_, count)| count.cast_signed()),
+        done: notice.is_done,
+    };
+    let changeable =
+        [notice::Column::DueAt, notice::Column::ToldAt, notice::Column::ToldCount, notice::Column::Done];
+    upsert::<notice::Entity>(db, notices.iter().map(row).collect(), &changeable).await
+}
+
+pub(crate) async fn delete(db: &impl Db, receiver: &ReceiverKey, alarms: &[AlarmId]) -> Result<()> {
+    for ids in alarms.chunks(CHUNK) {
+        notice::Entity::delete_many()
+            .filter(notice::Column::Receiver.eq(receiver.to_string()))
+            .filter(notice::Column::AlarmId.is_in(ids.iter().map(|id| id.0)))
+            .exec(db)
+            .await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn receiver(db: &impl Db, key: &ReceiverKey) -> Result<ReceiverRecord> {
+    let row = receiver::Entity::find_by_id(key.to_string()).one(db).await?;
+    row.map_or(Ok(ReceiverRecord::default()), |row| decode(&row.facts))
+}
+
+pub(crate) async fn save_receiver(db: &impl Db, key: &ReceiverKey, record: &ReceiverRecord) -> Result<()> {
+    let row = receiver::Model { name: key.to_string(), facts: encode(record) };
+    upsert::<receiver::Entity>(db, vec![row], &[receiver::Column::Facts]).await
+}
+
+/// Removes a receiver, with all that it was still to hear.
+pub(crate) async fn forget(db: &impl Db, key: &ReceiverKey) -> Result<()> {
+    notice::Entity::delete_many().filter(notice::Column::Receiver.eq(key.to_string())).exec(db).await?;
+    receiver::Entity::delete_by_id(key.to_string()).exec(db).await?;
+    Ok(())
+}
+
+fn from_row(row: notice::Model) -> Result<Notice> {
+    Ok(Notice {
+        alarm: AlarmId(row.alarm_id),
+        receiver: ReceiverKey::from_stored(&row.receiver),
+        due_at: row.due_at.map(time).transpose()?,
+        told: row.told_at.map(time).transpose()?.map(|at| (at, row.told_count.unsigned_abs())),
+        is_done: row.done,
+    })
+}

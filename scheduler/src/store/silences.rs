@@ -1,0 +1,46 @@
+use onbeat_model::{GroupId, JobId, SilenceId, Time};
+use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+
+use super::tables::silence;
+use super::{Db, Result, millis, time};
+use crate::record::SilenceRecord;
+
+/// Those that are in force or still to come, the first to begin first.
+pub(crate) async fn current(db: &impl Db, now: Time) -> Result<Vec<SilenceRecord>> {
+    let query = silence::Entity::find().filter(silence::Column::EndsAt.gt(millis(now)));
+    query.order_by_asc(silence::Column::BeginsAt).all(db).await?.into_iter().map(from_row).collect()
+}
+
+/// Gives the silence its id. Those that are over make way; the audit keeps their story.
+pub(crate) async fn insert(db: &impl Db, record: &mut SilenceRecord, now: Time) -> Result<()> {
+    silence::Entity::delete_many().filter(silence::Column::EndsAt.lte(millis(now))).exec(db).await?;
+    let row = silence::ActiveModel {
+        id: NotSet,
+        group_id: Set(record.group.map(|group| group.0)),
+        job_id: Set(record.job.map(|job| job.0)),
+        begins_at: Set(millis(record.from)),
+        ends_at: Set(millis(record.until)),
+        note: Set(record.note.clone()),
+        author: Set(record.author.clone()),
+    };
+    record.id = SilenceId(silence::Entity::insert(row).exec(db).await?.last_insert_id);
+    Ok(())
+}
+
+pub(crate) async fn delete(db: &impl Db, id: SilenceId) -> Result<()> {
+    silence::Entity::delete_by_id(id.0).exec(db).await?;
+    Ok(())
+}
+
+fn from_row(row: silence::Model) -> Result<SilenceRecord> {
+    Ok(SilenceRecord {
+        id: SilenceId(row.id),
+        group: row.group_id.map(GroupId),
+        job: row.job_id.map(JobId),
+        from: time(row.begins_at)?,
+        until: time(row.ends_at)?,
+        note: row.note,
+        author: row.author,
+    })
+}
