@@ -79,7 +79,7 @@ async fn generated_requests_get_no_server_error_and_no_reply_outside_the_documen
     assert!(output.status.success());
 
     for call in
-        ["GET /jobs/{id}", "POST /jobs", "POST /jobs/{id}/trigger", "GET /runs/{id}/log", "PUT /groups/{id}"]
+        ["GET /jobs/{id}", "POST /jobs", "POST /jobs/{id}/trigger", "GET /runs/{id}/log", "GET /groups/{id}"]
     {
         assert!(statuses.contains(&format!("{call} 2")), "{call} never reached an object");
     }

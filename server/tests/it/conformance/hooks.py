@@ -87,6 +87,8 @@ def aimed(fields, choose):
         # A job's `overlap` is a word, and a channel's `to` a list.
         if not isinstance(fields[name], list) and not (name == "overlap" and "task" in fields):
             fields[name] = choose([*SAMPLES[name], fields[name]])
+    if isinstance(fields.get("jobs"), list):
+        fields["jobs"] = [aimed(job, choose) if isinstance(job, dict) else job for job in fields["jobs"]]
     return fields
 
 
@@ -96,7 +98,8 @@ def before_call(context, case, kwargs):
     chance = random.Random(ascii((case.operation.label, case.path_parameters, case.query, case.body)))
     if chance.random() < 0.9:
         aim_path(case, chance.choice)
-        if isinstance(case.body, dict):
+        # The document's own examples are sent as they are.
+        if isinstance(case.body, dict) and case.meta.phase.name != "examples":
             case.body = aimed(case.body, chance.choice)
         if case.query:
             case.query = aimed(case.query, chance.choice)
