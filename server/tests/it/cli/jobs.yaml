@@ -27,11 +27,11 @@ jobs:
     task:
       handler: collectJob
     params: "1.10"
-    retries: 2
-    timeout: 5m
     alarm:
       email: [ops@example.com]
-      success_within: "1d 1h"
+      success_within: 1d 1h
+    retries: 2
+    timeout: 5m
   - group: local
     name: ping
     enabled: false
