@@ -37,6 +37,12 @@ SAMPLES = {
     "schedule": [{"cron": cron, "zone": zone} for cron in CRONS for zone in ZONES]
     + [{kind: span, "start": start} for kind in ("every", "delay") for span in SPANS[2:] for start in INSTANTS],
 }
+# Bodies whose fields must agree with each other. Half of the time, one of these gets a single generated field.
+SOUND = {
+    "PUT /channels/{name}": {"kind": "webhook", "url": MOCK},
+    "POST /silences": {"group": "billing", "duration": "1h"},
+    "POST /apply": {"jobs": [{"group": "billing", "name": "applied", "task": {"handler": "work"}}]},
+}
 
 session = requests.Session()
 session.headers["Authorization"] = "Bearer " + os.environ["ONBEAT_API_TOKEN"]
@@ -100,6 +106,9 @@ def before_call(context, case, kwargs):
         aim_path(case, chance.choice)
         # The document's own examples are sent as they are.
         if isinstance(case.body, dict) and case.meta.phase.name != "examples":
+            if case.operation.label in SOUND and chance.random() < 0.5:
+                field = chance.sample(list(case.body.items()), min(1, len(case.body)))
+                case.body = {**SOUND[case.operation.label], **dict(field)}
             case.body = aimed(case.body, chance.choice)
         if case.query:
             case.query = aimed(case.query, chance.choice)
