@@ -23,8 +23,8 @@ const SECRET: &str = "only-for-this-measurement";
 const FIRINGS: usize = 30;
 const TRIGGERS: usize = 200;
 const JOBS: usize = 10_000;
-const LISTS: [&str; 8] =
-    ["", "jobs", "jobs?sort=next", "jobs?search=9999", "jobs?status=failing", "runs", "groups", "audit"];
+const LISTS: &str = "/ /jobs /jobs?sort=next /jobs?search=9999 /jobs?status=failing /runs /alarms /groups /audit \
+    /api/v1/statistics?period=quarter /api/v1/forecast /metrics";
 
 struct Server {
     process: Child,
@@ -93,14 +93,14 @@ async fn lists(server: &Server) -> Result<()> {
         server.post("jobs", job).await?;
     }
     let cookie = server.sign_in().await?;
-    for page in LISTS {
+    for page in LISTS.split_whitespace() {
         let mut times = Vec::new();
         for _ in 0..20 {
             let began = Instant::now();
-            server.page(page, &cookie).await?;
+            server.page(&page[1..], &cookie).await?;
             times.push(began.elapsed());
         }
-        report(&format!("/{page} rendered, with {JOBS} jobs"), times);
+        report(&format!("{page}, with {JOBS} jobs"), times);
     }
     Ok(())
 }
@@ -139,7 +139,8 @@ impl Server {
     }
 
     async fn page(&self, path: &str, cookie: &HeaderValue) -> Result<String> {
-        let request = self.http.get(format!("{}{path}", self.url)).header("cookie", cookie);
+        let request =
+            self.http.get(format!("{}{path}", self.url)).header("cookie", cookie).bearer_auth(SECRET);
         Ok(request.send().await?.error_for_status()?.text().await?)
     }
 }

@@ -29,6 +29,8 @@ pub(crate) struct Parcel {
     pub target: Target,
     pub language: Language,
     pub news: Vec<News>,
+    /// More was due than one message holds. The rest follows without the wait that a storm gets.
+    pub is_part: bool,
 }
 
 /// The receivers that have something due, and may be sent it now.
@@ -60,6 +62,7 @@ pub(crate) async fn pack(scheduler: &Scheduler, receiver: &ReceiverKey) -> store
     };
     let limit = if matches!(target, Target::Webhook { .. }) { FOR_WEBHOOKS } else { FOR_PEOPLE };
     let pending = notices::pending(&db, receiver, limit).await?;
+    let is_part = pending.get(limit as usize - 1).is_some_and(|last| last.due_at <= Some(now));
     let ids: Vec<_> = pending.iter().map(|notice| notice.alarm).collect();
     let mut alarms: HashMap<_, _> =
         alarms::get_many(&db, &ids).await?.into_iter().map(|alarm| (alarm.id, alarm)).collect();
@@ -79,6 +82,7 @@ pub(crate) async fn pack(scheduler: &Scheduler, receiver: &ReceiverKey) -> store
         target,
         language,
         news: digest.send,
+        is_part,
     }))
 }
 
@@ -157,7 +161,9 @@ pub(crate) async fn record(
     match outcome {
         Ok(()) => {
             record = record.delivered(now);
-            digest::remember(&mut record.waves, &parcel.news, now);
+            if !parcel.is_part {
+                digest::remember(&mut record.waves, &parcel.news, now);
+            }
         }
         Err(failure) => {
             let back_off = LONGEST_RETRY.min(FIRST_RETRY * (1 << record.failures.min(10)));

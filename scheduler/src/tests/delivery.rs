@@ -87,6 +87,23 @@ async fn one_cause_across_many_jobs_arrives_as_a_summary_and_its_stragglers_wait
 }
 
 #[tokio::test]
+async fn a_webhook_gets_every_alarm_of_a_storm_in_parts_that_follow_each_other_at_once() {
+    let mut world = World::with_executors(1).await;
+    let hook = json!({"name": "hook", "kind": "webhook", "url": "https://example.com/", "everything": true});
+    let hook: ChannelDraft = from_value(hook).unwrap();
+    ask!(world.save_channel(&hook)).unwrap();
+    world.handler("bill", |_| Work::fails_in(0.0));
+    for number in 0..210 {
+        let settings = json!({"task": {"handler": "bill"}, "schedule": {"at": "2027-01-04T00:00:01Z"}});
+        world.job(&format!("job-{number}"), settings).await;
+    }
+    let letters = world.listen(10).await;
+    let sizes: Vec<_> =
+        letters.iter().map(|letter| letter.message.data["alarms"].as_array().unwrap().len()).collect();
+    assert_eq!(sizes, [200, 10]);
+}
+
+#[tokio::test]
 async fn a_failing_receiver_is_retried_with_back_off_and_then_gets_its_backlog_as_one_summary() {
     let mut world = World::with_executors(1).await;
     channel(&mut world, "chat", json!({"everything": true})).await;
