@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::keyword::keyword;
-use crate::{CalendarDraft, JobDraft};
+use crate::{CalendarDraft, FieldError, Flaw, JobDraft};
 
 /// Jobs, with the calendars and groups that they need. All match by name, in any order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,15 @@ pub struct Definitions {
     pub groups: Vec<GroupDefinition>,
 }
 
+impl Definitions {
+    /// Takes the lengths of the three lists, in their order here.
+    pub fn check_lengths(lengths: [usize; 3]) -> Result<(), FieldError> {
+        let limits = [("calendars", 1000), ("jobs", 100_000), ("groups", 10_000)];
+        let exceeded = limits.into_iter().zip(lengths).find(|((_, max), length)| length > max);
+        exceeded.map_or(Ok(()), |((list, max), _)| Err(Flaw::TooMany { max }.at(list)))
+    }
+}
+
 /// What a group is in any installation. What is absent stays as it is, as do its token, its addresses and `tokenless`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -26,7 +35,7 @@ pub struct GroupDefinition {
     pub title: Option<String>,
     /// Allows script jobs in this group.
     pub scripts: Option<bool>,
-    /// How many of the group's runs may be under way at once.
+    /// How many of the group's runs may be under way at once. Zero means any number.
     pub max_concurrent: Option<u32>,
 }
 

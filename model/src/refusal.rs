@@ -165,6 +165,10 @@ pub enum Flaw {
         "{text} is not a valid placeholder. Write it as in ${{scheduled-1mo-30m@Asia/Shanghai:yyyy-MM-dd HH:mm:ss}}, where MM is the month and mm the minute."
     )]
     BadPlaceholder { text: String },
+    #[error(
+        "A parent's message could change the command. Use a script, which gets its parameter as one argument."
+    )]
+    ParentInCommand,
     #[error("This would make a cycle: {}.", .path.join(" → "))]
     Cycle { path: Vec<String> },
     /// Why one of the many things in a request was refused.

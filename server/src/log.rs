@@ -16,9 +16,12 @@ pub enum LogFormat {
 }
 
 impl LogFormat {
-    pub fn start_logging(self) {
-        let filter = EnvFilter::try_from_env("ONBEAT_LOG")
-            .unwrap_or_else(|_| EnvFilter::new("warn,onbeat=info,rrule=error"));
+    pub fn start_logging(self) -> anyhow::Result<()> {
+        let given = std::env::var("ONBEAT_LOG").ok().filter(|filter| !filter.trim().is_empty());
+        let filter = EnvFilter::try_new(given.as_deref().unwrap_or("warn,onbeat=info,rrule=error").trim())
+            .map_err(|error| {
+                anyhow::anyhow!("ONBEAT_LOG must be a filter such as warn,onbeat=debug ({error}).")
+            })?;
         let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
         match self {
             Self::Text => log.with_ansi(io::stderr().is_terminal()).init(),
@@ -34,6 +37,7 @@ impl LogFormat {
                 }));
             }
         }
+        Ok(())
     }
 
     /// For what is printed whatever the filter says. A container merges it with the log, so it takes the same form.

@@ -22,11 +22,11 @@ const DRAIN: Duration = Duration::from_secs(5);
 
 pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
     let format = settings.log_format;
-    format.start_logging();
     run(settings).await.map_err(|error| anyhow!(format.line(Level::ERROR, &error.to_string())))
 }
 
 async fn run(settings: ServeSettings) -> anyhow::Result<()> {
+    settings.log_format.start_logging()?;
     let base = settings.base_path()?;
     let proxies = settings.trusted_proxies()?;
     let stop_signal = stop_signal()?;

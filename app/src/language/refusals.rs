@@ -97,6 +97,7 @@ impl Words for Flaw {
             Self::Refused(refusal) => refusal.words(locale),
             Self::BadMailAddress { text } => say!(locale, flaw.bad_mail_address, text),
             Self::BadChannelUrl => say!(locale, flaw.bad_channel_url),
+            Self::ParentInCommand => say!(locale, flaw.parent_in_command),
             Self::Past => say!(locale, flaw.past),
             Self::Unreadable { detail } => say!(locale, flaw.unreadable, detail),
         }

@@ -172,6 +172,15 @@ impl JobDraft {
             failure_retention,
             alarm: self.alarm.as_ref().map(|alarm| alarm.validate(&mut faults)).unwrap_or_default(),
         };
+        // Whoever can shape a parent's message could otherwise shape the command line.
+        if spec.task.is_command() {
+            let mut lines = [("params", &spec.params)]
+                .into_iter()
+                .chain(spec.shard_params.values().map(|line| ("shard_params", line)));
+            if let Some((field, _)) = lines.find(|(_, line)| placeholder::quotes_a_parent(line)) {
+                faults.add(field, Flaw::ParentInCommand);
+            }
+        }
         faults.finish(spec)
     }
 

@@ -56,6 +56,10 @@ pub fn check(text: &str) -> Result<(), Flaw> {
     })
 }
 
+pub fn quotes_a_parent(text: &str) -> bool {
+    pieces(text).iter().any(|piece| matches!(piece, Piece::Result { .. }))
+}
+
 /// The parameters that a handler gets. A shard's own take the place of the job's, unless those say
 /// with `${shard.params}` where they go.
 pub fn expand(params: &str, values: &Values) -> String {

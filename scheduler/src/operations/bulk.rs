@@ -1,6 +1,8 @@
-use onbeat_model::{BulkRequest, Conflict, Flaw, JobChange, JobId, Refusal};
+use onbeat_model::{BulkRequest, Flaw, JobChange, JobId, Refusal};
 
 use super::{Caller, Scheduler};
+use crate::decide::cycle;
+use crate::store::jobs;
 
 const MAX_JOBS: usize = 200;
 
@@ -11,29 +13,36 @@ impl Scheduler {
         caller: &Caller,
         request: BulkRequest,
     ) -> Result<Vec<(JobId, Refusal)>, Refusal> {
-        let BulkRequest { change, ids: mut left } = request;
-        if left.len() > MAX_JOBS {
+        let BulkRequest { change, mut ids } = request;
+        if ids.len() > MAX_JOBS {
             return Err(Flaw::TooMany { max: MAX_JOBS }.at("ids").into());
         }
-        left.sort();
-        left.dedup();
-        loop {
-            let mut refused = Vec::new();
-            for &id in &left {
-                let outcome = match change {
-                    JobChange::Start => self.start_job(caller, id).await.map(drop),
-                    JobChange::Stop => self.stop_job(caller, id).await.map(drop),
-                    JobChange::Delete => self.delete_job(caller, id).await,
-                };
-                refused.extend(outcome.err().map(|refusal| (id, refusal)));
-            }
-            // A parent can go once its children have, and they may have come later in the list.
-            let awaited =
-                refused.iter().any(|(_, why)| matches!(why, Refusal::Conflict(Conflict::Awaited { .. })));
-            if !awaited || refused.len() == left.len() {
-                return Ok(refused);
-            }
-            left = refused.into_iter().map(|(id, _)| id).collect();
+        ids.sort();
+        ids.dedup();
+        if change == JobChange::Delete {
+            ids = children_first(&ids, &jobs::edges(self.0.store.readers()).await?);
+        }
+        let mut refused = Vec::new();
+        for id in ids {
+            let outcome = match change {
+                JobChange::Start => self.start_job(caller, id).await.map(drop),
+                JobChange::Stop => self.stop_job(caller, id).await.map(drop),
+                JobChange::Delete => self.delete_job(caller, id).await,
+            };
+            refused.extend(outcome.err().map(|refusal| (id, refusal)));
+        }
+        refused.sort_by_key(|(id, _)| *id);
+        Ok(refused)
+    }
+}
+
+/// A parent can go only once its children have. `ids` are sorted.
+fn children_first(ids: &[JobId], edges: &[(JobId, JobId)]) -> Vec<JobId> {
+    let mut children = vec![Vec::new(); ids.len()];
+    for (parent, child) in edges {
+        if let (Ok(parent), Ok(child)) = (ids.binary_search(parent), ids.binary_search(child)) {
+            children[parent].push(child);
         }
     }
+    cycle::sort(&children).0.into_iter().map(|index| ids[index]).collect()
 }

@@ -97,6 +97,15 @@ impl Caller {
         }
     }
 
+    /// For work that is costly before it comes to any one group.
+    pub fn require_editor(&self) -> Result<(), Refusal> {
+        let mut permits = self.everywhere.iter().chain(self.groups.values());
+        permits
+            .any(|permit| Right::Edit.is_given_by(permit.role, permit.scripts))
+            .then_some(())
+            .ok_or(Refusal::Forbidden)
+    }
+
     pub(super) fn require_admin(&self) -> Result<(), Refusal> {
         self.is_admin.then_some(()).ok_or(Refusal::Forbidden)
     }

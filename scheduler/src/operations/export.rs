@@ -35,11 +35,12 @@ impl Scheduler {
     }
 }
 
+/// The rules are stated even at their defaults, since an apply leaves alone what is not stated.
 pub(super) fn definition(group: &GroupRecord) -> GroupDefinition {
     GroupDefinition {
         name: group.name.clone(),
         title: Some(group.title.clone()).filter(|title| !title.is_empty()),
-        scripts: group.scripts.then_some(true),
-        max_concurrent: group.max_concurrent,
+        scripts: Some(group.scripts),
+        max_concurrent: Some(group.max_concurrent.unwrap_or(0)),
     }
 }

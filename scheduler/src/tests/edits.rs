@@ -114,6 +114,11 @@ async fn a_setting_that_cannot_work_is_refused_with_its_field_and_stores_nothing
             "retry_max_delay",
             Flaw::out_of_range("1m", "365d"),
         ),
+        (
+            json!({"task": {"handler": "commandJobHandler"}, "params": "echo ${parent.message}"}),
+            "params",
+            Flaw::ParentInCommand,
+        ),
         (json!({"alarm": {"email": ["ops"]}}), "alarm.email", Flaw::BadMailAddress { text: "ops".into() }),
         (
             json!({"alarm": {"channels": ["ops"]}}),

@@ -99,7 +99,12 @@ impl Files {
                 (None, _) => {
                     _ = self.faults.insert((file, node.line, format!("{key}: This is unknown. {expected}")))
                 }
-                (_, Content::Null) => {}
+                // It may have been cut short, and a prune would then delete what stood here.
+                (_, Content::Null) => {
+                    let detail =
+                        format!("{key}: There is nothing in this list. If that is meant, write `{key}: []`.");
+                    self.faults.insert((file, node.line, detail));
+                }
                 (Some(list), Content::List(items)) => {
                     for item in items.iter() {
                         match list {

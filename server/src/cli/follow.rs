@@ -1,7 +1,7 @@
 //! Prints the logs of a run's attempts, each line once, while shards run side by side and retries join them.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use onbeat_model::{Attempt, AttemptId, LogPage, LogQuery, Run, RunState};
 use reqwest::StatusCode;
@@ -41,8 +41,9 @@ impl<'a> Reader<'a> {
         Self { client, form, tail, places: HashMap::new(), is_following: false }
     }
 
-    /// Keeps `run` up to date, until it has ended and all of its log is printed.
-    pub async fn follow(&mut self, run: &mut Run) -> anyhow::Result<()> {
+    /// Keeps `run` up to date, until it has ended and all of its log is printed, or it is still open after `patience`.
+    pub async fn follow(&mut self, run: &mut Run, patience: Duration) -> anyhow::Result<()> {
+        let began = Instant::now();
         self.is_following = true;
         let mut pause = SHORTEST_PAUSE;
         loop {
@@ -51,8 +52,11 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             pause = if had_news { SHORTEST_PAUSE } else { LONGEST_PAUSE.min(pause * 3 / 2) };
-            tokio::time::sleep(pause).await;
+            tokio::time::sleep(pause.min(patience.saturating_sub(began.elapsed()))).await;
             *run = self.client.get(&format!("/runs/{}", run.id), &()).await?;
+            if run.state.is_open() && began.elapsed() >= patience {
+                return Ok(());
+            }
         }
     }
 

@@ -106,9 +106,8 @@ impl Trigger {
         let mut reader = Reader::new(&client, Form::Text(if json { Stream::Err } else { Stream::Out }), None);
         let patience = self.timeout.filter(|span| *span > Span::ZERO).unwrap_or(Span::MAX);
         let patience = Duration::from_millis(patience.millis().unsigned_abs());
-        if let Ok(followed) = tokio::time::timeout(patience, reader.follow(&mut run)).await {
-            followed.with_context(|| format!("The outcome of run {} is not known", run.id))?;
-        }
+        let followed = reader.follow(&mut run, patience).await;
+        followed.with_context(|| format!("The outcome of run {} is not known", run.id))?;
         output::remark(verdict(&run));
         if json {
             output::json(&run)?;
@@ -161,7 +160,11 @@ impl Logs {
         };
         let form = if self.connection.json { Form::JsonLines } else { Form::Text(Stream::Out) };
         let mut reader = Reader::new(&client, form, self.tail);
-        if self.follow { reader.follow(&mut run).await } else { reader.catch_up(&run).await.map(drop) }?;
+        if self.follow {
+            reader.follow(&mut run, Duration::MAX).await
+        } else {
+            reader.catch_up(&run).await.map(drop)
+        }?;
         if self.follow || run.attempts.iter().all(|attempt| attempt.executor.is_none()) {
             output::remark(verdict(&run));
         }

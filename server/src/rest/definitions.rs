@@ -1,16 +1,18 @@
 use axum::Json;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, FromRequest, Request};
 use axum::http::StatusCode;
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use onbeat_model::{Applied, ApplyOptions, Definitions, ExportQuery};
 use onbeat_scheduler::Scheduler;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 use utoipa::{PartialSchema, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::extract::{Api, Body, Query};
+use super::extract::{Api, Body, Query, Text};
 use super::{Problem, Reply};
 
 /// In bytes. It has room for some 50,000 jobs without scripts.
@@ -46,9 +48,23 @@ async fn export(Api(scheduler, caller): Api, Query(query): Query<ExportQuery>) -
 async fn apply(
     Api(scheduler, caller): Api,
     Query(options): Query<ApplyOptions>,
-    Body(definitions): Body<Definitions>,
+    request: Request,
 ) -> Reply<Applied> {
+    caller.require_editor()?;
+    let Text(text) = Text::from_request(request, &scheduler).await?;
+    // Counted first, since an entry of three bytes becomes a draft of a thousand.
+    if let Ok(Lists { calendars, jobs, groups }) = serde_json::from_str(&text) {
+        Definitions::check_lengths([calendars, jobs, groups].map(|list| list.map_or(0, |list| list.len())))?;
+    }
+    let Body(definitions) = Body::parse(&text)?;
     Ok(Json(scheduler.apply(&caller, &definitions, options).await?))
+}
+
+#[derive(Deserialize)]
+struct Lists {
+    calendars: Option<Vec<IgnoredAny>>,
+    jobs: Option<Vec<IgnoredAny>>,
+    groups: Option<Vec<IgnoredAny>>,
 }
 
 async fn name_the_limit(response: Response) -> Response {

@@ -45,7 +45,8 @@ impl<T: DeserializeOwned + Send> FromRequestParts<Scheduler> for Path<T> {
     }
 }
 
-/// A parameter with an empty value counts as absent, as in `?job=&state=failed`.
+/// In a GET, a parameter without a value counts as absent, as in `?job=&state=failed`. Where something is changed
+/// it does not, or `?dry_run` would apply for real.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequestParts<Scheduler> for Query<T> {
@@ -54,7 +55,9 @@ impl<T: DeserializeOwned> FromRequestParts<Scheduler> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &Scheduler) -> Result<Self, Problem> {
         let pairs = parts.uri.query().unwrap_or_default().split('&');
         let filled = pairs
-            .filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()))
+            .filter(|pair| {
+                !parts.method.is_safe() || pair.split_once('=').is_some_and(|(_, value)| !value.is_empty())
+            })
             .collect::<Vec<_>>()
             .join("&");
         let query = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(filled.as_bytes()));
@@ -87,8 +90,13 @@ impl<T: DeserializeOwned> FromRequest<Scheduler> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, scheduler: &Scheduler) -> Result<Self, Problem> {
-        let Text(text) = Text::from_request(request, scheduler).await?;
-        let text = if text.trim().is_empty() { "{}" } else { &text };
+        Self::parse(&Text::from_request(request, scheduler).await?.0)
+    }
+}
+
+impl<T: DeserializeOwned> Body<T> {
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let text = if text.trim().is_empty() { "{}" } else { text };
         let malformed = |cause: &dyn std::fmt::Display| {
             Problem::new(StatusCode::BAD_REQUEST, format!("The body is not a valid JSON object: {cause}."))
         };

@@ -62,7 +62,7 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("POST", "/apply", json!({"jobs": [job(json!({"handler": "h"}))]}), Editor),
         ("POST", "/apply?dry_run=true", json!({"jobs": [job(json!({"handler": "h"}))]}), Editor),
         ("POST", "/apply", json!({"jobs": [job(json!({"handler": "commandJobHandler"}))]}), Scripter),
-        ("POST", "/apply", json!({"groups": [{"name": "GROUP", "scripts": true}]}), Viewer),
+        ("POST", "/apply", json!({"groups": [{"name": "GROUP", "scripts": true}]}), Editor),
         ("POST", "/apply", json!({"calendars": [{"name": "UNIQUE"}]}), Admin),
         ("GET", "/runs", none.clone(), Anyone),
         ("GET", "/runs?group=GROUP", none.clone(), Viewer),
@@ -191,6 +191,8 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                 let is_right = match status {
                     // To an outsider the thing does not exist.
                     404 | 422 => is_foreign && reply["detail"].as_str().unwrap().contains("There is no"),
+                    // Who may edit nowhere is turned away before any group is looked at.
+                    403 if path.starts_with("/apply") && level < Level::Editor => true,
                     403 => !is_foreign && level < needed,
                     status => !is_foreign && level >= needed && status < 300,
                 };

@@ -44,6 +44,8 @@ async fn a_folder_that_cannot_be_written_and_settings_that_cannot_work_stop_the_
             .await
             .starts_with("ONBEAT_RETENTION")
     );
+    let filter = refusal(serve(folder.path(), "127.0.0.1:0").env("ONBEAT_LOG", "warn,onbeat=loud")).await;
+    assert!(filter.starts_with("ONBEAT_LOG"), "{filter}");
     let by_name =
         refusal(serve(folder.path(), "127.0.0.1:0").env("ONBEAT_TRUSTED_PROXIES", "::1, nginx")).await;
     assert!(by_name.starts_with("ONBEAT_TRUSTED_PROXIES: \"nginx\""), "{by_name}");

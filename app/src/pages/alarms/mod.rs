@@ -67,7 +67,6 @@ fn board_view(board: Memo<Board>, query: Query) -> AnyView {
         <p class="notice warning" hidden=move || !lacks_channel()>
             {text!(alarms.no_channel)}" "<a href=href("/alarms/channels/edit")>{text!(channels.create)}</a>
         </p>
-        {silence_list(Memo::new(move |_| board.read().silences.clone()))}
         <div class="filters">
             <Select
                 options
@@ -95,6 +94,7 @@ fn board_view(board: Memo<Board>, query: Query) -> AnyView {
             </table>
         </div>
         <Pager query next=Signal::derive(move || board.read().alarms.next) />
+        {silence_list(Memo::new(move |_| board.read().silences.clone()))}
     }
     .into_any()
 }

@@ -3,7 +3,7 @@ use onbeat_model::{Right, Silence};
 
 use crate::api::alarms::end_silence;
 use crate::components::{Command, ExactTime, Me, rows};
-use crate::language::text;
+use crate::language::{actor_name, text, translated};
 
 pub fn silence_list(silences: Memo<Vec<Silence>>) -> AnyView {
     view! {
@@ -41,7 +41,7 @@ fn silence_row(silence: Memo<Silence>) -> AnyView {
             <td class="wide name">{covers}</td>
             <td class="wide" data-label=text!(calendars.from)><ExactTime at=from /></td>
             <td class="wide" data-label=text!(calendars.until)><ExactTime at=until /></td>
-            <td class="wide">{note} <span class="detail">{author}</span></td>
+            <td class="wide">{note} <span class="detail">{translated(move |locale| actor_name(&author, locale))}</span></td>
             <td class="row-actions">
                 <button class="quiet" hidden=barred on:click=move |_| end.run()>{text!(silences.end)}</button>
             </td>

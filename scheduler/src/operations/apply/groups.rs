@@ -19,7 +19,7 @@ impl Apply<'_> {
         let old = self.visible_group(&wanted.name).cloned();
         let kept = old.as_ref().map(definition).unwrap_or_default();
         let scripts = wanted.scripts.or(kept.scripts).unwrap_or_default();
-        let max_concurrent = wanted.max_concurrent.or(kept.max_concurrent);
+        let max_concurrent = wanted.max_concurrent.or(kept.max_concurrent).filter(|max| *max > 0);
         let (name, title) = (wanted.name.clone(), wanted.title.clone().or(kept.title).unwrap_or_default());
         let spec = GroupDraft { name, title, scripts, max_concurrent, ..GroupDraft::default() }.validate()?;
         let (group, entry) = match &old {

@@ -1,8 +1,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use onbeat_model::{
-    Cadence, Change, DefinitionKind, Flaw, GroupDefinition, JobDraft, JobSpec, Refusal, Right, Subject, Time,
-    name_key,
+    Change, DefinitionKind, Flaw, GroupDefinition, JobDraft, JobSpec, Refusal, Right, Subject, Time,
+    Timetable, name_key,
 };
 
 use super::{Apply, Faults, Place};
@@ -80,23 +80,22 @@ impl Apply<'_> {
         let Some(WrittenJob { job, entry, is_retimed }) = written else { return Ok(()) };
         let before = old.as_ref().map(|old| JobDraft::from(&old.spec));
         let mut change = Change::new(DefinitionKind::Job, &job.spec.path(), before, Some((&job.spec).into()));
-        match is_retimed {
-            // An export holds jobs whose time has passed, and must still apply elsewhere.
-            true if old.is_none() && is_over(&job.spec, job.since) => {
-                change.warning = job.spec.enabled.then(|| Flaw::NeverFires.to_string());
+        if is_retimed {
+            match job_rules::check_fires(db, directory, &job).await {
+                // An export holds jobs whose times have passed, and must still apply elsewhere.
+                Err(Refusal::Invalid(_)) if old.is_none() && had_times(&job.spec) => {
+                    change.warning = Some(Flaw::NeverFires.to_string());
+                }
+                outcome => outcome?,
             }
-            true => job_rules::check_fires(db, directory, &job).await?,
-            false => {}
         }
         self.changed(change, entry, |engine| engine.job_changed(job));
         Ok(())
     }
 }
 
-fn is_over(spec: &JobSpec, now: Time) -> bool {
-    let last = spec.schedule.as_ref().and_then(|schedule| match schedule.cadence {
-        Cadence::At(at) => Some(at),
-        _ => schedule.end,
-    });
-    last.is_some_and(|last| last < now - crate::decide::misfire::GRACE)
+/// Tells a schedule that is over from one that was mistyped, such as for 30 February.
+fn had_times(spec: &JobSpec) -> bool {
+    let ever = |schedule| Timetable::new(schedule, None, None, Time::UNIX_EPOCH).next_after(Time::UNIX_EPOCH);
+    spec.schedule.as_ref().and_then(ever).is_some()
 }

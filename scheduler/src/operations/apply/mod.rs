@@ -21,6 +21,8 @@ use crate::engine::Engine;
 use crate::record::{AuditEntry, GroupRecord};
 use crate::store::{self, audit};
 
+const MAX_FAULTS: usize = 1000;
+
 impl Scheduler {
     /// It takes the right to edit each job that is defined, and an administrator to change a group or a calendar.
     pub async fn apply(
@@ -29,6 +31,10 @@ impl Scheduler {
         definitions: &Definitions,
         options: ApplyOptions,
     ) -> Result<Applied, Refusal> {
+        caller.require_editor()?;
+        let Definitions { calendars, jobs, groups } = definitions;
+        Definitions::check_lengths([calendars.len(), jobs.len(), groups.len()])?;
+        let defined = calendars.len() + jobs.len() + groups.len();
         let mut faults = Faults::default();
         // Before the transaction, which keeps the engine from writing.
         let wanted = jobs::validate(&definitions.jobs, &mut faults);
@@ -57,7 +63,6 @@ impl Scheduler {
             audit::add_many(&edit.db, entries).await?;
             edit.commit(|engine| news.into_iter().for_each(|tell| tell(engine))).await?;
         }
-        let defined = definitions.groups.len() + definitions.calendars.len() + definitions.jobs.len();
         let unchanged = defined - changes.iter().filter(|change| change.after.is_some()).count();
         Ok(Applied { changes, unchanged })
     }
@@ -147,7 +152,8 @@ impl Faults {
         };
         let (consequences, causes): (Vec<_>, Vec<_>) =
             self.errors.into_iter().partition(follows_from_another);
-        let errors = if causes.is_empty() { consequences } else { causes };
+        let mut errors = if causes.is_empty() { consequences } else { causes };
+        errors.truncate(MAX_FAULTS);
         if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
     }
 }

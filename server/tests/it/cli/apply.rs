@@ -34,7 +34,10 @@ async fn an_export_applies_to_another_installation_and_a_second_apply_changes_no
 
     other.apply(&exported, &[]).await.ok();
 
-    assert_eq!(other.export().await, format!("{FILE}  - name: so-that-ids-differ\n"));
+    assert_eq!(
+        other.export().await,
+        format!("{FILE}  - name: so-that-ids-differ\n    scripts: false\n    max_concurrent: 0\n")
+    );
     let before = state(&other).await;
     assert!(before[0]["items"].as_array().unwrap().iter().any(|job| job["next_at"].is_string()));
     assert_eq!(before[3].to_string().matches("\"create_job\"").count(), 3);
@@ -43,6 +46,38 @@ async fn an_export_applies_to_another_installation_and_a_second_apply_changes_no
         "0 created, 0 updated, 0 deleted, 6 unchanged.\n"
     );
     assert_eq!(state(&other).await, before);
+}
+
+#[tokio::test]
+async fn an_export_takes_back_what_was_allowed_or_capped_in_its_groups_since() {
+    let server = Server::start().await;
+    let group = server.call("POST", "/groups", json!({"name": "a"})).await;
+    let exported = server.export().await;
+    server
+        .call(
+            "PUT",
+            &format!("/groups/{}", group["id"]),
+            json!({"name": "a", "scripts": true, "max_concurrent": 2}),
+        )
+        .await;
+    assert!(server.apply(&exported, &[]).await.ok().contains("1 updated"));
+    assert_eq!(server.export().await, exported);
+}
+
+#[tokio::test]
+async fn a_flag_without_a_value_a_list_cut_short_and_too_many_entries_change_nothing() {
+    let server = Server::start().await;
+    for query in ["dry_run", "dry_run=", "dry-run"] {
+        let (status, _) =
+            server.send("POST", &format!("/apply?{query}"), json!({"groups": [{"name": "a"}]})).await;
+        assert_eq!(status, 422, "{query}");
+    }
+    let (_, problem) = server.send("POST", "/apply", json!({"jobs": vec![json!({}); 100_001]})).await;
+    assert_eq!(problem["detail"], "jobs: This may hold at most 100000.");
+    let message =
+        server.apply(jobs(&["a/kept"], "groups: [{name: a}]\n---\njobs:\n"), &["--prune"]).await.refused();
+    assert!(message.contains("jobs: There is nothing in this list"), "{message}");
+    assert_eq!(server.items("/groups").await.len(), 1);
 }
 
 #[tokio::test]
@@ -173,6 +208,8 @@ async fn one_apply_can_turn_a_chain_round_and_restore_a_job_whose_time_has_passe
 
     assert!(ran.err.starts_with("billing/past: This schedule has no time left"), "{ran:?}");
     assert!(ran.ok().contains("1 created, 2 updated"));
+    server.apply(jobs(&["billing/year, schedule: {cron: '0 0 0 1 1 ? 2020'}"], ""), &[]).await.ok();
+    server.apply(jobs(&["billing/never, schedule: {cron: '0 0 0 30 2 ?'}"], ""), &[]).await.refused();
 }
 
 #[tokio::test]

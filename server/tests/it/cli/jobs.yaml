@@ -42,4 +42,7 @@ groups:
   - name: billing
     title: Billing
     scripts: true
+    max_concurrent: 0
   - name: local
+    scripts: false
+    max_concurrent: 0

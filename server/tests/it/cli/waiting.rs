@@ -76,6 +76,16 @@ async fn a_wait_that_ran_out_is_taken_up_again_by_its_key_and_tells_of_a_skip_or
 }
 
 #[tokio::test]
+async fn a_timeout_never_cuts_the_log_of_a_run_that_has_ended() {
+    let server = Server::for_scripts().await;
+    let _executor = server.standalone(&[]).await;
+    server.job("long", shell("seq 30000", json!({}))).await;
+    let keyed = ["trigger", "billing/long", "--idempotency-key", "once", "--wait"];
+    let whole = server.cli(&keyed).await.ok();
+    assert_eq!(server.cli(&[&keyed[..], &["--timeout", "1ms"]].concat()).await.ok(), whole);
+}
+
+#[tokio::test]
 async fn a_trigger_whose_reply_was_lost_is_repeated_with_the_same_key() {
     let server = Server::for_scripts().await;
     let id = server.job("any", json!({})).await;
