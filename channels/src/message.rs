@@ -36,6 +36,8 @@ pub enum Tone {
     Trouble,
     /// It no longer is.
     Recovery,
+    /// Neither: an alarm was closed, or came and went.
+    Notice,
     /// Someone is trying the channel.
     Test,
 }
@@ -86,6 +88,7 @@ impl Message {
         let sign = match self.tone {
             Tone::Trouble => '🔴',
             Tone::Recovery => '✅',
+            Tone::Notice => '⚪',
             Tone::Test => '🔔',
         };
         format!("{sign} {}", self.title)

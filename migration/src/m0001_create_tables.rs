@@ -211,7 +211,7 @@ fn alarms() -> Vec<TableCreateStatement> {
         )
         .primary_key(Index::create().col("alarm_id").col("receiver"))
         .take(),
-        table("receiver", [string("name").primary_key().take(), text("facts")]),
+        table("receiver", [string("name").primary_key().take(), big_integer_null("next_at"), text("facts")]),
         table("channel", [string("name_key").primary_key().take(), text("settings")]),
         table(
             "silence",

@@ -8,7 +8,7 @@ use onbeat_model::{JobId, RunId, RunState, Span, Time};
 
 use crate::Clock;
 use crate::store::history::{self, Candidate};
-use crate::store::{self, Store, alarms, rollups};
+use crate::store::{self, Store, alarms, rollups, silences};
 
 const BATCH: u64 = 500;
 /// A little longer than the dashboard looks back.
@@ -85,6 +85,7 @@ pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough:
         remove(store, None, Cutoff::new(now, runs, failures), &own).await?;
         let db = store.write().await?;
         rollups::delete_timings(&db, now - TIMINGS_KEPT).await?;
+        silences::delete_ended(&db, now - ALARMS_KEPT).await?;
         store::commit(db).await?;
         let mut has_alarms = true;
         while has_alarms {

@@ -30,6 +30,7 @@ fn write(post: &mut Post, message: &Message) -> Result<(), Undelivered> {
     let kind = match message.tone {
         Tone::Trouble => "alarm.trouble",
         Tone::Recovery => "alarm.recovery",
+        Tone::Notice => "alarm.notice",
         Tone::Test => "alarm.test",
     };
     let (id, timestamp) = (&message.id, post.since_epoch().as_secs());

@@ -38,7 +38,7 @@ fn html(message: &Message) -> String {
     let colour = match message.tone {
         Tone::Trouble => "#c62828",
         Tone::Recovery => "#2e7d32",
-        Tone::Test => "#546e7a",
+        Tone::Notice | Tone::Test => "#546e7a",
     };
     let anchor = |text: &str, url: &str| {
         format!(r#"<a href="{}">{}</a>"#, encode_double_quoted_attribute(url), encode_text(text))

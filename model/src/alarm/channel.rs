@@ -153,7 +153,7 @@ pub struct Receiver {
     pub waiting: u64,
     /// Failed deliveries in a row.
     pub failures: u32,
-    /// Why the last one failed; null once one has succeeded.
+    /// Why the last one failed; null once one has succeeded. Only administrators get a channel's.
     pub error: Option<String>,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>, format = DateTime))]
     pub retry_at: Option<Time>,

@@ -8,6 +8,18 @@ impl Alarm {
     pub fn subject(&self) -> String {
         self.job_name.as_ref().map_or(self.group.clone(), |name| format!("{}/{name}", self.group))
     }
+
+    /// How it ended, if it has. That a slow run is over says nothing of how it went.
+    pub fn ending(&self, language: Language) -> Option<String> {
+        Some(match (self.end?, &self.trouble) {
+            (AlarmEnd::Recovered, Trouble::Slow { .. }) => {
+                worded!(language, "No longer running", "运行已结束", "執行已結束")
+            }
+            (AlarmEnd::Recovered, _) => worded!(language, "Recovered", "已恢复", "已恢復"),
+            (AlarmEnd::Dismissed, _) => worded!(language, "Dismissed", "已手动关闭", "已手動關閉"),
+            (AlarmEnd::Obsolete, _) => worded!(language, "Closed", "已关闭", "已關閉"),
+        })
+    }
 }
 
 impl Trouble {
@@ -59,16 +71,6 @@ impl Trouble {
                 )
             }
             Self::NoExecutor => crate::Reason::NoExecutor.describe(language),
-        }
-    }
-}
-
-impl AlarmEnd {
-    pub fn headline(self, language: Language) -> String {
-        match self {
-            Self::Recovered => worded!(language, "Recovered", "已恢复", "已恢復"),
-            Self::Dismissed => worded!(language, "Dismissed", "已手动关闭", "已手動關閉"),
-            Self::Obsolete => worded!(language, "Closed", "已关闭", "已關閉"),
         }
     }
 }

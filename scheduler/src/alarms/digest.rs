@@ -1,6 +1,6 @@
 //! Decides what the next message to a receiver is about.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::mem::discriminant;
 
 use chrono::TimeDelta;
@@ -15,10 +15,11 @@ const SEPARATE: usize = 3;
 const STORM: usize = 5;
 /// That wait. It doubles with each summary, this many times.
 const FIRST_HOLD: TimeDelta = TimeDelta::minutes(1);
-const DOUBLINGS: u32 = 4;
+const DOUBLINGS: u32 = 2;
 /// A cause is forgotten this long after its hold has ended.
 const MEMORY: TimeDelta = TimeDelta::minutes(5);
-const WAVES: usize = 50;
+const WAVES: usize = 200;
+const MISSED: &str = "missed";
 
 /// In the order in which they are sent, so that an end never follows the next alarm of its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -64,15 +65,31 @@ pub(super) fn choose(
 ) -> Digest {
     let is_due = |news: &News| news.notice.due_at.is_some_and(|due_at| due_at <= now);
     let subject = |news: &News| (news.alarm.group, news.alarm.job, discriminant(&news.alarm.trouble));
-    let returned: HashSet<_> =
-        pending.iter().filter(|news| news.event == Event::Alarm && is_due(news)).map(subject).collect();
+    let mut latest = HashMap::new();
+    for news in pending.iter().filter(|news| news.event == Event::Alarm) {
+        let id = latest.entry(subject(news)).or_insert(news.alarm.id);
+        *id = news.alarm.id.max(*id);
+    }
     let is_reminding = pending.iter().any(|news| news.event == Event::Reminder && is_due(news));
 
     let (mut digest, mut topics) = (Digest::default(), BTreeMap::<_, Vec<News>>::new());
     for news in pending {
-        let silenced =
-            silences.iter().filter(|silence| news.event != Event::End && silence.covers(&news.alarm, now));
-        let is_overtaken = news.event == Event::End && returned.contains(&subject(&news));
+        // What is said of a job last must be true of it now. So once its trouble has returned, the end of the alarm
+        // before cannot wait, and that alarm is passed over if they never heard of it.
+        let is_overtaken = latest.get(&subject(&news)).is_some_and(|id| *id > news.alarm.id);
+        let silenced = |at| {
+            silences
+                .iter()
+                .filter(|silence| silence.covers(&news.alarm, at))
+                .map(|silence| silence.until)
+                .max()
+        };
+        let is_swallowed =
+            news.alarm.ended.is_some_and(|(at, _)| silenced(news.alarm.began_at).and(silenced(at)).is_some());
+        if news.event == Event::Alarm && (is_overtaken || is_swallowed) {
+            digest.held.push(Notice { due_at: None, is_done: true, ..news.notice });
+            continue;
+        }
         // Reminders that are half way to their time go along, so that a receiver gets them all in one message.
         let goes_along = is_reminding
             && news.event == Event::Reminder
@@ -85,14 +102,9 @@ pub(super) fn choose(
             continue;
         }
         let storm = wave_of(&news, &receiver.waves).map(hold_ends).filter(|end| *end > now && !is_overtaken);
-        match (silenced.map(|silence| silence.until).max(), storm) {
-            (Some(_), _) if !news.alarm.is_open() => {
-                digest.held.push(Notice { due_at: None, is_done: true, ..news.notice })
-            }
-            (Some(until), _) | (None, Some(until)) => {
-                digest.held.push(Notice { due_at: Some(until), ..news.notice })
-            }
-            (None, None) => {
+        match silenced(now).filter(|_| news.event != Event::End).or(storm) {
+            Some(until) => digest.held.push(Notice { due_at: Some(until), ..news.notice }),
+            None => {
                 let cause =
                     if news.event == Event::Alarm { cause(&news.alarm.trouble) } else { String::new() };
                 topics.entry((news.event, cause)).or_default().push(news);
@@ -114,7 +126,7 @@ pub(super) fn remember(waves: &mut Vec<Wave>, sent: &[News], now: Time) {
     waves.retain(|wave| now < hold_ends(wave) + MEMORY);
     let mut counts: HashMap<(bool, String), usize> = HashMap::new();
     for news in sent.iter().filter(|news| matches!(news.event, Event::Alarm | Event::End)) {
-        *counts.entry((news.event == Event::End, cause(&news.alarm.trouble))).or_default() += 1;
+        *counts.entry((news.event == Event::End, cause_in_group(&news.alarm))).or_default() += 1;
     }
     for ((is_end, cause), alarms) in counts {
         match waves.iter_mut().find(|wave| wave.is_end == is_end && wave.cause == cause) {
@@ -131,7 +143,7 @@ pub(super) fn remember(waves: &mut Vec<Wave>, sent: &[News], now: Time) {
 
 fn wave_of<'a>(news: &News, waves: &'a [Wave]) -> Option<&'a Wave> {
     let is_end = [Event::Alarm, Event::End].iter().position(|event| *event == news.event)? == 1;
-    let cause = cause(&news.alarm.trouble);
+    let cause = cause_in_group(&news.alarm);
     waves.iter().find(|wave| wave.is_end == is_end && wave.cause == cause)
 }
 
@@ -144,12 +156,23 @@ fn hold_ends(wave: &Wave) -> Time {
         }
 }
 
-/// Equal for troubles that read alike but for their numbers, which are mostly ids, ports and times.
-pub(super) fn cause(trouble: &Trouble) -> String {
+/// A storm in one group never holds back another's alarm that merely reads alike. Misses are the server's own doing.
+fn cause_in_group(alarm: &AlarmRecord) -> String {
+    match cause(&alarm.trouble) {
+        cause if cause == MISSED => cause,
+        cause => format!("{} {cause}", alarm.group),
+    }
+}
+
+/// Equal for troubles that read alike but for their long numbers, which are ids, ports and times. Short ones are
+/// exit codes and statuses.
+fn cause(trouble: &Trouble) -> String {
     let words = match trouble {
-        Trouble::Failing { reason: Some(Reason::Missed { .. }), .. } => "missed".to_owned(),
+        Trouble::Failing { reason: Some(Reason::Missed { .. }), .. } => MISSED.to_owned(),
         Trouble::Failing { .. } | Trouble::NoExecutor => trouble.cause(Default::default()),
         Trouble::Slow { .. } | Trouble::Overdue { .. } => trouble.headline(Default::default()),
     };
-    words.lines().next().unwrap_or_default().chars().filter(|c| !c.is_ascii_digit()).take(200).collect()
+    let line: Vec<char> = words.lines().next().unwrap_or_default().chars().take(200).collect();
+    let pieces = line.chunk_by(|one, next| one.is_ascii_digit() && next.is_ascii_digit());
+    pieces.filter(|piece| piece.len() <= 3).flatten().collect()
 }

@@ -8,6 +8,7 @@ mod digest;
 pub(crate) mod message;
 pub(crate) mod sender;
 pub(crate) mod view;
+pub(crate) mod wording;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -59,6 +60,9 @@ pub(crate) async fn run(scheduler: Scheduler, shutdown: CancellationToken) {
             _ = ticks.tick() => {}
             Some(done) = deliveries.join_next() => drop(busy.take(&unwind(done))),
             () = shutdown.cancelled() => break,
+        }
+        while let Some(done) = deliveries.try_join_next() {
+            busy.remove(&unwind(done));
         }
         let has_room = |receiver: &ReceiverKey, busy: &HashSet<ReceiverKey>| {
             let mails = busy.iter().filter(|other| matches!(other, ReceiverKey::Mail(_))).count();

@@ -11,7 +11,7 @@ use super::digest::{self, Event, News};
 use super::message;
 use crate::Scheduler;
 use crate::record::{Notice, ReceiverKey, ReceiverRecord};
-use crate::store::{self, Among, Db, alarms, channels, jobs, notices, silences};
+use crate::store::{self, Db, alarms, channels, jobs, notices, silences};
 
 /// News waits for company until none has come for the first of these, and for the second at most.
 const LULL: TimeDelta = TimeDelta::seconds(2);
@@ -35,17 +35,11 @@ pub(crate) struct Parcel {
 
 /// The receivers that have something due, and may be sent it now.
 pub(crate) async fn ready(scheduler: &Scheduler) -> store::Result<Vec<ReceiverKey>> {
-    let (db, now) = (scheduler.store().readers(), scheduler.now());
-    let mut waiting = notices::waiting(db, &Among::default(), now).await?;
+    let now = scheduler.now();
+    let mut waiting = notices::waiting_and_free(scheduler.store().readers(), now).await?;
     waiting.retain(|waiting| now >= (waiting.newest + LULL).min(waiting.oldest + GATHER));
-    let mut ready = Vec::new();
-    for waiting in waiting {
-        let next_at = notices::receiver(db, &waiting.receiver).await?.next_at;
-        ready.extend((next_at <= Some(now)).then_some((next_at, waiting.receiver)));
-    }
-    // Those that were tried longest ago come first, so that none starves while mail is slow.
-    ready.sort();
-    Ok(ready.into_iter().map(|(_, receiver)| receiver).collect())
+    waiting.sort_by(|one, other| (one.oldest, &one.receiver).cmp(&(other.oldest, &other.receiver)));
+    Ok(waiting.into_iter().map(|waiting| waiting.receiver).collect())
 }
 
 /// It moves notices as the addresser does, so the two must take turns.
@@ -66,11 +60,13 @@ pub(crate) async fn pack(scheduler: &Scheduler, receiver: &ReceiverKey) -> store
     let ids: Vec<_> = pending.iter().map(|notice| notice.alarm).collect();
     let mut alarms: HashMap<_, _> =
         alarms::get_many(&db, &ids).await?.into_iter().map(|alarm| (alarm.id, alarm)).collect();
+    let earliest = alarms.values().map(|alarm| alarm.began_at).fold(now, Time::min);
     let pending = pending.into_iter().filter_map(|notice| {
         let alarm = alarms.remove(&notice.alarm)?;
         Some(News { event: Event::next(&alarm, &notice), alarm, notice })
     });
-    let digest = digest::choose(pending.collect(), &silences::current(&db, now).await?, &record, now);
+    let digest =
+        digest::choose(pending.collect(), &silences::lasting_past(&db, earliest).await?, &record, now);
     drop(db);
     for held in digest.held.chunks(store::CHUNK) {
         let db = store.write().await?;

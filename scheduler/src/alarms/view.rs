@@ -10,7 +10,7 @@ use crate::store::{self, Db, channels, groups, jobs, notices, silences};
 pub(crate) async fn view(db: &impl Db, records: &[&AlarmRecord], now: Time) -> store::Result<Vec<Alarm>> {
     let jobs = jobs::names(db, records.iter().filter_map(|alarm| alarm.job).collect::<Vec<_>>()).await?;
     let groups = groups::names(db, records.iter().map(|alarm| alarm.group.0).collect::<Vec<_>>()).await?;
-    let (silences, channels) = (silences::current(db, now).await?, channels::all(db).await?);
+    let (silences, channels) = (silences::lasting_past(db, now).await?, channels::all(db).await?);
     let channels: HashMap<_, _> = channels
         .into_iter()
         .map(|channel| (ReceiverKey::channel(&channel.spec.name), channel.spec.name))

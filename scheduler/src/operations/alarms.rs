@@ -77,7 +77,10 @@ impl Scheduler {
                 is_channel: matches!(key, ReceiverKey::Channel(_)),
                 waiting,
                 failures: record.failures,
-                error: record.error,
+                // A channel's error may name its host or its addresses.
+                error: record
+                    .error
+                    .filter(|_| matches!(key, ReceiverKey::Mail(_)) || caller.require_admin().is_ok()),
                 retry_at: record.next_at.filter(|_| record.failures > 0 && waiting > 0),
                 delivered_at: record.delivered_at,
             });

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::groups::NAMED_JOBS;
 use super::{Caller, Scheduler, job_rules};
-use crate::alarms::{message, sender};
+use crate::alarms::{sender, wording};
 use crate::record::{ChannelRecord, GroupRecord, ReceiverKey, ReceiverRecord};
 use crate::store::{self, alarms, channels, groups, jobs, notices};
 
@@ -44,7 +44,8 @@ impl Scheduler {
         channels::save(&edit.db, &channel).await?;
         let key = ReceiverKey::channel(&channel.spec.name);
         let receiver = notices::receiver(&edit.db, &key).await?;
-        notices::save_receiver(&edit.db, &key, &ReceiverRecord { next_at: None, ..receiver }).await?;
+        let afresh = ReceiverRecord { next_at: None, failures: receiver.failures.min(1), ..receiver };
+        notices::save_receiver(&edit.db, &key, &afresh).await?;
         alarms::announce_open(&edit.db).await?;
 
         let groups = groups::all(&edit.db).await?;
@@ -80,7 +81,7 @@ impl Scheduler {
             .spec;
         self.record(self.audit(caller, Action::TestChannel, &channel.name)).await?;
         let (post, target) = (self.post(), sender::target(&channel));
-        let message = message::test(&channel.name, caller.name(), channel.language, &post.public_url);
+        let message = wording::test(&channel.name, caller.name(), channel.language, &post.public_url);
         let outcome = post.courier.deliver(&target, &message, self.now().into()).await;
         outcome.map_err(|failure| Refusal::Undelivered { detail: failure.detail })?;
 

@@ -14,7 +14,7 @@ impl Scheduler {
     pub async fn list_silences(&self, caller: &Caller) -> Result<Vec<Silence>, Refusal> {
         let db = self.0.store.read().await?;
         let mut visible = Vec::new();
-        for silence in silences::current(&db, self.now()).await? {
+        for silence in silences::lasting_past(&db, self.now()).await? {
             if silence.group.is_none_or(|group| caller.may(Right::View, group)) {
                 visible.push(view(&db, silence).await?);
             }
@@ -37,10 +37,10 @@ impl Scheduler {
         let author = caller.name().to_owned();
         let mut record = SilenceRecord { id: SilenceId(0), group, job: draft.job, from, until, note, author };
         may_change(caller, &record)?;
-        if silences::current(&edit.db, now).await?.len() >= MAX_SILENCES {
+        if silences::lasting_past(&edit.db, now).await?.len() >= MAX_SILENCES {
             return Err(Flaw::TooMany { max: MAX_SILENCES }.at("silences").into());
         }
-        silences::insert(&edit.db, &mut record, now).await?;
+        silences::insert(&edit.db, &mut record).await?;
         let silence = view(&edit.db, record.clone()).await?;
         let entry = self.audit_silence(caller, Action::CreateSilence, &record, &silence).after(&silence);
         edit.finish(entry, |_| ()).await.map(|()| silence)
@@ -49,13 +49,13 @@ impl Scheduler {
     /// The alarms that it held back, and that are still open, are then sent.
     pub async fn end_silence(&self, caller: &Caller, id: SilenceId) -> Result<(), Refusal> {
         let edit = self.begin_edit().await?;
-        let current = silences::current(&edit.db, self.now()).await?;
+        let current = silences::lasting_past(&edit.db, self.now()).await?;
         let record = current
             .into_iter()
             .find(|silence| silence.id == id)
             .ok_or(Refusal::NotFound(Subject::Silence))?;
         may_change(caller, &record)?;
-        silences::delete(&edit.db, id).await?;
+        silences::end(&edit.db, id, self.now()).await?;
         alarms::announce_open(&edit.db).await?;
         let silence = view(&edit.db, record.clone()).await?;
         edit.finish(

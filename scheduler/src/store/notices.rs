@@ -1,7 +1,7 @@
 //! What each receiver is still to hear, and how delivery to them has gone.
 
 use onbeat_model::{AlarmId, Time};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use super::batch::upsert;
 use super::tables::{alarm, notice, receiver};
@@ -19,9 +19,22 @@ pub(crate) struct Waiting {
 pub(crate) async fn waiting(db: &impl Db, groups: &Among, now: Time) -> Result<Vec<Waiting>> {
     let visible = alarm::Entity::find().filter(groups.has(alarm::Column::GroupId));
     let visible = groups.0.as_ref().map(|_| visible.select_only().column(alarm::Column::Id).into_query());
+    let among =
+        Condition::all().add_option(visible.map(|visible| notice::Column::AlarmId.in_subquery(visible)));
+    waiting_where(db, among, now).await
+}
+
+/// Without the receivers that are to be left alone for now.
+pub(crate) async fn waiting_and_free(db: &impl Db, now: Time) -> Result<Vec<Waiting>> {
+    let resting = receiver::Entity::find().filter(receiver::Column::NextAt.gt(millis(now)));
+    let resting = resting.select_only().column(receiver::Column::Name).into_query();
+    waiting_where(db, Condition::all().add(notice::Column::Receiver.not_in_subquery(resting)), now).await
+}
+
+async fn waiting_where(db: &impl Db, condition: Condition, now: Time) -> Result<Vec<Waiting>> {
     let rows: Vec<(String, i64, i64, i64)> = notice::Entity::find()
         .filter(notice::Column::DueAt.lte(millis(now)))
-        .apply_if(visible, |query, visible| query.filter(notice::Column::AlarmId.in_subquery(visible)))
+        .filter(condition)
         .select_only()
         .column(notice::Column::Receiver)
         .column_as(notice::Column::DueAt.count(), "count")
@@ -87,8 +100,9 @@ pub(crate) async fn receiver(db: &impl Db, key: &ReceiverKey) -> Result<Receiver
 }
 
 pub(crate) async fn save_receiver(db: &impl Db, key: &ReceiverKey, record: &ReceiverRecord) -> Result<()> {
-    let row = receiver::Model { name: key.to_string(), facts: encode(record) };
-    upsert::<receiver::Entity>(db, vec![row], &[receiver::Column::Facts]).await
+    let row =
+        receiver::Model { name: key.to_string(), next_at: record.next_at.map(millis), facts: encode(record) };
+    upsert::<receiver::Entity>(db, vec![row], &[receiver::Column::NextAt, receiver::Column::Facts]).await
 }
 
 /// Removes a receiver, with all that it was still to hear.

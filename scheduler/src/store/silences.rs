@@ -1,20 +1,20 @@
 use onbeat_model::{GroupId, JobId, SilenceId, Time};
 use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use super::tables::silence;
 use super::{Db, Result, millis, time};
 use crate::record::SilenceRecord;
 
-/// Those that are in force or still to come, the first to begin first.
-pub(crate) async fn current(db: &impl Db, now: Time) -> Result<Vec<SilenceRecord>> {
-    let query = silence::Entity::find().filter(silence::Column::EndsAt.gt(millis(now)));
+/// The first to begin first. One that is over still tells which alarms it swallowed.
+pub(crate) async fn lasting_past(db: &impl Db, time: Time) -> Result<Vec<SilenceRecord>> {
+    let query = silence::Entity::find().filter(silence::Column::EndsAt.gt(millis(time)));
     query.order_by_asc(silence::Column::BeginsAt).all(db).await?.into_iter().map(from_row).collect()
 }
 
-/// Gives the silence its id. Those that are over make way; the audit keeps their story.
-pub(crate) async fn insert(db: &impl Db, record: &mut SilenceRecord, now: Time) -> Result<()> {
-    silence::Entity::delete_many().filter(silence::Column::EndsAt.lte(millis(now))).exec(db).await?;
+/// Gives the silence its id.
+pub(crate) async fn insert(db: &impl Db, record: &mut SilenceRecord) -> Result<()> {
     let row = silence::ActiveModel {
         id: NotSet,
         group_id: Set(record.group.map(|group| group.0)),
@@ -28,8 +28,14 @@ pub(crate) async fn insert(db: &impl Db, record: &mut SilenceRecord, now: Time) 
     Ok(())
 }
 
-pub(crate) async fn delete(db: &impl Db, id: SilenceId) -> Result<()> {
-    silence::Entity::delete_by_id(id.0).exec(db).await?;
+pub(crate) async fn end(db: &impl Db, id: SilenceId, at: Time) -> Result<()> {
+    let ending = silence::Entity::update_many().col_expr(silence::Column::EndsAt, Expr::value(millis(at)));
+    ending.filter(silence::Column::Id.eq(id.0)).exec(db).await?;
+    Ok(())
+}
+
+pub(crate) async fn delete_ended(db: &impl Db, before: Time) -> Result<()> {
+    silence::Entity::delete_many().filter(silence::Column::EndsAt.lt(millis(before))).exec(db).await?;
     Ok(())
 }
 

@@ -267,6 +267,7 @@ entity!(notice, "notice" {
 entity!(receiver, "receiver" {
     #[sea_orm(primary_key, auto_increment = false)]
     pub name: String,
+    pub next_at: Option<i64>,
     pub facts: String,
 });
 

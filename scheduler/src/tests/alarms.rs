@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use onbeat_channels::Tone;
 use onbeat_model::{Action, AlarmFilter, AuditFilter, Conflict, JobId};
 use serde_json::Value;
 
@@ -104,7 +105,7 @@ async fn a_slow_run_raises_an_alarm_and_is_not_killed() {
     world.handler("report", |_| Work::succeeds_in(40.0));
     let run = world.trigger(job).await;
     let letters = world.listen(50).await;
-    assert_eq!(titles(&letters), ["Slow: billing/report", "Recovered: billing/report"]);
+    assert_eq!(titles(&letters), ["Slow: billing/report", "No longer running: billing/report"]);
     assert_eq!((letters[0].at, letters[1].at, world.run(run).await.state), (22.0, 42.0, Succeeded));
 }
 
@@ -206,7 +207,8 @@ async fn stopping_deleting_or_dismissing_ends_an_alarm_and_says_so() {
     world.handler("bill", |_| Work::fails_in(3.0));
     world.listen(10).await;
     ask!(world.stop_job(job)).unwrap();
-    assert_eq!(titles(&world.listen(40).await), ["Closed: billing/bill"]);
+    let letters = world.listen(40).await;
+    assert_eq!((titles(&letters), letters[0].message.tone), (vec!["Closed: billing/bill"], Tone::Notice));
 
     world.trigger(job).await;
     world.listen(10).await;

@@ -127,7 +127,7 @@ async fn a_failing_receiver_is_retried_with_back_off_and_then_gets_its_backlog_a
         ["Failed: billing/first", "Recovered: billing/first", "Timed out: billing/second"]
     );
     assert_eq!(tries.iter().map(|letter| letter.at).collect::<Vec<_>>(), [3.0, 8.0, 18.0, 38.0]);
-    assert_eq!(tries[0].message.id, tries[2].message.id);
+    assert!(tries[0].message.id == tries[2].message.id && tries[2].message.id != tries[3].message.id);
     let mail = ask!(world.list_receivers()).unwrap().pop().unwrap();
     assert_eq!(
         (&*mail.name, mail.waiting, mail.failures, mail.error.as_deref()),
@@ -136,7 +136,7 @@ async fn a_failing_receiver_is_retried_with_back_off_and_then_gets_its_backlog_a
 
     let letters = world.listen(60).await;
     assert_eq!(titles(&letters), ["2 alarms, 1 still open"]);
-    assert_eq!(letters[0].message.items[0].text, "billing/first · Failed · connection refused · Recovered");
+    assert_eq!(letters[0].message.items[1].text, "billing/first · Failed · connection refused · Recovered");
     assert!(ask!(world.list_receivers()).unwrap().iter().all(|receiver| receiver.failures == 0));
 }
 
@@ -189,4 +189,59 @@ async fn a_silence_for_one_job_covers_no_other_and_can_be_ended_early() {
     assert_eq!(titles(&world.listen(20).await), ["Failed: billing/loud"]);
     ask!(world.end_silence(silence.id)).unwrap();
     assert_eq!(titles(&world.listen(5).await), ["Failed: billing/quiet"]);
+}
+
+#[tokio::test]
+async fn a_storm_holds_back_no_other_exit_code_and_never_ends_a_failing_jobs_story_with_a_recovery() {
+    let mut world = World::with_executors(1).await;
+    let mut jobs = Vec::new();
+    for number in 0..7 {
+        jobs.push(watched(&mut world, &format!("job-{number}"), json!({})).await.0);
+        let message =
+            format!("Process {} exited with code {}", 40_000 + number, if number == 6 { 28 } else { 1 });
+        world.handler(&format!("job-{number}"), move |_| Work::fails_in(0.0).saying(&message));
+    }
+    for job in &jobs[..5] {
+        world.trigger(*job).await;
+    }
+    assert_eq!(titles(&world.listen(5).await), ["5 alarms, 5 still open"]);
+    world.trigger(jobs[5]).await;
+    world.trigger(jobs[6]).await;
+    assert_eq!(titles(&world.listen(5).await), ["Failed: billing/job-6"]);
+
+    for work in [Work::succeeds_in(0.0), Work::fails_in(0.0).saying("disk full")] {
+        world.handler("job-5", move |_| work.clone());
+        world.trigger(jobs[5]).await;
+    }
+    let letters = world.listen(90).await;
+    assert_eq!(
+        (titles(&letters), letters[0].fact("Cause")),
+        (vec!["Failed: billing/job-5"], Some("disk full"))
+    );
+}
+
+#[tokio::test]
+async fn a_silence_goes_by_when_an_alarm_happened_and_not_by_when_it_could_be_sent() {
+    let mut world = World::with_executors(1).await;
+    let mut ids = Vec::new();
+    for name in ["before", "within"] {
+        let (job, fails) = watched(&mut world, name, json!({})).await;
+        world.trigger(job).await;
+        ids.extend(
+            world.listen_with(5, |_| down(Some(30))).await.into_iter().map(|letter| letter.message.id),
+        );
+        fails.set(false);
+        world.trigger(job).await;
+        world.pass(1.0).await;
+        if name == "before" {
+            let silence: SilenceDraft = from_value(json!({"duration": 60})).unwrap();
+            ask!(world.create_silence(&silence)).unwrap();
+        }
+    }
+    let letters = world.listen(80).await;
+    assert_eq!(
+        (titles(&letters), letters[0].at),
+        (vec!["Failed: billing/before", "Recovered: billing/before"], 68.0)
+    );
+    assert_ne!(letters[0].message.id, ids[0], "it has ended since the first try");
 }

@@ -75,5 +75,5 @@ fn audience(alarm: &Alarm, locale: Locale) -> String {
 
 fn ending(alarm: &Alarm, locale: Locale) -> Option<String> {
     let span = Span::seconds((alarm.ended_at? - alarm.began_at).num_seconds().max(0)).describe(locale.into());
-    Some(say!(locale, alarms.ended_after, end = alarm.end?.headline(locale.into()), span))
+    Some(say!(locale, alarms.ended_after, end = alarm.ending(locale.into())?, span))
 }

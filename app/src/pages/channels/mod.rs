@@ -89,7 +89,7 @@ fn channel_row(row: Memo<Row>) -> AnyView {
     let receiver = Memo::new(move |_| row.get().1);
     let delivery = move || {
         match receiver.get() {
-        Some(Receiver { error: Some(error), .. }) => {
+        Some(Receiver { failures: 1.., error, .. }) => {
             view! { <Badge tone=Tone::Bad label=text!(channels.failing) /> <span class="detail">{error}</span> }.into_any()
         }
         Some(Receiver { delivered_at: Some(at), .. }) => {
