@@ -41,8 +41,8 @@ jobs:
 groups:
   - name: billing
     title: Billing
+    max_concurrent: 0
     scripts: true
-    max_concurrent: 0
   - name: local
-    scripts: false
     max_concurrent: 0
+    scripts: false
