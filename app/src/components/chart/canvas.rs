@@ -13,8 +13,8 @@ use web_sys::Element;
 
 use super::{Bars, library};
 
-/// Left, top and bottom, in pixels. `.chart .targets` has the same, so that each link lies over its bar.
-const MARGINS: (i32, i32, i32) = (56, 8, 24);
+/// Left, top, right and bottom, in pixels. `.chart .targets` has the same, so that each link lies over its bar.
+const MARGINS: (i32, i32, i32, i32) = (56, 8, 20, 24);
 
 struct Painting(Echarts);
 
@@ -70,8 +70,8 @@ fn chart(bars: &Bars, figure: &Element) -> Chart {
         Some(unit) => amounts.axis_label(label().formatter(format!("{{value}} {unit}").as_str())),
         None => amounts.axis_label(label()).min_interval(1),
     };
-    let (left, top, bottom) = MARGINS;
-    let grid = Grid::new().left(left).top(top).right(0).bottom(bottom);
+    let (left, top, right, bottom) = MARGINS;
+    let grid = Grid::new().left(left).top(top).right(right).bottom(bottom);
     let frame = Chart::new().animation(false).grid(grid).x_axis(times).y_axis(amounts);
 
     bars.series.iter().enumerate().fold(frame, |chart, (index, series)| {

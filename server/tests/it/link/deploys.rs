@@ -103,6 +103,7 @@ async fn replacing_three_executors_one_by_one_fails_no_run_under_any_route() {
     for run in runs {
         server.await_run(&run["id"], "succeeded").await;
     }
+    assert_eq!(server.items("/alarms").await, [] as [Value; 0]);
 }
 
 #[tokio::test]
