@@ -24,8 +24,8 @@ test("each kind of channel is set up and tested, and an error inside a 200 shows
     await expect(field(admin, "Webhook URL")).toHaveAccessibleDescription(/not an http or https URL/);
     await field(admin, "Webhook URL").fill(` ${url}/${kind} `);
     await expect(field(admin, "Signing secret")).toBeVisible({ visible: signs });
-    if (signs) {
-      await field(admin, "Signing secret").fill("a-signing-secret");
+    for (const secret of await field(admin, "Signing secret").filter({ visible: true }).all()) {
+      await secret.fill("a-signing-secret");
     }
     await admin.getByRole("button", { name: "Save" }).click();
     await row(admin, `to-${kind}`).getByRole("button", { name: "Test" }).click();
