@@ -214,3 +214,28 @@ async fn the_commands_of_the_alarms_page_work() {
     assert_eq!(reader.server.items("/silences").await[0]["note"], "Database upgrade");
     assert_eq!(reader.server.items("/jobs").await[0]["alarm"]["success_within"], 90_000);
 }
+
+#[tokio::test]
+async fn a_viewer_learns_that_a_channel_fails_but_not_where_it_leads() {
+    let server = server_with_mail(free_port()).await;
+    let _executor = server.linked(billing(&Arc::new(AtomicBool::new(true)))).await;
+    let refusing = Mock::start(|_| (500, json!("the pager at the back office is off"))).await;
+    server
+        .call(
+            "PUT",
+            "/channels/pager",
+            json!({"kind": "webhook", "url": refusing.address, "everything": true}),
+        )
+        .await;
+    let grants = json!({"grants": [{"group": "billing", "role": "viewer"}]});
+    let (_, token) = server.user_with_token("viewer", grants, json!({})).await;
+    server.trigger(&server.job("bill", json!({})).await).await;
+    eventually("the failure", async || {
+        server.get("/receivers").await.to_string().contains("back office").then_some(())
+    })
+    .await;
+
+    let receiver = &server.send_as(&token, "GET", "/receivers", "").await.1["items"][0];
+    assert!(receiver["failures"].as_u64() > Some(0) && receiver["error"].is_null(), "{receiver}");
+    assert_eq!(server.send_as(&token, "GET", "/channels/pager", "").await.1["host"], Value::Null);
+}
