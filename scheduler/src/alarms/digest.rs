@@ -142,7 +142,11 @@ pub(super) fn remember(waves: &mut Vec<Wave>, sent: &[News], now: Time) {
 }
 
 fn wave_of<'a>(news: &News, waves: &'a [Wave]) -> Option<&'a Wave> {
-    let is_end = [Event::Alarm, Event::End].iter().position(|event| *event == news.event)? == 1;
+    let is_end = match news.event {
+        Event::Alarm => false,
+        Event::End => true,
+        Event::Pause | Event::Reminder => return None,
+    };
     let cause = cause_in_group(&news.alarm);
     waves.iter().find(|wave| wave.is_end == is_end && wave.cause == cause)
 }

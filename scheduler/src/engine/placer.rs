@@ -11,7 +11,7 @@ use crate::decide::route;
 use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
 
 /// How long a run waits for its group to have an executor.
-const PATIENCE: TimeDelta = TimeDelta::seconds(60);
+pub(super) const PATIENCE: TimeDelta = TimeDelta::seconds(60);
 
 /// Places a run that is not due yet, so that its executors are in the row that is written ahead.
 pub(super) fn place_ahead(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &Occupancy) {

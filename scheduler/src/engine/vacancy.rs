@@ -2,15 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use chrono::TimeDelta;
 use onbeat_model::{AlarmEnd, GroupId, Time, Trouble};
 
-use super::Engine;
 use super::alarms::Alarms;
+use super::{Engine, placer};
 use crate::record::JobRecord;
-
-/// As long as a run waits for an executor, so that a restart raises nothing.
-const PATIENCE: TimeDelta = TimeDelta::seconds(60);
 
 #[derive(Default)]
 pub(super) struct Vacancies {
@@ -66,7 +62,8 @@ impl Engine {
                 cx,
             );
         }
-        let deadline = *vacancy.since.get_or_insert(cx.now) + PATIENCE;
+        // As long as a run waits for an executor, so that a restart raises nothing.
+        let deadline = *vacancy.since.get_or_insert(cx.now) + placer::PATIENCE;
         match vacancy.alarms.open(any) {
             Some(alarm) if is_edited => cx.announce(alarm),
             Some(_) => {}

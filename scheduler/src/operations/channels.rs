@@ -4,7 +4,7 @@ use onbeat_model::{Action, Channel, ChannelDraft, Conflict, Flaw, Refusal, Right
 use serde_json::{Value, json};
 
 use super::groups::NAMED_JOBS;
-use super::{Caller, Scheduler, job_rules};
+use super::{Caller, Scheduler, check_revision};
 use crate::alarms::{sender, wording};
 use crate::record::{ChannelRecord, GroupRecord, ReceiverKey, ReceiverRecord};
 use crate::store::{self, alarms, channels, groups, jobs, notices};
@@ -29,16 +29,14 @@ impl Scheduler {
         let edit = self.begin_edit().await?;
         let old = channels::get(&edit.db, &draft.name).await?;
         let revision = old.as_ref().map_or(0, |old| old.revision);
-        match draft.if_revision.filter(|expected| *expected != revision) {
-            Some(0) => return Err(Flaw::Taken.at("name").into()),
-            Some(_) => return Err(Conflict::Edited.into()),
-            None => {}
+        if draft.if_revision == Some(0) && old.is_some() {
+            return Err(Flaw::Taken.at("name").into());
         }
+        check_revision(draft.if_revision, revision)?;
         let mut spec = draft.validate(old.as_ref().map(|old| &old.spec))?;
         let mut attached = Vec::new();
         for name in std::mem::take(&mut spec.groups) {
-            let group = groups::by_name(&edit.db, &name).await?;
-            attached.push(group.ok_or_else(|| job_rules::unknown(Subject::Group, &name, "groups"))?.id);
+            attached.push(super::groups::named(&edit.db, caller, &name, "groups").await?.id);
         }
         let channel = ChannelRecord { spec, groups: attached, revision: revision + 1 };
         channels::save(&edit.db, &channel).await?;

@@ -174,8 +174,18 @@ pub(super) async fn filter_by(
     let Some(name) = name.as_deref().filter(|name| !name.trim().is_empty()) else {
         return Ok(caller.visible());
     };
+    Ok(Among(Some(vec![named(db, caller, name, "group").await?.id])))
+}
+
+/// The group that a request's `field` names. To someone who may not see it, there is none.
+pub(super) async fn named(
+    db: &impl Db,
+    caller: &Caller,
+    name: &str,
+    field: &str,
+) -> Result<GroupRecord, Refusal> {
     let group = groups::by_name(db, name).await?.filter(|group| caller.may(Right::View, group.id));
-    Ok(Among(Some(vec![group.ok_or_else(|| job_rules::unknown(Subject::Group, name, "group"))?.id])))
+    Ok(group.ok_or_else(|| job_rules::unknown(Subject::Group, name, field))?)
 }
 
 /// For the audit.

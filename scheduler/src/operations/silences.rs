@@ -2,7 +2,7 @@
 
 use onbeat_model::{Action, Flaw, Refusal, Right, Silence, SilenceDraft, SilenceId, Subject};
 
-use super::{Caller, Scheduler, job_rules};
+use super::{Caller, Scheduler};
 use crate::record::{AuditEntry, SilenceRecord};
 use crate::store::{self, Db, alarms, groups, jobs, silences};
 
@@ -27,11 +27,7 @@ impl Scheduler {
         let (from, until, note) = draft.validate(now)?;
         let group = match (draft.job, &draft.group) {
             (Some(job), _) => Some(super::jobs::existing(&edit.db, caller, Right::Operate, job).await?.group),
-            (None, Some(name)) => {
-                let group =
-                    groups::by_name(&edit.db, name).await?.filter(|group| caller.may(Right::View, group.id));
-                Some(group.ok_or_else(|| job_rules::unknown(Subject::Group, name, "group"))?.id)
-            }
+            (None, Some(name)) => Some(super::groups::named(&edit.db, caller, name, "group").await?.id),
             (None, None) => None,
         };
         let author = caller.name().to_owned();

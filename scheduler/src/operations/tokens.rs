@@ -1,8 +1,8 @@
 //! Personal API tokens. Users look after their own in the console, and administrators after anyone's.
 
-use onbeat_model::{Action, Flaw, NewToken, Refusal, Right, Subject, Token, TokenDraft, TokenId, UserId};
+use onbeat_model::{Action, Flaw, NewToken, Refusal, Subject, Token, TokenDraft, TokenId, UserId};
 
-use super::{Caller, Scheduler, job_rules, users};
+use super::{Caller, Scheduler, users};
 use crate::record::TokenRecord;
 use crate::secret;
 use crate::store::{self, audit, groups, tokens};
@@ -34,10 +34,7 @@ impl Scheduler {
         }
         let mut groups = Vec::new();
         for (index, name) in draft.groups.iter().enumerate() {
-            let group = groups::by_name(&db, name).await?.filter(|group| caller.may(Right::View, group.id));
-            groups.push(
-                group.ok_or_else(|| job_rules::unknown(Subject::Group, name, &format!("groups[{index}]")))?,
-            );
+            groups.push(super::groups::named(&db, caller, name, &format!("groups[{index}]")).await?);
         }
         let (now, ids) = (self.now(), groups.iter().map(|group| group.id).collect::<Vec<_>>());
         let limited_to = Some(ids).filter(|ids| !ids.is_empty());
