@@ -72,3 +72,23 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: One commit in ten takes over 250 ms, which makes runs late.
+
+      - alert: OnbeatPartitionsWithoutServer
+        expr: min(onbeat_cluster_free_partitions) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No server has taken {{ $value }} of the 64 partitions, so their jobs wait.
+
+      - alert: OnbeatServerLosesItsLease
+        expr: increase(onbeat_server_leases_lost_total[30m]) > 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps freezing or losing the database."
+
+      - alert: OnbeatClockIsOff
+        expr: abs(onbeat_server_clock_offset_seconds) > 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The clocks of {{ $labels.instance }} and the database differ. Jobs fire by the database's.

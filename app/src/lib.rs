@@ -73,6 +73,7 @@ pub fn App(has_wasm: bool) -> impl IntoView {
                     <Route path=path!("account/password") view=PasswordPage />
                     <Route path=path!("account/tokens/new") view=NewApiTokenPage />
                     <Route path=path!("audit") view=AuditPage />
+                    <Route path=path!("cluster") view=ClusterPage />
                     <Route path=path!("*rest") view=NotFoundPage />
                 </ParentRoute>
             </Routes>

@@ -4,7 +4,7 @@ import { expect, signInAs, test } from "../support/fixtures.ts";
 import { populate, populateSettings, shoot } from "./scene.ts";
 
 const SCREENS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 800 } };
-const LISTS = ["/", "/jobs", "/runs", "/alarms", "/alarms/channels", "/groups", "/calendars", "/users", "/audit", "/account"];
+const LISTS = ["/", "/jobs", "/runs", "/alarms", "/alarms/channels", "/groups", "/calendars", "/users", "/audit", "/cluster", "/account"];
 const FORMS = ["/jobs/new", "/cron", "/alarms/silence", "/alarms/channels/edit", "/groups/new", "/calendars/edit", "/calendars/import", "/account/tokens/new", "/account/password"];
 
 async function shootAll(page: Page, look: string, urls: string[], unfold = false): Promise<void> {

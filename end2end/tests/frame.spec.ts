@@ -23,7 +23,7 @@ test("the theme follows the system until one is chosen, which the server then re
 
 test("the keyboard reaches the content in one step, and every section in order", async ({ admin }) => {
   await open(admin, "/groups");
-  const sections = ["Dashboard", "Jobs", "Runs", "Alarms", "Groups", "Calendars", "Cron tester", "Audit", "Users"];
+  const sections = ["Dashboard", "Jobs", "Runs", "Alarms", "Groups", "Calendars", "Cron tester", "Audit", "Users", "Cluster"];
   for (const name of ["Skip to the content", "Onbeat", ...sections]) {
     await admin.keyboard.press("Tab");
     await expect(admin.getByRole("link", { name, exact: true })).toBeFocused();

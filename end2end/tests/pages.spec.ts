@@ -35,6 +35,7 @@ test("every page comes rendered, hydrates without an error, and asks no other ho
     ["/account/password", "Current password"],
     ["/account/tokens/new", "Create token"],
     ["/audit", "demo/tick"],
+    ["/cluster", "64 / 64"],
   ] as const) {
     const response = await admin.goto(url);
     expect(await response?.text(), url).toContain(content);
@@ -168,7 +169,7 @@ test.describe("on a phone", () => {
     await onbeat.createDemoGroup();
     const job = await onbeat.createJob("x".repeat(128), { schedule: { cron: "0 0 2 L * ?" }, params: "y".repeat(500) });
     const run = await onbeat.trigger(job);
-    const lists = ["/", "/jobs", "/runs", "/cron", "/calendars", "/groups", "/users", "/account", "/audit"];
+    const lists = ["/", "/jobs", "/runs", "/cron", "/calendars", "/groups", "/users", "/account", "/audit", "/cluster"];
     for (const url of [...lists, `/jobs/${job.id}`, `/jobs/${job.id}/edit`, `/runs/${run.id}`, "/users/new"]) {
       await open(admin, url);
       expect(await admin.evaluate(() => document.documentElement.scrollWidth), url).toBeLessThanOrEqual(360);

@@ -25,9 +25,9 @@ for (const { role, operates, edits, scripts } of [
     await expect(page.getByRole("region")).toHaveCount(1);
     await expect(page.getByRole("button", { name: "Drain" })).toBeVisible({ visible: operates });
     await expect(page.getByRole("link", { name: "New job" })).toBeVisible({ visible: edits });
-    await expect(page.getByRole("link", { name: /^(Users|New group|New token|Edit)$/ })).toHaveCount(0);
+    await expect(page.getByRole("link", { name: /^(Users|Cluster|New group|New token|Edit)$/ })).toHaveCount(0);
     await expect(page.getByRole("button", { name: "Delete" })).toHaveCount(0);
-    for (const url of ["/users", "/users/new", "/groups/new", `/groups/${demo.id}/token`]) {
+    for (const url of ["/users", "/users/new", "/cluster", "/groups/new", `/groups/${demo.id}/token`]) {
       await open(page, url);
       await expect(page.getByRole("alert"), url).toHaveText("You do not have the right to do this.");
     }
@@ -90,6 +90,7 @@ for (const { role, operates, edits, scripts } of [
       ["test_channel", { name: "mine" }, 403],
       ["delete_channel", { name: "mine" }, 403],
       ["list_users", {}, 403],
+      ["get_cluster", {}, 403],
       ["create_job", { draft }, given(edits)],
       ["create_job", { draft: script }, given(scripts)],
       ["update_job", { id: job.id, draft: { ...draft, name: "ours" } }, given(edits)],

@@ -1,5 +1,6 @@
 //! Onbeat's database migrations. One that has been released is never edited.
 
+mod dialect;
 mod m0001_create_tables;
 
 use sea_orm_migration::MigrationTrait;

@@ -6,6 +6,8 @@
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::*;
 
+use crate::dialect::{Dialect, IndexKind, Table, table};
+
 #[derive(DeriveMigrationName)]
 pub struct Migration;
 
@@ -16,18 +18,22 @@ impl MigrationTrait for Migration {
     }
 
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        for table in [definitions(), engine(), rollups(), vec![logs()], alarms(), accounts()].concat() {
-            manager.create_table(table).await?;
+        let dialect = Dialect::of(manager).await?;
+        for table in
+            [definitions(), engine(), cluster(), rollups(), vec![logs()], alarms(), accounts()].concat()
+        {
+            dialect.create_table(table).await?;
         }
-        for index in indexes() {
-            manager.create_index(index).await?;
+        for (table, columns, kind) in indexes() {
+            dialect.create_index(table, columns, kind).await?;
         }
-        Ok(())
+        dialect.seed("turn", 1..2).await?;
+        dialect.seed("job_partition", 0..64).await
     }
 }
 
 /// What users define. Only operations write these.
-fn definitions() -> Vec<TableCreateStatement> {
+fn definitions() -> Vec<Table> {
     vec![
         table(
             "executor_group",
@@ -79,19 +85,16 @@ fn definitions() -> Vec<TableCreateStatement> {
             "dependency",
             [integer("child_id"), integer("parent_id"), integer("position"), string("outcome")],
         )
-        .primary_key(Index::create().col("child_id").col("parent_id"))
-        .take(),
+        .keyed_by(&["child_id", "parent_id"]),
         table("script_version", [integer("job_id"), integer("version"), text("facts")])
-            .primary_key(Index::create().col("job_id").col("version"))
-            .take(),
+            .keyed_by(&["job_id", "version"]),
         table("calendar", [string("name_key").primary_key().take(), text("rules")]),
     ]
 }
 
 /// What happens. Only the engine writes these, and the pruner deletes from them.
-fn engine() -> Vec<TableCreateStatement> {
+fn engine() -> Vec<Table> {
     vec![
-        table("id_sequence", [integer("id").primary_key().take(), big_integer("last")]),
         table(
             "job_cursor",
             [
@@ -122,31 +125,65 @@ fn engine() -> Vec<TableCreateStatement> {
         ),
         table("attempt", [big_integer("id").primary_key().take(), big_integer("run_id"), text("facts")]),
         table("arrival", [integer("child_id"), big_integer("run_id"), text("facts")])
-            .primary_key(Index::create().col("child_id").col("run_id"))
-            .take(),
+            .keyed_by(&["child_id", "run_id"]),
         table("executor", [integer("group_id"), string("address"), text("facts")])
-            .primary_key(Index::create().col("group_id").col("address"))
-            .take(),
+            .keyed_by(&["group_id", "address"]),
+    ]
+}
+
+/// Who holds what, and what servers tell each other through the database. `docs/cluster.md` explains it.
+fn cluster() -> Vec<Table> {
+    let counter = |name| big_integer(name).default(0).take();
+    vec![
+        // One row. Edits lock it, so they commit in the order of their versions.
+        table("turn", [integer("id").primary_key().take(), counter("version")]),
+        table("edit", [big_integer("version").primary_key().take(), big_integer("at"), text("changes")]),
+        table(
+            "server",
+            [pk_auto("id"), string("state"), big_integer("expires_at"), text("contact"), text("health")],
+        ),
+        table(
+            "job_partition",
+            [
+                integer("id").primary_key().take(),
+                // The partition is free if there is no such server.
+                integer_null("owner_id"),
+                counter("epoch"),
+                // Each batch leaves its number and its highest id with the first partition of its server.
+                counter("last_batch"),
+                counter("last_id"),
+            ],
+        ),
+        table("letter", [big_pk_auto("id"), integer("partition_id"), text("facts")]),
+        table(
+            "seat",
+            [big_integer("run_id").primary_key().take(), integer("group_id"), big_integer("ticket")],
+        ),
+        table("seat_counter", [integer("group_id").primary_key().take(), big_integer("last_ticket")]),
     ]
 }
 
 /// `position` is how many bytes of the attempt's log were stored before the chunk.
-fn logs() -> TableCreateStatement {
+fn logs() -> Table {
     let numbers = ["attempt_id", "line", "next_line", "position", "run_id"].map(big_integer);
-    table("log_chunk", numbers.into_iter().chain([text("text")]))
-        .primary_key(Index::create().col("attempt_id").col("line"))
-        .take()
+    table("log_chunk", numbers.into_iter().chain([text("text")])).keyed_by(&["attempt_id", "line"])
 }
 
-/// Sums that the engine keeps as runs end. `since` is where a row's stretch of time begins.
-fn rollups() -> Vec<TableCreateStatement> {
+/// Sums that the engine keeps as runs end. `since` is where a row's stretch of time begins. `lane` is a
+/// partition of the server that wrote the row, so that no server waits for another's lock.
+fn rollups() -> Vec<Table> {
     vec![
         table(
             "run_total",
-            [big_integer("since"), integer("group_id"), string_len("state", 16), big_integer("runs")],
+            [
+                big_integer("since"),
+                integer("group_id"),
+                string_len("state", 16),
+                integer("lane"),
+                big_integer("runs"),
+            ],
         )
-        .primary_key(Index::create().col("since").col("group_id").col("state"))
-        .take(),
+        .keyed_by(&["since", "group_id", "state", "lane"]),
         table(
             "run_timing",
             [
@@ -154,11 +191,11 @@ fn rollups() -> Vec<TableCreateStatement> {
                 integer("group_id"),
                 integer("measure"),
                 integer("bucket"),
+                integer("lane"),
                 big_integer("runs"),
             ],
         )
-        .primary_key(Index::create().col("since").col("group_id").col("measure").col("bucket"))
-        .take(),
+        .keyed_by(&["since", "group_id", "measure", "bucket", "lane"]),
         table(
             "job_timing",
             [
@@ -169,8 +206,7 @@ fn rollups() -> Vec<TableCreateStatement> {
                 big_integer("longest"),
             ],
         )
-        .primary_key(Index::create().col("since").col("job_id"))
-        .take(),
+        .keyed_by(&["since", "job_id"]),
         table("job_success", [integer("job_id").primary_key().take(), big_integer("last_at")]),
         table(
             "job_failure",
@@ -185,7 +221,7 @@ fn rollups() -> Vec<TableCreateStatement> {
 }
 
 /// The engine writes `alarm` and `outbox` with its results. The notifier empties the outbox into `notice`.
-fn alarms() -> Vec<TableCreateStatement> {
+fn alarms() -> Vec<Table> {
     vec![
         table(
             "alarm",
@@ -201,7 +237,7 @@ fn alarms() -> Vec<TableCreateStatement> {
         table(
             "notice",
             [
-                string("receiver"),
+                string_len("receiver", 512),
                 big_integer("alarm_id"),
                 big_integer_null("due_at"),
                 big_integer_null("told_at"),
@@ -209,9 +245,11 @@ fn alarms() -> Vec<TableCreateStatement> {
                 boolean("done"),
             ],
         )
-        .primary_key(Index::create().col("alarm_id").col("receiver"))
-        .take(),
-        table("receiver", [string("name").primary_key().take(), big_integer_null("next_at"), text("facts")]),
+        .keyed_by(&["alarm_id", "receiver"]),
+        table(
+            "receiver",
+            [string_len("name", 512).primary_key().take(), big_integer_null("next_at"), text("facts")],
+        ),
         table("channel", [string("name_key").primary_key().take(), text("settings")]),
         table(
             "silence",
@@ -222,13 +260,13 @@ fn alarms() -> Vec<TableCreateStatement> {
                 big_integer("begins_at"),
                 big_integer("ends_at"),
                 text("note"),
-                string("author"),
+                text("author"),
             ],
         ),
     ]
 }
 
-fn accounts() -> Vec<TableCreateStatement> {
+fn accounts() -> Vec<Table> {
     vec![
         table(
             "account",
@@ -266,11 +304,11 @@ fn accounts() -> Vec<TableCreateStatement> {
             [
                 big_pk_auto("id"),
                 big_integer("at"),
-                string("actor"),
+                text("actor"),
                 string("door"),
                 string("origin"),
                 string("action"),
-                string("subject"),
+                text("subject"),
                 text("search_text"),
                 integer_null("group_id"),
                 integer_null("job_id"),
@@ -281,37 +319,22 @@ fn accounts() -> Vec<TableCreateStatement> {
     ]
 }
 
-fn indexes() -> Vec<IndexCreateStatement> {
-    let is_set = |column: &'static str| Expr::col(column).is_not_null();
+fn indexes() -> Vec<(&'static str, &'static [&'static str], IndexKind)> {
+    use IndexKind::{Plain, Sparse, Unique};
     vec![
-        index("job", &["group_id", "name_key"]).unique().take(),
-        index("dependency", &["parent_id"]),
-        index("run", &["job_id", "id"]),
-        index("run", &["job_id", "slot"]).unique().take(),
-        index("run", &["state", "id"]),
-        index("run", &["chain_id"]).and_where(is_set("chain_id")).take(),
-        index("run", &["job_id", "idempotency_key"]).and_where(is_set("idempotency_key")).take(),
-        index("attempt", &["run_id"]),
-        index("audit", &["job_id", "id"]),
-        index("log_chunk", &["run_id"]),
-        index("alarm", &["ended_at"]),
-        index("alarm", &["job_id", "id"]),
-        index("notice", &["due_at", "receiver"]),
+        ("job", &["group_id", "name_key"], Unique),
+        ("dependency", &["parent_id"], Plain),
+        ("run", &["job_id", "id"], Plain),
+        ("run", &["job_id", "slot"], Unique),
+        ("run", &["state", "id"], Plain),
+        ("run", &["chain_id"], Sparse("chain_id")),
+        ("run", &["job_id", "idempotency_key"], Sparse("idempotency_key")),
+        ("attempt", &["run_id"], Plain),
+        ("seat", &["group_id", "ticket"], Plain),
+        ("audit", &["job_id", "id"], Plain),
+        ("log_chunk", &["run_id"], Plain),
+        ("alarm", &["ended_at"], Plain),
+        ("alarm", &["job_id", "id"], Plain),
+        ("notice", &["due_at", "receiver"], Plain),
     ]
-}
-
-fn table(name: &'static str, columns: impl IntoIterator<Item = ColumnDef>) -> TableCreateStatement {
-    let mut table = Table::create().table(name).take();
-    for column in columns {
-        table.col(column);
-    }
-    table
-}
-
-fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
-    let mut index = Index::create().name(format!("{table}_by_{}", columns.join("_and_"))).table(table).take();
-    for column in columns {
-        index.col(*column);
-    }
-    index
 }

@@ -28,6 +28,7 @@ macro_rules! id {
 }
 
 id!(GroupId(i32));
+id!(ServerId(i32));
 id!(UserId(i32));
 id!(TokenId(i32));
 id!(SilenceId(i32));

@@ -8,6 +8,7 @@ mod address;
 mod alarm;
 mod audit;
 mod calendar;
+mod cluster;
 pub mod cron;
 mod definitions;
 mod group;
@@ -29,12 +30,13 @@ pub use address::Address;
 pub use alarm::*;
 pub use audit::*;
 pub use calendar::{Calendar, CalendarDraft, Day, Window, WindowDraft};
+pub use cluster::{Cluster, DatabaseKind, Server, ServerState};
 pub use definitions::*;
 pub use group::{
     AddressDraft, DrainRequest, Executor, ExecutorState, Group, GroupDraft, GroupSpec, GroupWithToken,
     ListedAddress, Offer, TokenRequest,
 };
-pub use id::{AlarmId, AttemptId, GroupId, JobId, RunId, SilenceId, TokenId, UserId};
+pub use id::{AlarmId, AttemptId, GroupId, JobId, RunId, ServerId, SilenceId, TokenId, UserId};
 pub use input::{Edge, first_instant_from, name_key, parse_date, parse_instant, parse_zone};
 pub use job::*;
 pub use language::Language;

@@ -3,20 +3,16 @@
 //! One batch commits at a time. Whatever happens meanwhile gathers into the next, so the busier the
 //! server, the larger and cheaper its commits.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::Clock;
+use crate::Scheduler;
 use crate::engine::{Answer, Call, Engine};
-use crate::handle::{Acknowledgement, EngineHandle, Request};
-use crate::network::Network;
-use crate::store::{Batch, Store, StoreError};
-use crate::waiters::Waiters;
+use crate::handle::{Acknowledgement, Requests};
+use crate::store::{Batch, StoreError};
 
 const COMMIT_RETRY: Duration = Duration::from_millis(500);
 /// Timers run on the monotonic clock. Waking this often notices a wall clock that was set.
@@ -24,11 +20,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub(crate) struct Driver {
     engine: Engine,
-    store: Store,
-    network: Network,
-    clock: Clock,
-    is_committing: Arc<AtomicBool>,
-    waiters: Arc<Waiters>,
+    scheduler: Scheduler,
     calls: JoinSet<(Call, Answer)>,
     /// At most one.
     commit: JoinSet<(Batch, Result<(), StoreError>)>,
@@ -38,14 +30,11 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub fn new(engine: Engine, handle: &EngineHandle, store: Store, network: Network, clock: Clock) -> Self {
+    pub fn new(engine: Engine, scheduler: Scheduler) -> Self {
+        scheduler.engine().is_committing.store(true, Ordering::Relaxed);
         Self {
             engine,
-            store,
-            network,
-            clock,
-            is_committing: handle.is_committing.clone(),
-            waiters: handle.waiters.clone(),
+            scheduler,
             calls: JoinSet::new(),
             commit: JoinSet::new(),
             owed_now: Vec::new(),
@@ -53,20 +42,26 @@ impl Driver {
         }
     }
 
-    pub async fn run(mut self, mut requests: mpsc::Receiver<Request>, shutdown: CancellationToken) {
+    /// Returns after `shutdown`, or as soon as a batch finds that its partitions have been taken over.
+    pub async fn run(mut self, requests: &mut Requests, shutdown: &CancellationToken) {
         let mut is_stopping = false;
         let mut taken = Vec::new();
         loop {
-            self.engine.set_time(self.clock.now());
+            self.engine.set_time(self.scheduler.now());
             while let Some(answered) = self.calls.try_join_next() {
                 let (call, answer) = unwind(answered);
                 self.engine.answered(call, answer);
             }
+            if let Some(Ok(overdue)) =
+                self.engine.next_wake().map(|wake| (self.scheduler.now() - wake).to_std())
+            {
+                self.scheduler.store().meters().note_lag(overdue);
+            }
             self.engine.step();
             for call in self.engine.take_calls() {
-                let network = self.network.clone();
+                let scheduler = self.scheduler.clone();
                 self.calls.spawn(async move {
-                    let answer = network.perform(&call).await;
+                    let answer = scheduler.network().perform(&call, &scheduler.cluster().lease).await;
                     (call, answer)
                 });
             }
@@ -77,19 +72,22 @@ impl Driver {
 
             let pause = self.pause();
             tokio::select! {
-                Some(committed) = self.commit.join_next() => self.finish_commit(unwind(committed)),
+                Some(committed) = self.commit.join_next() => match unwind(committed) {
+                    (_, Err(StoreError::Deposed)) => return,
+                    (batch, result) => self.finish_commit(batch, result),
+                },
                 Some(answered) = self.calls.join_next() => {
                     let (call, answer) = unwind(answered);
-                    self.engine.set_time(self.clock.now());
+                    self.engine.set_time(self.scheduler.now());
                     self.engine.answered(call, answer);
                 }
                 1.. = requests.recv_many(&mut taken, 256) => {
-                    self.engine.set_time(self.clock.now());
+                    self.engine.set_time(self.scheduler.now());
                     self.owed_next.extend(taken.drain(..).filter_map(|request| request(&mut self.engine)));
                 }
                 () = shutdown.cancelled(), if !is_stopping => {
                     is_stopping = true;
-                    self.engine.set_time(self.clock.now());
+                    self.engine.set_time(self.scheduler.now());
                     self.engine.begin_shutdown();
                 }
                 // Even a zero sleep would wait for the timer's next millisecond.
@@ -101,7 +99,7 @@ impl Driver {
     fn pause(&self) -> Duration {
         let batch = self.engine.batch_deadline().filter(|_| self.commit.is_empty());
         let wake = self.engine.next_wake().into_iter().chain(batch).min();
-        wake.map_or(LONGEST_SLEEP, |at| self.clock.until(at).min(LONGEST_SLEEP))
+        wake.map_or(LONGEST_SLEEP, |at| self.scheduler.clock().until(at).min(LONGEST_SLEEP))
     }
 
     fn start_commit(&mut self, is_stopping: bool) {
@@ -111,11 +109,9 @@ impl Driver {
         if !self.engine.has_unsaved() {
             self.owed_next.drain(..).for_each(|acknowledge| acknowledge());
         }
-        if self
-            .engine
-            .batch_deadline()
-            .is_some_and(|deadline| deadline <= self.clock.now() || !self.owed_next.is_empty() || is_stopping)
-        {
+        if self.engine.batch_deadline().is_some_and(|deadline| {
+            deadline <= self.scheduler.now() || !self.owed_next.is_empty() || is_stopping
+        }) {
             self.owed_now = std::mem::take(&mut self.owed_next);
             let batch = self.engine.take_batch();
             self.spawn_commit(batch, None);
@@ -123,7 +119,7 @@ impl Driver {
     }
 
     fn spawn_commit(&mut self, batch: Batch, delay: Option<Duration>) {
-        let store = self.store.clone();
+        let store = self.scheduler.store().clone();
         self.commit.spawn(async move {
             if let Some(delay) = delay {
                 tokio::time::sleep(delay).await;
@@ -133,16 +129,17 @@ impl Driver {
         });
     }
 
-    fn finish_commit(&mut self, (batch, result): (Batch, Result<(), StoreError>)) {
-        self.engine.set_time(self.clock.now());
-        let was_committing = self.is_committing.swap(result.is_ok(), Ordering::Relaxed);
+    fn finish_commit(&mut self, batch: Batch, result: Result<(), StoreError>) {
+        self.engine.set_time(self.scheduler.now());
+        let was_committing = self.scheduler.engine().is_committing.swap(result.is_ok(), Ordering::Relaxed);
         match result {
             Ok(()) => {
                 if !was_committing {
                     tracing::info!("the database takes writes again, and scheduling resumes");
                 }
                 self.engine.batch_committed();
-                self.waiters.wake(|run| batch.ends(run));
+                self.scheduler.engine().waiters.wake(|run| batch.ends(run));
+                self.scheduler.cluster().batch_committed(&batch);
                 self.owed_now.drain(..).for_each(|acknowledge| acknowledge());
             }
             Err(error) => {
@@ -152,7 +149,7 @@ impl Driver {
                 // Dropping an acknowledgement tells its caller that the database is away.
                 self.owed_now.clear();
                 self.owed_next.clear();
-                self.engine.batch_failed();
+                self.engine.database_is_away();
                 self.spawn_commit(batch, Some(COMMIT_RETRY));
             }
         }

@@ -1,4 +1,4 @@
-//! How operations reach the engine.
+//! How the rest of this server reaches its engine.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,18 +10,19 @@ use tokio::sync::{mpsc, oneshot};
 use crate::engine::Engine;
 use crate::waiters::Waiters;
 
-/// Past this many waiting requests, senders wait too.
-const INBOX: usize = 4096;
 /// How long a request waits for its commit before it is told that the database is away.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Something to do to the engine. It gives back what to do once its effects are committed.
 pub(crate) type Request = Box<dyn FnOnce(&mut Engine) -> Option<Acknowledgement> + Send>;
 pub(crate) type Acknowledgement = Box<dyn FnOnce() + Send>;
+pub(crate) type Requests = mpsc::UnboundedReceiver<Request>;
 
+/// A request has its place in the engine's order as soon as the method returns, before anything is awaited.
 #[derive(Clone)]
 pub(crate) struct EngineHandle {
-    inbox: mpsc::Sender<Request>,
+    /// It is emptied whether or not the database is there.
+    inbox: mpsc::UnboundedSender<Request>,
     /// Set by the driver: whether its last commit succeeded.
     pub is_committing: Arc<AtomicBool>,
     /// Woken by the driver, after each commit.
@@ -29,72 +30,40 @@ pub(crate) struct EngineHandle {
 }
 
 impl EngineHandle {
-    pub fn new() -> (Self, mpsc::Receiver<Request>) {
-        let (inbox, requests) = mpsc::channel(INBOX);
+    pub fn new() -> (Self, Requests) {
+        let (inbox, requests) = mpsc::unbounded_channel();
         (Self { inbox, is_committing: Arc::new(AtomicBool::new(true)), waiters: Arc::default() }, requests)
     }
 
     /// Resolves when `act` has run and all that it changed is stored.
-    pub async fn ask<T: Send + 'static>(
-        &self,
-        act: impl FnOnce(&mut Engine) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
-        self.tell(act).await.await
-    }
-
-    /// Resolves when `act` has its place in the engine's order, with the rest of what `ask` does.
-    pub async fn tell<T: Send + 'static, F: FnOnce(&mut Engine) -> T + Send + 'static>(
+    pub fn ask<T: Send + 'static, F: FnOnce(&mut Engine) -> T + Send + 'static>(
         &self,
         act: F,
     ) -> impl Future<Output = Result<T, Refusal>> + use<T, F> {
-        self.submit(act, |_| ()).await
+        let (reply, replied) = oneshot::channel();
+        _ = self.inbox.send(Box::new(move |engine| {
+            let result = act(engine);
+            Some(Box::new(move || _ = reply.send(result)))
+        }));
+        outcome(replied)
     }
 
-    /// As `ask`. `on_stored` runs between the commit and any send that waits for it.
-    pub async fn ask_then<T: Send + 'static>(
+    /// Resolves when `act` has run.
+    pub async fn look<T: Send + 'static>(
         &self,
         act: impl FnOnce(&mut Engine) -> T + Send + 'static,
-        on_stored: impl FnOnce(&T) + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.submit(act, on_stored).await.await
+        let (reply, replied) = oneshot::channel();
+        self.mention(move |engine| _ = reply.send(act(engine)));
+        outcome(replied).await
     }
 
-    /// For what needs no commit of its own, and no answer.
-    pub async fn mention(&self, act: impl FnOnce(&mut Engine) + Send + 'static) {
-        let request: Request = Box::new(|engine| {
+    /// For what needs no answer.
+    pub fn mention(&self, act: impl FnOnce(&mut Engine) + Send + 'static) {
+        _ = self.inbox.send(Box::new(|engine| {
             act(engine);
             None
-        });
-        _ = self.inbox.send(request).await;
-    }
-
-    async fn submit<T, F, G>(
-        &self,
-        act: F,
-        on_stored: G,
-    ) -> impl Future<Output = Result<T, Refusal>> + use<T, F, G>
-    where
-        T: Send + 'static,
-        F: FnOnce(&mut Engine) -> T + Send + 'static,
-        G: FnOnce(&T) + Send + 'static,
-    {
-        let (reply, replied) = oneshot::channel();
-        let request: Request = Box::new(move |engine| {
-            let result = act(engine);
-            Some(Box::new(move || {
-                on_stored(&result);
-                _ = reply.send(result);
-            }))
-        });
-        // If the engine has ended, the request is dropped, and with it `reply`.
-        _ = self.inbox.send(request).await;
-        async {
-            tokio::time::timeout(PATIENCE, replied)
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .ok_or(Refusal::Unavailable)
-        }
+        }));
     }
 
     pub fn is_working(&self) -> bool {
@@ -104,4 +73,9 @@ impl EngineHandle {
     pub async fn ended(&self) {
         self.inbox.closed().await;
     }
+}
+
+/// If the engine ends or its commit fails, the request is dropped, and with it the other half.
+async fn outcome<T>(replied: oneshot::Receiver<T>) -> Result<T, Refusal> {
+    tokio::time::timeout(PATIENCE, replied).await.ok().and_then(Result::ok).ok_or(Refusal::Unavailable)
 }

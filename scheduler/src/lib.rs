@@ -5,6 +5,7 @@
 
 mod alarms;
 mod clock;
+mod cluster;
 mod decide;
 mod driver;
 mod engine;
@@ -16,6 +17,7 @@ mod link;
 mod meters;
 mod network;
 mod operations;
+mod partition;
 mod pruner;
 mod record;
 mod rescue;
@@ -29,6 +31,7 @@ mod xxl;
 
 pub use alarms::AlarmSettings;
 use clock::Clock;
+pub use cluster::{Identity, MAX_PEER_FRAME, PEER_HEADER, PEER_PATH, PeerPass};
 pub use engine::Report;
 pub use lifecycle::{Service, Settings, StartError};
 pub use link::{LinkInput, LinkOutput};
@@ -37,4 +40,6 @@ pub use onbeat_outbound::Loopback;
 pub use operations::{Caller, ExecutorPass, Hello, Scheduler, SignIn};
 pub use pruner::Retention;
 pub use rescue::reset_password;
-pub use store::{OpenError, SignInStore, StoreError};
+pub use store::backup::{BackupError, back_up, restore};
+pub use store::copy::{CopyError, Progress, copy};
+pub use store::{Database, DatabaseUrl, OpenError, SignInStore, StoreError};

@@ -1,29 +1,32 @@
 //! Starting and stopping the scheduler's background work.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use onbeat_model::{Group, GroupId};
 use onbeat_outbound::{Caller, Loopback};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::driver::Driver;
+use crate::cluster::{Cluster, LEASE, Tether, tenure};
 use crate::engine::Engine;
 use crate::handle::EngineHandle;
 use crate::link::local;
-use crate::network::Network;
 use crate::record::{AccountRecord, GroupRecord};
 use crate::store::{self, OpenError, Store, StoreError, accounts, groups};
 use crate::xxl::Client;
-use crate::{AlarmSettings, Clock, Retention, Scheduler, alarms, pruner, secret};
+use crate::{AlarmSettings, Clock, Database, Identity, Retention, Scheduler, alarms, pruner, secret};
 
+/// Long enough for the lease of this server's previous process to run out. After that it starts without being ready.
+const JOINING: Duration = LEASE.saturating_mul(2);
 /// Longer than a run request may take, so that only a database that is away cuts a shutdown short.
 const SHUTDOWN: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    pub data_dir: PathBuf,
+    pub database: Database,
+    pub identity: Identity,
     /// Used only when the database has no account yet. One is generated if this is absent.
     pub admin_password: Option<String>,
     pub api_token: Option<String>,
@@ -40,7 +43,7 @@ pub enum StartError {
     #[error(transparent)]
     Open(#[from] OpenError),
     #[error("The database cannot be used ({0}).")]
-    Store(#[from] StoreError),
+    Store(String),
     #[error("The HTTP client cannot be set up ({0}); check that the system's CA certificates are installed.")]
     Client(String),
     #[error("The first password cannot be hashed ({0}).")]
@@ -52,10 +55,9 @@ pub struct Service {
     pub scheduler: Scheduler,
     /// The password of `admin`, if this start generated it. It cannot be had again.
     pub first_password: Option<String>,
-    store: Store,
     shutdown: CancellationToken,
     drain: CancellationToken,
-    driver: AbortOnDropHandle<()>,
+    tenure: AbortOnDropHandle<()>,
     local: AbortOnDropHandle<()>,
     pruner: AbortOnDropHandle<()>,
     notifier: AbortOnDropHandle<()>,
@@ -63,35 +65,33 @@ pub struct Service {
 
 impl Service {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
-        let clock = Clock::system();
         let client = Client::new().map_err(|error| StartError::Client(error.to_string()))?;
         let caller =
             Caller::new(settings.loopback.clone()).map_err(|error| StartError::Client(error.to_string()))?;
-        let store = Store::open(&settings.data_dir).await?;
+        let store = Store::open(&settings.database).await?;
         create_built_in_group(&store).await?;
-        let snapshot = store.snapshot().await?;
+
+        let tether = matches!(settings.database, Database::Url(_)).then(|| Arc::new(Tether::new()));
+        let clock = tether.clone().map_or_else(Clock::system, |tether| Clock::new(move || tether.now()));
+        let (handle, requests) = EngineHandle::new();
+        let cluster = Cluster::new(settings.identity.clone(), tether);
+        let scheduler = Scheduler::new(&settings, store.clone(), handle, cluster, client, clock);
+        let (shutdown, drain) = (CancellationToken::new(), CancellationToken::new());
+        let tenure = tenure::join(&scheduler, rand::random()).await?;
+        let tenure = own(tenure::run(scheduler.clone(), tenure, requests, shutdown.clone()));
+        let patience = if scheduler.is_clustered() { JOINING } else { Duration::MAX };
+        timeout(patience, scheduler.cluster().joined()).await.unwrap_or(Ok(())).map_err(StartError::Store)?;
         // The last step that can fail, so that a generated password is never stored unseen.
         let first_password = create_first_account(&store, settings.admin_password.clone()).await?;
 
-        let engine = Engine::recover(snapshot, clock.now(), rand::random());
-        let (handle, requests) = EngineHandle::new();
-        let (shutdown, drain) = (CancellationToken::new(), CancellationToken::new());
-        let network = Network::new(client, store.clone());
-        let driver = Driver::new(engine, &handle, store.clone(), network.clone(), clock.clone());
-        let scheduler = Scheduler::new(&settings, store.clone(), handle, network, clock.clone());
         Ok(Self {
-            driver: AbortOnDropHandle::new(tokio::spawn(driver.run(requests, shutdown.clone()))),
-            pruner: AbortOnDropHandle::new(tokio::spawn(pruner::run(
-                store.clone(),
-                clock.clone(),
-                settings.retention,
-            ))),
-            local: AbortOnDropHandle::new(tokio::spawn(local::run(scheduler.clone(), caller, drain.clone()))),
-            notifier: AbortOnDropHandle::new(tokio::spawn(alarms::run(scheduler.clone(), drain.clone()))),
+            tenure,
+            pruner: own(pruner::run(scheduler.clone(), settings.retention)),
+            local: own(local::run(scheduler.clone(), caller, drain.clone())),
+            notifier: own(alarms::run(scheduler.clone(), drain.clone())),
             scheduler,
             drain,
             first_password,
-            store,
             shutdown,
         })
     }
@@ -101,28 +101,51 @@ impl Service {
         self.scheduler.engine().ended().await;
     }
 
-    /// Nothing more is sent, but results are still taken. Whoever waits for a run gets it as it stands.
+    /// Hands the partitions to the other servers. If there are none, nothing more is sent, but results are still
+    /// taken. Whoever waits for a run gets it as it stands.
     pub async fn stop_sending(&self) {
-        self.scheduler.engine().waiters.dismiss();
-        self.scheduler.engine().mention(Engine::begin_shutdown).await;
+        let cluster = self.scheduler.cluster();
+        if cluster.is_shared() {
+            _ = timeout(LEASE, cluster.leave()).await;
+        }
+        cluster.leaving.cancel();
+        self.scheduler.engine().mention(Engine::begin_shutdown);
+        self.drain.cancel();
     }
 
+    /// Has the executors whose links end here dial another server, if there is one.
+    pub async fn send_executors_away(&self) {
+        if self.scheduler.cluster().has_company() {
+            self.scheduler.links().send_away().await;
+        }
+    }
+
+    /// To follow `stop_sending`.
     pub async fn stop(self) {
-        self.stop_sending().await;
         drop(self.pruner);
-        self.drain.cancel();
-        _ = tokio::time::timeout(SHUTDOWN, async { tokio::join!(self.local, self.notifier) }).await;
+        _ = timeout(SHUTDOWN, async { tokio::join!(self.local, self.notifier) }).await;
         self.shutdown.cancel();
-        if tokio::time::timeout(SHUTDOWN, self.driver).await.is_err() {
-            tracing::warn!("the last changes could not be stored; the next start will settle them");
-        } else if let Err(error) = self.store.close().await {
+        if timeout(SHUTDOWN, self.tenure).await.is_err() {
+            tracing::warn!("the last changes could not be stored; whoever takes over will settle them");
+        } else if let Err(error) = self.scheduler.store().close().await {
             tracing::warn!(%error, "the database did not close cleanly");
         }
     }
 }
 
+fn own(task: impl Future<Output = ()> + Send + 'static) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(task))
+}
+
+impl From<StoreError> for StartError {
+    fn from(error: StoreError) -> Self {
+        Self::Store(OpenError::cause_of(error))
+    }
+}
+
 async fn create_built_in_group(store: &Store) -> store::Result<()> {
-    if groups::by_name(store.readers(), Group::LOCAL).await?.is_some() {
+    let db = store.write_in_turn().await?;
+    if groups::by_name(&db, Group::LOCAL).await?.is_some() {
         return Ok(());
     }
     let mut group = GroupRecord {
@@ -137,7 +160,6 @@ async fn create_built_in_group(store: &Store) -> store::Result<()> {
         max_concurrent: None,
         revision: 1,
     };
-    let db = store.write().await?;
     groups::insert(&db, &mut group).await?;
     store::commit(db).await
 }
@@ -147,9 +169,12 @@ async fn create_first_account(store: &Store, given: Option<String>) -> Result<Op
         return Ok(None);
     }
     let password = given.clone().unwrap_or_else(|| secret::generate(secret::PASSWORD_LENGTH));
-    // Nothing else runs yet, so the hash blocks nobody.
+    // There is no job yet that the hash could hold up.
     let hash = secret::hash_password(&password).map_err(|error| StartError::Password(error.to_string()))?;
-    let db = store.write().await?;
+    let db = store.write_in_turn().await?;
+    if !accounts::all(&db).await?.is_empty() {
+        return Ok(None);
+    }
     accounts::insert(&db, &mut AccountRecord::administrator("admin", hash)).await?;
     store::commit(db).await?;
     Ok(given.is_none().then_some(password))

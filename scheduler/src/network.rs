@@ -6,6 +6,7 @@ use std::time::Duration;
 use onbeat_model::GroupId;
 use tokio::sync::Semaphore;
 
+use crate::cluster::Lease;
 use crate::engine::{Answer, Ask, Call};
 use crate::link::Links;
 use crate::record::{LogKey, Target};
@@ -30,13 +31,14 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub fn new(xxl: Client, store: Store) -> Self {
+    pub fn new(xxl: Client, links: Links, store: Store) -> Self {
         let (copying, copies_waiting) =
             (Arc::new(Semaphore::new(COPYING)), Arc::new(Semaphore::new(COPIES_WAITING)));
-        Self { xxl, links: Links::default(), store, copying, copies_waiting }
+        Self { xxl, links, store, copying, copies_waiting }
     }
 
-    pub async fn perform(&self, call: &Call) -> Answer {
+    /// Nothing leaves while the lease has lapsed, since another server may have taken over.
+    pub async fn perform(&self, call: &Call, lease: &Lease) -> Answer {
         match &call.ask {
             Ask::CopyLog(log) => {
                 if let Err(error) = self.copy_log(call.group, &call.target, *log).await {
@@ -44,8 +46,11 @@ impl Network {
                 }
                 Answer::Done
             }
-            _ if call.target.address.is_link() => self.links.perform(call).await,
-            _ => self.xxl.perform(call).await,
+            _ if call.target.address.is_link() => self.links.perform(call, lease).await,
+            _ => {
+                lease.held().await;
+                self.xxl.perform(call).await
+            }
         }
     }
 

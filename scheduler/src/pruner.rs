@@ -6,14 +6,16 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use onbeat_model::{JobId, RunId, RunState, Span, Time};
 
-use crate::Clock;
+use crate::Scheduler;
 use crate::store::history::{self, Candidate};
-use crate::store::{self, Store, alarms, rollups, silences};
+use crate::store::{self, Store, alarms, edits, rollups, silences};
 
 const BATCH: u64 = 500;
 /// A little longer than the dashboard looks back.
 const TIMINGS_KEPT: TimeDelta = TimeDelta::days(92);
 const ALARMS_KEPT: TimeDelta = TimeDelta::days(30);
+/// A server that is further behind than this has long lost its lease, and reads everything anew.
+const EDITS_KEPT: TimeDelta = TimeDelta::days(1);
 /// A sweep reads past the old runs that are being kept for longer, so it is not repeated needlessly.
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
@@ -51,15 +53,18 @@ impl Cutoff {
     }
 }
 
-pub(crate) async fn run(store: Store, clock: Clock, retention: Retention) {
+pub(crate) async fn run(scheduler: Scheduler, retention: Retention) {
     let mut swept_at: Option<tokio::time::Instant> = None;
     loop {
         tokio::time::sleep(SHORTEST_PAUSE).await;
+        if !scheduler.cluster().has_the_chores() {
+            continue;
+        }
         let is_default_due = swept_at.is_none_or(|at| at.elapsed() >= pause_for(retention.runs));
         if is_default_due {
             swept_at = Some(tokio::time::Instant::now());
         }
-        if let Err(error) = sweep(&store, clock.now(), retention, is_default_due).await {
+        if let Err(error) = sweep(scheduler.store(), scheduler.now(), retention, is_default_due).await {
             tracing::warn!(%error, "old runs could not be removed this time");
         }
     }
@@ -85,6 +90,7 @@ pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough:
         remove(store, None, Cutoff::new(now, runs, failures), &own).await?;
         let db = store.write().await?;
         rollups::delete_timings(&db, now - TIMINGS_KEPT).await?;
+        edits::delete_before(&db, now - EDITS_KEPT).await?;
         silences::delete_ended(&db, now - ALARMS_KEPT).await?;
         store::commit(db).await?;
         let mut has_alarms = true;

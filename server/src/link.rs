@@ -9,7 +9,9 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use onbeat_model::Refusal;
-use onbeat_protocol::link::{FULL_FRAME, FromExecutor, FromServer, MAX_FRAME, PING_INTERVAL, SILENCE};
+use onbeat_protocol::link::{
+    CLUSTER_PING_INTERVAL, FULL_FRAME, FromExecutor, FromServer, MAX_FRAME, PING_INTERVAL, SILENCE,
+};
 use onbeat_scheduler::{ExecutorPass, LinkInput, LinkOutput, Scheduler};
 use tokio::time::timeout;
 
@@ -29,8 +31,11 @@ pub async fn upgrade(
     if token.is_empty() && headers.contains_key(header::ORIGIN) {
         return (StatusCode::UNAUTHORIZED, "A browser cannot be an executor.").into_response();
     }
+    if let Some(cause) = scheduler.why_not_ready() {
+        return (StatusCode::SERVICE_UNAVAILABLE, cause).into_response();
+    }
     match scheduler.accept_executor(&token, from.ip()).await {
-        Ok(pass) if scheduler.is_ready() => {
+        Ok(pass) => {
             let socket = socket.max_message_size(MAX_FRAME).read_buffer_size(READ_BUFFER);
             socket.on_upgrade(|socket| serve(scheduler, pass, socket))
         }
@@ -56,7 +61,7 @@ async fn serve(scheduler: Scheduler, pass: ExecutorPass, socket: WebSocket) {
     match opened {
         Ok((input, output)) => tokio::select! {
             () = read(&mut stream, input) => {}
-            () = write(&mut sink, output) => {}
+            () = write(&mut sink, output, scheduler.is_clustered()) => {}
         },
         Err(reason) => _ = send(&mut sink, FromServer::Rejected { reason }, || None).await,
     }
@@ -71,8 +76,9 @@ async fn read(stream: &mut SplitStream<WebSocket>, input: LinkInput) {
     }
 }
 
-async fn write(sink: &mut SplitSink<WebSocket, Message>, mut output: LinkOutput) {
-    while let Some(first) = timeout(PING_INTERVAL, output.next()).await.unwrap_or(Some(FromServer::Ping)) {
+async fn write(sink: &mut SplitSink<WebSocket, Message>, mut output: LinkOutput, is_clustered: bool) {
+    let interval = if is_clustered { CLUSTER_PING_INTERVAL } else { PING_INTERVAL };
+    while let Some(first) = timeout(interval, output.next()).await.unwrap_or(Some(FromServer::Ping)) {
         if send(sink, first, || output.next_ready()).await.is_none() {
             return;
         }

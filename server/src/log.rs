@@ -18,10 +18,11 @@ pub enum LogFormat {
 impl LogFormat {
     pub fn start_logging(self) -> anyhow::Result<()> {
         let given = std::env::var("ONBEAT_LOG").ok().filter(|filter| !filter.trim().is_empty());
-        let filter = EnvFilter::try_new(given.as_deref().unwrap_or("warn,onbeat=info,rrule=error").trim())
-            .map_err(|error| {
-                anyhow::anyhow!("ONBEAT_LOG must be a filter such as warn,onbeat=debug ({error}).")
-            })?;
+        let filter =
+            EnvFilter::try_new(given.as_deref().unwrap_or("warn,onbeat=info,rrule=error,sqlx=error").trim())
+                .map_err(|error| {
+                    anyhow::anyhow!("ONBEAT_LOG must be a filter such as warn,onbeat=debug ({error}).")
+                })?;
         let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
         match self {
             Self::Text => log.with_ansi(io::stderr().is_terminal()).init(),

@@ -7,15 +7,16 @@ mod executors;
 mod link;
 mod log;
 mod metrics;
+mod peers;
 mod proxies;
 mod rest;
 mod router;
 mod serve;
 mod settings;
+mod upkeep;
 
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::{CommandFactory, Parser};
 
 /// A distributed job scheduler.
@@ -24,13 +25,8 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Starts a server: the scheduler, its console, REST and the endpoints for executors.
     Serve(Box<settings::ServeSettings>),
-    /// Gives a user a new password and prints it. Run it where the server's data is; the server may be running.
-    ResetPassword {
-        #[arg(default_value = "admin")]
-        user: String,
-        #[command(flatten)]
-        folder: settings::DataFolder,
-    },
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
     #[command(flatten)]
     Client(Box<cli::Command>),
 }
@@ -39,7 +35,7 @@ enum Command {
 async fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Serve(settings) => serve::serve(*settings).await,
-        Command::ResetPassword { user, folder } => reset_password(&user, &folder).await,
+        Command::Upkeep(command) => command.run().await,
         Command::Client(command) => return command.run(Command::command).await,
     };
     match outcome {
@@ -49,13 +45,4 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-async fn reset_password(user: &str, folder: &settings::DataFolder) -> anyhow::Result<()> {
-    let password = onbeat_scheduler::reset_password(&folder.path()?, user).await?;
-    println!(
-        "Sign in as {user} with the password {}",
-        password.with_context(|| format!("There is no user named {user:?}."))?
-    );
-    Ok(())
 }

@@ -8,7 +8,7 @@ use onbeat_scheduler::Scheduler;
 use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use crate::{console, executors, link, metrics, rest};
+use crate::{console, executors, link, metrics, peers, rest};
 
 /// `base` is empty, or a path prefix without a final slash.
 pub fn router(scheduler: Scheduler, base: &str) -> Router {
@@ -20,6 +20,7 @@ pub fn router(scheduler: Scheduler, base: &str) -> Router {
         .route("/metrics", get(metrics::scrape))
         .route(onbeat_protocol::link::PATH, get(link::upgrade))
         .route("/xxl-job-admin/api/link", get(link::upgrade))
+        .route(onbeat_scheduler::PEER_PATH, get(peers::upgrade))
         .nest("/api", executors::router())
         .nest("/xxl-job-admin/api", executors::router())
         .with_state(scheduler.clone());
@@ -34,10 +35,10 @@ pub fn router(scheduler: Scheduler, base: &str) -> Router {
     Router::new().fallback_service(routes.map_request(collapse_slashes)).layer(CatchPanicLayer::new())
 }
 
-async fn ready(State(scheduler): State<Scheduler>) -> (StatusCode, &'static str) {
-    match scheduler.is_ready() {
-        true => (StatusCode::OK, "ok\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "the database does not take writes\n"),
+async fn ready(State(scheduler): State<Scheduler>) -> (StatusCode, String) {
+    match scheduler.why_not_ready() {
+        None => (StatusCode::OK, "ok\n".to_owned()),
+        Some(cause) => (StatusCode::SERVICE_UNAVAILABLE, format!("{cause}\n")),
     }
 }
 

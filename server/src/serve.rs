@@ -33,7 +33,7 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     // The port comes first: a start that fails on it must not have used up the first password.
     let listener = listen(settings.listen.trim()).await?;
     let url = own_url(listener.local_addr()?, &base);
-    let service = Service::start(settings.for_scheduler(&url)?).await?;
+    let service = Service::start(settings.for_scheduler(&url, listener.local_addr()?)?).await?;
     // A closed standard output is no reason not to serve.
     _ = announce(&url, service.first_password.as_deref(), settings.log_format);
 
@@ -53,7 +53,7 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     // In this order, or runs would be sent whose results find the port closed.
     service.stop_sending().await;
     draining.cancel();
-    _ = tokio::time::timeout(DRAIN, http).await;
+    _ = tokio::join!(tokio::time::timeout(DRAIN, http), service.send_executors_away());
     service.stop().await;
     Ok(())
 }

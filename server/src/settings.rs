@@ -1,10 +1,13 @@
 //! What `onbeat serve` can be told, each as a flag or an environment variable.
 
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use onbeat_model::{Flaw, Language, Span, SpanDraft};
-use onbeat_scheduler::{AlarmSettings, Loopback, MailServer, Retention, Settings};
+use onbeat_scheduler::{
+    AlarmSettings, Database, DatabaseUrl, Identity, Loopback, MailServer, Retention, Settings,
+};
 use url::Url;
 
 use crate::proxies::TrustedProxies;
@@ -28,6 +31,30 @@ impl DataFolder {
 }
 
 #[derive(clap::Args)]
+pub struct Data {
+    #[command(flatten)]
+    folder: DataFolder,
+
+    /// A postgres:// or mysql:// URL. Servers that share one form a cluster [default: SQLite, in the data folder]
+    #[arg(long, env = "ONBEAT_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    database_url: Option<String>,
+}
+
+impl Data {
+    pub fn database(&self) -> anyhow::Result<Database> {
+        match given(&self.database_url) {
+            Some(url) => database_url(&url, "ONBEAT_DATABASE_URL").map(Database::Url),
+            None => self.folder.path().map(Database::Folder),
+        }
+    }
+}
+
+/// Not left to clap, which would repeat the value, password and all.
+pub fn database_url(text: &str, setting: &str) -> anyhow::Result<DatabaseUrl> {
+    text.parse().map_err(|flaw| anyhow::anyhow!("{setting} {flaw}"))
+}
+
+#[derive(clap::Args)]
 pub struct ServeSettings {
     /// The one address for the console, REST and executors
     #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
@@ -46,11 +73,11 @@ pub struct ServeSettings {
     trusted_proxies: Option<String>,
 
     #[command(flatten)]
-    folder: DataFolder,
+    data: Data,
 
-    /// Reserved for PostgreSQL and MySQL; this release refuses to start if it is set
-    #[arg(long, env = "ONBEAT_DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    database_url: Option<String>,
+    /// Where the other servers of a cluster reach this one [default: the address listened on]
+    #[arg(long, env = "ONBEAT_ADVERTISE_URL", value_name = "URL")]
+    advertise_url: Option<String>,
 
     /// The first password of the user "admin" [default: generated, and printed once]
     #[arg(long, env = "ONBEAT_ADMIN_PASSWORD", value_name = "PASSWORD", hide_env_values = true)]
@@ -119,16 +146,13 @@ impl ServeSettings {
     }
 
     /// `own_url` is where the server listens, with its path prefix.
-    pub fn for_scheduler(&self, own_url: &str) -> anyhow::Result<Settings> {
-        if given(&self.database_url).is_some() {
-            bail!(
-                "This release stores its data in SQLite only; unset ONBEAT_DATABASE_URL and choose a folder with --data-dir."
-            );
-        }
+    pub fn for_scheduler(&self, own_url: &str, listening: SocketAddr) -> anyhow::Result<Settings> {
+        let database = self.data.database()?;
         let runs =
             span(&self.retention, "ONBEAT_RETENTION", Span::seconds(1))?.unwrap_or(Retention::default().runs);
         let settings = Settings {
-            data_dir: self.folder.path()?,
+            identity: self.identity(listening, &database)?,
+            database,
             admin_password: given(&self.admin_password),
             api_token: given(&self.api_token),
             executor_token: given(&self.executor_token),
@@ -151,6 +175,23 @@ impl ServeSettings {
         Ok(settings)
     }
 
+    fn identity(&self, mut listening: SocketAddr, database: &Database) -> anyhow::Result<Identity> {
+        if let Database::Url(url) = database
+            && listening.ip().is_unspecified()
+        {
+            listening.set_ip(address_towards(url.host(), listening.ip()).unwrap_or(listening.ip()));
+        }
+        let url = given(&self.advertise_url).unwrap_or_else(|| listening.to_string());
+        let url = if url.contains("://") { url } else { format!("http://{url}") };
+        let url = web_url(&url).context(
+            "ONBEAT_ADVERTISE_URL must be this server's own address, such as http://10.0.0.5:8080.",
+        )?;
+        Ok(Identity {
+            name: gethostname::gethostname().to_string_lossy().into_owned(),
+            url: url[..url::Position::AfterPath].trim_end_matches('/').to_owned(),
+        })
+    }
+
     fn alarms(&self, own_url: &str) -> anyhow::Result<AlarmSettings> {
         let mail = match (given(&self.smtp_url), given(&self.mail_from)) {
             (Some(url), Some(from)) => Some(MailServer::new(&url, &from)?),
@@ -160,16 +201,9 @@ impl ServeSettings {
             (None, _) => None,
         };
         let language = given(&self.mail_language).map_or(Ok(Language::English), |name| name.parse());
-        let url = Url::parse(&given(&self.public_url).unwrap_or_else(|| own_url.to_owned())).ok();
-        let url = url
-            .filter(|url| {
-                matches!(url.scheme(), "http" | "https")
-                    && url.username().is_empty()
-                    && url.password().is_none()
-            })
-            .context(
-                "ONBEAT_PUBLIC_URL must be the console's whole address, such as https://jobs.example.com.",
-            )?;
+        let url = web_url(&given(&self.public_url).unwrap_or_else(|| own_url.to_owned())).context(
+            "ONBEAT_PUBLIC_URL must be the console's whole address, such as https://jobs.example.com.",
+        )?;
         // The prefix is known already, so it need not be given twice.
         let path = Some(url.path().trim_end_matches('/').to_owned()).filter(|path| !path.is_empty());
         Ok(AlarmSettings {
@@ -178,6 +212,19 @@ impl ServeSettings {
             public_url: url.origin().ascii_serialization() + &path.map_or_else(|| self.base_path(), Ok)?,
         })
     }
+}
+
+fn web_url(text: &str) -> Option<Url> {
+    let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none();
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
+}
+
+/// That of the interface which leads to the database, as the other servers are most likely on its network too.
+/// Connecting a UDP socket sends nothing.
+fn address_towards(host: (&str, u16), unspecified: IpAddr) -> std::io::Result<IpAddr> {
+    let socket = UdpSocket::bind((unspecified, 0))?;
+    socket.connect(host)?;
+    Ok(socket.local_addr()?.ip().to_canonical())
 }
 
 /// A blank value counts as none, since that is what an unfilled template leaves behind.

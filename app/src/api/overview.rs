@@ -1,7 +1,7 @@
 use chrono_tz::Tz;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use onbeat_model::{AuditEvent, HourLoad, JobGraph, JobId, Overview, Period, Statistics};
+use onbeat_model::{AuditEvent, Cluster, HourLoad, JobGraph, JobId, Overview, Period, Statistics};
 
 use super::Fault;
 #[cfg(feature = "ssr")]
@@ -47,4 +47,10 @@ pub async fn job_changes(id: JobId) -> Result<Vec<AuditEvent>, Fault> {
     events.sort_by_key(|event| std::cmp::Reverse(event.id));
     events.truncate(SHOWN as usize);
     Ok(events)
+}
+
+#[server(prefix = "/console", endpoint = "get_cluster")]
+pub async fn get_cluster() -> Result<Cluster, Fault> {
+    let (scheduler, caller) = signed_in()?;
+    answer(scheduler.get_cluster(&caller).await)
 }

@@ -29,7 +29,9 @@ pub fn Frame(has_wasm: bool) -> impl IntoView {
                 {link("/calendars", text!(nav.calendars))}
                 {link("/cron", text!(nav.cron))}
                 {link("/audit", text!(nav.audit))}
-                <Show when=move || me.is_admin()>{link("/users", text!(nav.users))}</Show>
+                <Show when=move || me.is_admin()>
+                    {link("/users", text!(nav.users))} {link("/cluster", text!(nav.cluster))}
+                </Show>
             </nav>
             <Account />
         </header>

@@ -79,7 +79,11 @@ impl Desk {
                 }
                 self.stored.notify_one();
             }
-            FromServer::Welcome | FromServer::Rejected { .. } | FromServer::Ping | FromServer::Unknown => {
+            FromServer::Welcome
+            | FromServer::Pace { .. }
+            | FromServer::Rejected { .. }
+            | FromServer::Ping
+            | FromServer::Unknown => {
                 return;
             }
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use onbeat_protocol::link::{Hello, MAX_FRAME, PATH, SILENCE};
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
@@ -24,6 +24,11 @@ const GREETING_LIMIT: Duration = Duration::from_secs(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// Short, because a server gives up on an absent executor's attempts after 15 seconds.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// A link that lasted this long was no failed dial.
+const STEADY: Duration = Duration::from_secs(1);
+/// After losing a server of a cluster. One that is frozen still takes connections, so a load balancer may lead back to it.
+const HASTY_DIALS: u32 = 6;
+const HASTY_UPGRADE: Duration = Duration::from_millis(500);
 const REASON_CHARS: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
@@ -80,21 +85,27 @@ impl Dialer {
     /// Returns after `close`. A session is dropped before the next is dialled, with all that it had not read.
     pub async fn stay_linked(&self, hello: &Hello, desk: &Arc<Desk>, close: &CancellationToken) {
         let mut warned: Vec<Option<Problem>> = self.urls.iter().map(|_| None).collect();
-        let mut pause = FIRST_PAUSE;
+        let (mut pause, mut hasty_dials) = (FIRST_PAUSE, 0);
         loop {
             for (url, warned) in self.urls.iter().zip(&mut warned) {
                 let hello = Hello { draining: desk.ledger.lock().is_draining(), ..hello.clone() };
-                let Some(dialled) = close.run_until_cancelled(self.dial(url, hello)).await else { return };
+                let is_hasty = hasty_dials > 0;
+                hasty_dials -= u32::from(is_hasty);
+                let Some(dialled) = close.run_until_cancelled(self.dial(url, hello, is_hasty)).await else {
+                    return;
+                };
                 let problem = match dialled {
-                    Ok(session) => {
+                    Ok(mut session) => {
                         tracing::info!("the executor is linked to {url}");
                         let since = Instant::now();
                         let Err(problem) = session.converse(desk, close).await else { return };
                         // A server that welcomes and at once closes, again and again, is one lasting problem.
                         if since.elapsed() > SILENCE {
-                            (*warned, pause) = (None, FIRST_PAUSE);
-                        } else if !matches!(warned, Some(Problem::Broken(_))) {
-                            pause = FIRST_PAUSE;
+                            *warned = None;
+                        }
+                        if since.elapsed() > STEADY || !matches!(warned, Some(Problem::Broken(_))) {
+                            (pause, hasty_dials) =
+                                (FIRST_PAUSE, if session.is_paced() { HASTY_DIALS } else { 0 });
                         }
                         problem
                     }
@@ -108,14 +119,17 @@ impl Dialer {
             let jittered =
                 rand::random_range((pause / 2).max(FIRST_PAUSE)..=(pause * 3 / 2).min(LONGEST_PAUSE));
             close.run_until_cancelled(sleep(jittered)).await;
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            if hasty_dials == 0 {
+                pause = (pause * 2).min(LONGEST_PAUSE);
+            }
         }
     }
 
-    async fn dial(&self, url: &Url, hello: Hello) -> Result<Session, Problem> {
-        let greeted =
-            timeout(GREETING_LIMIT, async { Session::greet(self.upgrade(url).await?, hello).await });
-        greeted.await.unwrap_or_else(|_| Err(Problem::Unreachable("timed out".into())))
+    async fn dial(&self, url: &Url, hello: Hello, is_hasty: bool) -> Result<Session, Problem> {
+        let (began, timed_out) = (Instant::now(), |_| Problem::Unreachable("timed out".into()));
+        let limit = if is_hasty { HASTY_UPGRADE } else { GREETING_LIMIT };
+        let socket = timeout(limit, self.upgrade(url)).await.map_err(timed_out)??;
+        timeout_at(began + GREETING_LIMIT, Session::greet(socket, hello)).await.map_err(timed_out)?
     }
 
     async fn upgrade(&self, url: &Url) -> Result<Socket, Problem> {

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
@@ -31,7 +32,8 @@ pub(super) struct Session {
 impl Session {
     pub async fn greet(socket: Socket, hello: Hello) -> Result<Self, Problem> {
         let (sink, stream) = socket.split();
-        let (mut reader, mut writer) = (Reader { stream, frame: Vec::new().into_iter() }, Writer(sink));
+        let (mut reader, mut writer) =
+            (Reader { stream, frame: Vec::new().into_iter(), silence: SILENCE }, Writer(sink));
         writer.send(&[FromExecutor::Hello(hello)]).await.map_err(Problem::Broken)?;
         loop {
             match FromServer::deserialize(reader.next().await.map_err(Problem::Broken)?) {
@@ -42,9 +44,14 @@ impl Session {
         }
     }
 
+    /// Whether the server has said that another could take its place.
+    pub fn is_paced(&self) -> bool {
+        self.reader.silence < SILENCE
+    }
+
     /// Returns `Ok` once it has closed the link, which it does after `close`.
-    pub async fn converse(self, desk: &Arc<Desk>, close: &CancellationToken) -> Result<(), Problem> {
-        let Self { mut reader, mut writer } = self;
+    pub async fn converse(&mut self, desk: &Arc<Desk>, close: &CancellationToken) -> Result<(), Problem> {
+        let Self { reader, writer } = self;
         desk.ledger.lock().relink();
         tokio::select! {
             biased;
@@ -64,6 +71,7 @@ struct Reader {
     stream: SplitStream<Socket>,
     /// Messages are read one by one, so that one from a later release spoils no other.
     frame: std::vec::IntoIter<Value>,
+    silence: Duration,
 }
 
 impl Reader {
@@ -71,6 +79,9 @@ impl Reader {
         loop {
             let message = self.next().await?;
             match (FromServer::deserialize(&message), message["attempt"].as_i64()) {
+                (Ok(FromServer::Pace { silence_ms }), _) => {
+                    self.silence = Duration::from_millis(silence_ms).min(SILENCE)
+                }
                 (Ok(message), _) => desk.receive(message),
                 (Err(error), Some(attempt)) if message["type"] == "run" => {
                     let reason =
@@ -93,11 +104,14 @@ impl Reader {
             if let Some(message) = self.frame.next() {
                 return Ok(message);
             }
-            let deadline = Instant::now() + SILENCE;
+            let deadline = Instant::now() + self.silence;
             // After a freeze a frame is ready at once, with orders that the server may have given up on.
             let frame =
                 timeout_at(deadline, self.stream.next()).await.ok().filter(|_| Instant::now() < deadline);
-            match frame.ok_or_else(|| format!("nothing came for {} s", SILENCE.as_secs()))?.transpose()? {
+            match frame
+                .ok_or_else(|| format!("nothing came for {} s", self.silence.as_secs()))?
+                .transpose()?
+            {
                 Some(Message::Text(text)) => self.frame = serde_json::from_str::<Vec<_>>(&text)?.into_iter(),
                 Some(Message::Close(Some(CloseFrame { reason, .. }))) if !reason.is_empty() => {
                     return Err(format!("the server closed it: {reason}").into());

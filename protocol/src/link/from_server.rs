@@ -13,6 +13,11 @@ pub enum FromServer {
         /// One sentence for the executor's owner.
         reason: String,
     },
+    /// Follows `welcome` where another server could take this one's place.
+    Pace {
+        /// The server will never be silent for this long, unless it has failed.
+        silence_ms: u64,
+    },
     /// Asks for an attempt to be started. It gets one of `accepted`, `declined` and `refused`.
     Run(Box<Order>),
     /// Asks for an attempt to be stopped. Its `result` follows once all of its work has ended.

@@ -25,6 +25,11 @@ pub const PING_INTERVAL: Duration = Duration::from_secs(3);
 /// A side that has received nothing for this long closes the link.
 pub const SILENCE: Duration = Duration::from_secs(10);
 
+/// The same two for what a server of a cluster sends, once it has said `pace`.
+pub const CLUSTER_PING_INTERVAL: Duration = Duration::from_millis(400);
+/// See [`CLUSTER_PING_INTERVAL`].
+pub const CLUSTER_SILENCE: Duration = Duration::from_secs(2);
+
 /// A sender adds no further message to a frame that has reached this many bytes.
 pub const FULL_FRAME: usize = 256 << 10;
 

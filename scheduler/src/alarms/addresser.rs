@@ -27,7 +27,7 @@ pub(crate) async fn empty_outbox(scheduler: &Scheduler) -> Result<(), Refusal> {
                 scheduler.pause_job(job, pause.revision).await?;
             }
         }
-        let (db, was_full) = (store.write().await?, entries.len() as u64 == BATCH);
+        let (db, was_full) = (store.write_in_turn().await?, entries.len() as u64 == BATCH);
         address(&db, &ids, scheduler.now()).await?;
         alarms::take_out(&db, entries).await?;
         store::commit(db).await?;

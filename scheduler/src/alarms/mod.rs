@@ -1,7 +1,7 @@
 //! The notifier: tells receivers of the alarms that the engine has stored.
 //!
 //! It works from the database alone and keeps nothing that matters in memory. So it never delays the engine, and a
-//! restart costs at most a repeat of the messages that were on their way.
+//! restart costs at most a repeat of the messages that were on their way. In a cluster, only the oldest server runs it.
 
 pub(crate) mod addresser;
 mod digest;
@@ -81,7 +81,7 @@ pub(crate) async fn run(scheduler: Scheduler, shutdown: CancellationToken) {
             Ok::<_, Refusal>(())
         };
         // The cause of a failure has been logged, and the next round tries again.
-        if scheduler.is_ready() {
+        if scheduler.cluster().has_the_chores() && scheduler.engine().is_working() {
             _ = round.await;
         }
     }

@@ -50,7 +50,7 @@ pub(crate) async fn pack(scheduler: &Scheduler, receiver: &ReceiverKey) -> store
     let Some((target, language)) = destination(&db, receiver, &record, scheduler.post().language).await?
     else {
         drop(db);
-        let db = store.write().await?;
+        let db = store.write_in_turn().await?;
         notices::forget(&db, receiver).await?;
         return store::commit(db).await.map(|()| None);
     };
@@ -69,7 +69,7 @@ pub(crate) async fn pack(scheduler: &Scheduler, receiver: &ReceiverKey) -> store
         digest::choose(pending.collect(), &silences::lasting_past(&db, earliest).await?, &record, now);
     drop(db);
     for held in digest.held.chunks(store::CHUNK) {
-        let db = store.write().await?;
+        let db = store.write_in_turn().await?;
         notices::save(&db, held).await?;
         store::commit(db).await?;
     }
@@ -115,6 +115,10 @@ pub(crate) fn target(channel: &ChannelSpec) -> Target {
 /// Gives the receiver back when it is free for the next message.
 pub(super) async fn deliver(scheduler: Scheduler, parcel: Parcel) -> ReceiverKey {
     let message = insist(|| message::compose(&scheduler, &parcel)).await;
+    // After a freeze, another server may have sent it already.
+    if !scheduler.cluster().has_the_chores() {
+        return parcel.receiver;
+    }
     let outcome = scheduler.post().courier.deliver(&parcel.target, &message, scheduler.now().into()).await;
     if let Err(failure) = &outcome {
         tracing::warn!(receiver = %parcel.receiver, cause = failure.detail, "an alarm was not delivered");
@@ -141,7 +145,7 @@ pub(crate) async fn record(
 ) -> store::Result<()> {
     let (store, now) = (scheduler.store(), scheduler.now());
     for news in parcel.news.chunks(store::CHUNK).filter(|_| outcome.is_ok()) {
-        let db = store.write().await?;
+        let db = store.write_in_turn().await?;
         notices::save(
             &db,
             &news.iter().map(|news| told(news, parcel.news.len() > 1, now)).collect::<Vec<_>>(),
@@ -151,7 +155,7 @@ pub(crate) async fn record(
         alarms::announce(&db, &news.iter().map(|news| news.alarm.id).collect::<Vec<_>>()).await?;
         store::commit(db).await?;
     }
-    let db = store.write().await?;
+    let db = store.write_in_turn().await?;
     let mut record = notices::receiver(&db, &parcel.receiver).await?;
     let mut pause = parcel.target.spacing();
     match outcome {

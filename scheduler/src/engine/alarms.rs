@@ -44,7 +44,7 @@ impl Alarms {
             before.ended.is_some_and(|(at, end)| end == AlarmEnd::Recovered && cx.now - at < CALM)
         });
         let alarm = AlarmRecord {
-            id: AlarmId(cx.journal.next_id(cx.now).0),
+            id: AlarmId(cx.journal.next_id(job.map_or(group.into(), Into::into), cx.now).0),
             group,
             job,
             trouble,

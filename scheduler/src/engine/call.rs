@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use onbeat_model::{AttemptId, GroupId, JobId};
+use serde::{Deserialize, Serialize};
 
 use super::Order;
 use crate::record::{LogKey, Target, Trace};
@@ -33,7 +34,7 @@ pub(crate) enum Ask {
     Inquire { job: JobId, attempt: AttemptId, log: Option<LogKey>, witness: Option<LogKey> },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Answer {
     /// With the dialect to try first next time.
     Delivery(Delivery, Dialect),
@@ -44,24 +45,26 @@ pub(crate) enum Answer {
     Done,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Delivery {
     Accepted,
     /// It will not run there, and the fault is the job's or the set-up's.
     Refused(String),
     /// It certainly did not arrive, or the executor is draining. Another may take it.
     NotTaken,
+    /// The same, but the executor is well: other servers have used up its room.
+    Full,
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Presence {
     Yes,
     No,
     Silent,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub idle: bool,
     /// Looked for after `idle` was established.

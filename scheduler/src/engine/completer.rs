@@ -5,6 +5,7 @@ use std::ops::RangeBounds;
 
 use onbeat_model::{AttemptId, GroupId, Reason, RunState, Time};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::children::Ending;
 use super::{Ask, Context, Engine, JobState, planner, reaper, sentry, tally};
@@ -13,7 +14,7 @@ use crate::decide::retry;
 use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
 
 /// An executor's word on how an attempt ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub attempt: AttemptId,
     /// `Succeeded`, `Failed` or `TimedOut`.

@@ -1,15 +1,16 @@
 //! What the stages of `advance` share, and the two ways in which they wait: for a time, or for a commit.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use onbeat_model::{AttemptId, Calendar, GroupId, JobId, Time, name_key};
+use onbeat_model::{AttemptId, Calendar, GroupId, JobId, RunId, Time, name_key};
 use rand::rngs::SmallRng;
 
 use super::Call;
 use super::children::Ending;
-use super::fleet::Fleet;
+use super::fleet::{Claim, Fleet};
+use super::holding::Holding;
 use super::journal::Journal;
 use super::vacancy::Vacancies;
 use crate::record::{AttemptRecord, JobRecord};
@@ -20,18 +21,23 @@ pub(super) const UNHURRIED: TimeDelta = TimeDelta::milliseconds(100);
 
 pub(super) struct Context {
     pub now: Time,
-    pub started_at: Time,
-    /// When the server last started, or last failed to reach its database.
-    pub resumed_at: Time,
+    /// When links last had to find another server, or this one anew.
+    pub scattered_at: Time,
+    pub holding: Holding,
     /// How long before its time a run is written.
     pub lead: TimeDelta,
-    pub shutting_down: bool,
+    /// Whether other engines hold, or may come to hold, some of the partitions.
+    pub is_shared: bool,
+    /// The runs whose tickets have not been called.
+    pub claims: BTreeMap<RunId, Claim>,
     pub fleet: Fleet,
     pub vacancies: Vacancies,
     pub calendars: HashMap<String, Arc<Calendar>>,
     pub journal: Journal,
     pub calls: Vec<Call>,
     pub endings: Vec<Ending>,
+    /// Letters that have been acted on, until their removal is seen.
+    pub letters_read: BTreeSet<i64>,
     /// Jobs to advance as soon as can be.
     pub ready: BTreeSet<JobId>,
     /// The job of every attempt of an open run.
@@ -46,12 +52,25 @@ pub(super) struct Context {
     pub again: bool,
     /// The groups in whose line it has just been told to wait.
     pub waits_in: Vec<GroupId>,
+    /// Its runs that have just asked for a seat with their tickets.
+    pub claimants: Vec<RunId>,
 }
 
 impl Context {
     pub fn enter(&mut self, job: JobId) {
         (self.job, self.wake, self.again) = (job, None, false);
         self.waits_in.clear();
+        self.claimants.clear();
+    }
+
+    /// When the job was taken over, or the server last failed to reach its database.
+    pub fn resumed_at(&self) -> Time {
+        self.holding.resumed_at(self.job)
+    }
+
+    /// Whether the job is to plan and send nothing more.
+    pub fn is_paused(&self) -> bool {
+        self.holding.is_paused(self.job)
     }
 
     /// If `at` has not come, the job is advanced again when it has.
@@ -81,7 +100,8 @@ impl Context {
     }
 
     pub fn new_attempt(&mut self, shard: u32, number: u32, due_at: Time) -> AttemptRecord {
-        let mut attempt = AttemptRecord::new(self.journal.next_id(self.now), shard, number, due_at);
+        let mut attempt =
+            AttemptRecord::new(self.journal.next_id(self.job.into(), self.now), shard, number, due_at);
         self.owners.insert(attempt.id, self.job);
         self.save(&mut attempt);
         attempt

@@ -1,12 +1,12 @@
 //! Sends attempts whose assignment is committed, and takes the executors' replies.
 
 use chrono::TimeDelta;
-use onbeat_model::{AttemptId, Reason, RunState};
+use onbeat_model::{Reason, RunState};
 
 use super::completer::{self, End};
 use super::{Ask, Context, Delivery, JobState, Order};
 use crate::decide::outcome::shorten;
-use crate::record::{JobRecord, Phase, RunRecord};
+use crate::record::{JobRecord, LogKey, Phase, RunRecord, Shards};
 
 /// Most attempts report long before anyone needs to ask about them.
 pub(super) const INQUIRY_INTERVAL: TimeDelta = TimeDelta::seconds(15);
@@ -36,12 +36,12 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, cx: &mut Context) {
     }
 }
 
-pub(super) fn delivered(job: &mut JobState, cx: &mut Context, attempt: AttemptId, delivery: Delivery) {
-    let Some((index, position)) = job.find(attempt) else { return };
+pub(super) fn delivered(job: &mut JobState, cx: &mut Context, sent: LogKey, delivery: Delivery) {
+    let Some((index, position)) = job.find(sent.attempt) else { return };
     let run = &mut job.runs[index];
     let attempt = &mut run.attempts[position];
     // The result can overtake the reply.
-    if attempt.phase != Phase::Sending {
+    if attempt.phase != Phase::Sending || attempt.log_key() != Some(sent) {
         return;
     }
     match delivery {
@@ -57,6 +57,12 @@ pub(super) fn delivered(job: &mut JobState, cx: &mut Context, attempt: AttemptId
         }
         Delivery::NotTaken => {
             attempt.memory.starved_since.get_or_insert(cx.now);
+            completer::not_received(&job.record, run, position, cx);
+        }
+        Delivery::Full => {
+            if run.facts.shards == Shards::Single {
+                attempt.unpin();
+            }
             completer::not_received(&job.record, run, position, cx);
         }
         Delivery::Refused(detail) => {

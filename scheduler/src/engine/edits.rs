@@ -1,34 +1,64 @@
-//! Takes in definitions that operations have just committed.
+//! Takes in definitions that operations have committed, on this server or another.
 //!
 //! Operations write jobs; only the engine writes runs and cursors. If the server dies between the two,
 //! the cursor's revision is behind the job's, and recovery does what is done here.
 
 use std::sync::Arc;
 
-use onbeat_model::{Calendar, JobId, Reason, RunState, name_key};
+use onbeat_model::{Calendar, GroupId, JobId, Reason, RunState};
 
 use super::{Engine, JobState, children, completer, planner, sentry};
-use crate::record::{AttemptRecord, JobRecord};
+use crate::record::{AttemptRecord, GroupRecord, JobRecord, Outline};
+
+/// Definitions that have changed, as they are now. None stands for one that was deleted.
+#[derive(Default)]
+pub(crate) struct News {
+    pub groups: Vec<(GroupId, Option<GroupRecord>)>,
+    /// By the key of their name.
+    pub calendars: Vec<(String, Option<Calendar>)>,
+    pub jobs: Vec<JobRecord>,
+}
 
 impl Engine {
-    /// Takes a job that was created, changed, started, stopped or deleted.
-    pub fn job_changed(&mut self, record: JobRecord) {
-        let id = record.id;
-        self.close_old_schedule(id);
-        self.install(record);
-        self.adopt_revision(id);
-        self.advance(id);
+    pub fn take_news(&mut self, News { groups, calendars, mut jobs }: News) {
+        for job in &jobs {
+            self.close_old_schedule(job.id);
+            self.outline(job.id, job.outline());
+        }
+        for (key, calendar) in calendars {
+            match calendar {
+                Some(calendar) => self.cx.calendars.insert(key, Arc::new(calendar)),
+                None => self.cx.calendars.remove(&key),
+            };
+        }
+        for (id, group) in groups {
+            match group {
+                Some(group) => self.group_changed(group),
+                None => self.group_deleted(id),
+            }
+            self.apply_cap(id);
+        }
+        jobs.retain(|job| self.cx.holding.has(job.id));
+        for job in jobs {
+            let id = job.id;
+            self.install(job);
+            self.adopt_revision(id);
+            self.advance(id);
+        }
     }
 
-    /// Takes a calendar, together with the jobs that use it.
-    pub fn calendar_changed(&mut self, calendar: Calendar, jobs: Vec<JobRecord>) {
-        jobs.iter().for_each(|job| self.close_old_schedule(job.id));
-        self.cx.calendars.insert(name_key(&calendar.name), Arc::new(calendar));
-        jobs.into_iter().for_each(|job| self.job_changed(job));
-    }
-
-    pub fn calendar_deleted(&mut self, name: &str) {
-        self.cx.calendars.remove(&name_key(name));
+    pub(super) fn outline(&mut self, id: JobId, outline: Option<Outline>) {
+        if let Some(old) = self.outlines.remove(&id) {
+            self.cx.vacancies.count(&old, -1, self.cx.now);
+            old.parents
+                .iter()
+                .for_each(|parent| _ = self.children.get_mut(parent).map(|children| children.remove(&id)));
+        }
+        if let Some(new) = outline {
+            self.cx.vacancies.count(&new, 1, self.cx.now);
+            new.parents.iter().for_each(|parent| _ = self.children.entry(*parent).or_default().insert(id));
+            self.outlines.insert(id, new);
+        }
     }
 
     /// Times up to now belong to the definition that was in force.
@@ -43,16 +73,8 @@ impl Engine {
 
     pub(super) fn install(&mut self, record: JobRecord) {
         let id = record.id;
-        for (parent, _) in self.jobs.get(&id).iter().flat_map(|job| &job.record.parents) {
-            self.children.get_mut(parent).map(|children| children.remove(&id));
-        }
-        for (parent, _) in &record.parents {
-            self.children.entry(*parent).or_default().insert(id);
-        }
-        self.cx.vacancies.count(&record, 1, self.cx.now);
         match self.jobs.get_mut(&id) {
             Some(job) => {
-                self.cx.vacancies.count(&job.record, -1, self.cx.now);
                 if (job.record.spec.join, &job.record.parents) != (record.spec.join, &record.parents) {
                     children::forget(job, &mut self.cx, |_| true);
                 }

@@ -73,7 +73,7 @@ pub(super) fn pass(job: &mut JobState, cx: &mut Context) {
             }
         }
     }
-    if cx.shutting_down {
+    if cx.is_paused() {
         return;
     }
     let mut occupancy = Occupancy::of(job);
@@ -99,6 +99,7 @@ pub(super) fn pass(job: &mut JobState, cx: &mut Context) {
         let run = &job.runs[index];
         someone_is_ahead |= !run.facts.judged || is_in_line(run, cx.now);
     }
+    job.runs.iter_mut().for_each(|run| cx.return_unused_ticket(run));
 }
 
 fn judge(job: &mut JobState, index: usize, cx: &mut Context, occupancy: &mut Occupancy) {

@@ -6,11 +6,16 @@ use chrono::TimeDelta;
 use onbeat_model::{AttemptId, JobId, Time};
 
 use super::Engine;
+use crate::partition::{self, Partition};
 use crate::store::Batch;
+use crate::store::partitions::Fence;
 use crate::store::rollups::Timings;
 
 /// Timings only feed charts and metrics, so they are summed in memory for this long, and a crash may cost that much of them.
 const TIMINGS_GATHER: TimeDelta = TimeDelta::seconds(5);
+
+/// Ids rise across partitions too, which skips some. They do so only until they are this many microseconds ahead of the clock.
+const IN_ORDER: i64 = 50_000;
 
 pub(super) struct Journal {
     /// The number of the batch being gathered.
@@ -24,11 +29,11 @@ pub(super) struct Journal {
     timings: Timings,
     timings_due: Option<Time>,
     last_id: i64,
-    saved_id: i64,
+    last_ids: [i64; partition::COUNT],
 }
 
 impl Journal {
-    pub fn new(last_id: i64) -> Self {
+    pub fn new() -> Self {
         Self {
             gathering: 1,
             committed: 0,
@@ -38,16 +43,23 @@ impl Journal {
             waiting: BTreeSet::new(),
             timings: Timings::default(),
             timings_due: None,
-            last_id,
-            saved_id: last_id,
+            last_id: 0,
+            last_ids: [0; partition::COUNT],
         }
     }
 
     /// Executors remember ids. The clock keeps a fresh or restored database from repeating one, and the
     /// stored sequence does the same for a clock that was set back.
-    pub fn next_id(&mut self, now: Time) -> AttemptId {
-        self.last_id = now.timestamp_micros().max(self.last_id + 1);
-        AttemptId(self.last_id)
+    pub fn next_id(&mut self, partition: Partition, now: Time) -> AttemptId {
+        let now = now.timestamp_micros();
+        let floor = (self.last_id + 1).clamp(now, now + IN_ORDER).max(self.last_ids[partition.index()] + 1);
+        let id = partition.first_id_from(floor);
+        self.continue_ids(partition, id);
+        AttemptId(id)
+    }
+
+    pub fn continue_ids(&mut self, partition: Partition, after: i64) {
+        (self.last_ids[partition.index()], self.last_id) = (after, self.last_id.max(after));
     }
 
     /// Notes that something of the job's is unsaved, and gives the number of the batch that will hold it.
@@ -113,14 +125,16 @@ impl Engine {
                 self.jobs.remove(&id);
             }
         }
-        if std::mem::replace(&mut journal.saved_id, journal.last_id) != journal.last_id {
-            batch.save_last_id(journal.last_id);
-        }
-        if journal.timings_due.take_if(|due| *due <= self.cx.now || self.cx.shutting_down).is_some() {
+        let holding = &mut self.cx.holding;
+        let is_last_chance = holding.is_winding_down();
+        if journal.timings_due.take_if(|due| *due <= self.cx.now || is_last_chance).is_some() {
             batch.timings = std::mem::take(&mut journal.timings);
         }
+        let (number, last_id) = (journal.gathering.cast_signed(), journal.last_id);
+        batch.fence = Fence { number, epochs: holding.epochs(), released: holding.take_released(), last_id };
         journal.gathering += 1;
         journal.deadline = None;
+        self.forget(batch.fence.released);
         batch
     }
 
@@ -130,8 +144,8 @@ impl Engine {
         self.cx.ready.extend(waiting);
     }
 
-    /// The batch will be tried again. Executors could not report meanwhile, so they are given time.
-    pub fn batch_failed(&mut self) {
-        self.cx.resumed_at = self.cx.now;
+    /// Executors cannot report meanwhile, so they are given time.
+    pub fn database_is_away(&mut self) {
+        self.cx.holding.away_at = self.cx.now;
     }
 }

@@ -1,6 +1,6 @@
 //! The engine: a state machine with no I/O and no clock of its own.
 //!
-//! It holds every job and every open run. Its driver tells it the time and what happened, and takes from it
+//! It holds the jobs and open runs of its server's partitions. Its driver tells it the time and what happened, and takes from it
 //! a batch to commit and calls to make. Whatever happens to a job, the response is the same: `advance`
 //! looks at where the job stands, does what is due, and notes when to look again.
 
@@ -13,7 +13,9 @@ mod dispatcher;
 mod edits;
 mod fleet;
 mod gate;
+mod holding;
 mod journal;
+mod letters;
 mod order;
 mod placer;
 mod planner;
@@ -31,11 +33,12 @@ use onbeat_model::{Address, AttemptId, GroupId, JobId, Time};
 
 pub(crate) use call::{Answer, Ask, Call, Delivery, Finding, Presence};
 pub use completer::Report;
+pub(crate) use edits::News;
 pub(crate) use order::Order;
-pub(crate) use recovery::Snapshot;
+pub(crate) use recovery::{Estate, Surroundings};
 
 use crate::decide::route::Usage;
-use crate::record::{Arrival, Cursor, JobRecord, RunRecord};
+use crate::record::{Arrival, Cursor, JobRecord, Outline, RunRecord};
 use context::Context;
 
 /// Jobs advanced in one `step`, so that the first sends of a burst leave before the last are prepared.
@@ -43,6 +46,8 @@ const STEP: usize = 128;
 
 pub(crate) struct Engine {
     jobs: BTreeMap<JobId, JobState>,
+    /// Of all jobs, held or not.
+    outlines: HashMap<JobId, Outline>,
     children: HashMap<JobId, BTreeSet<JobId>>,
     timers: BTreeSet<(Time, JobId)>,
     cx: Context,
@@ -93,13 +98,17 @@ impl Engine {
             self.advance(job);
             self.cx.fleet.called = None;
         }
+        self.finish_release();
     }
 
     pub fn next_wake(&self) -> Option<Time> {
         let ready = (!self.cx.ready.is_empty() || self.cx.fleet.has_someone_to_call()).then_some(self.cx.now);
         let (job, group) =
             (self.timers.first().map(|(at, _)| *at), self.cx.vacancies.checks.first().map(|(at, _)| *at));
-        [ready, job, group, self.cx.fleet.next_sweep].into_iter().flatten().min()
+        [ready, job, group, self.cx.fleet.next_sweep, self.cx.holding.release_by()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub fn take_calls(&mut self) -> Vec<Call> {
@@ -114,10 +123,10 @@ impl Engine {
         let address = &call.target.address;
         match (call.ask, answer) {
             (Ask::Run(order), Answer::Delivery(delivery, _)) => {
-                dispatcher::delivered(job, &mut self.cx, order.log.attempt, delivery)
+                dispatcher::delivered(job, &mut self.cx, order.log, delivery)
             }
-            (Ask::Inquire { attempt, .. }, Answer::Finding(finding)) => {
-                reaper::found(job, &mut self.cx, attempt, finding)
+            (Ask::Inquire { attempt, log, .. }, Answer::Finding(finding)) => {
+                reaper::found(job, &mut self.cx, attempt, log, finding)
             }
             (Ask::Probe { attempt, .. }, Answer::Presence(presence)) => {
                 router::probed(job, attempt, address, presence)

@@ -17,7 +17,7 @@ pub(super) fn lead(jobs: usize) -> TimeDelta {
 }
 
 pub(super) fn plan(job: &mut JobState, cx: &mut Context) {
-    let Some(next) = job.cursor.next.filter(|_| !cx.shutting_down) else { return };
+    let Some(next) = job.cursor.next.filter(|_| !cx.is_paused()) else { return };
     // While the database stalls, times stay in the cursor, where they take no memory and misfire applies.
     let latest = job.runs.iter().rev().find(|run| run.slot().is_some()).map_or(0, |run| run.memory.batch);
     if cx.has_come(next - cx.lead) && cx.is_committed(latest) {

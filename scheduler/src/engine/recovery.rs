@@ -1,23 +1,35 @@
-//! Starting from what is stored, and stopping so that nothing is left in doubt.
+//! Starting from what is stored: first the surroundings, and then partitions as they are taken over.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use onbeat_model::{Calendar, GroupId, JobId, Time, name_key};
+use onbeat_model::{Calendar, GroupId, JobId, RunId, Time, name_key};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 use super::fleet::Fleet;
+use super::holding::Holding;
 use super::journal::Journal;
 use super::{Context, Engine, planner};
-use crate::record::{AlarmRecord, Arrival, Cursor, ExecutorRecord, GroupRecord, JobRecord, Phase, RunRecord};
+use crate::partition::{Partition, Partitions};
+use crate::record::{
+    AlarmRecord, Arrival, Cursor, ExecutorRecord, GroupRecord, JobRecord, Outline, Phase, RunRecord,
+};
 use crate::store::rollups::Streak;
+use crate::store::seats::Move;
 
-/// All that the engine needs from the store.
-pub(crate) struct Snapshot {
+/// What every engine knows, whichever partitions it holds.
+pub(crate) struct Surroundings {
     pub groups: Vec<GroupRecord>,
     pub executors: Vec<(GroupId, ExecutorRecord)>,
     pub calendars: Vec<Calendar>,
+    pub outlines: HashMap<JobId, Outline>,
+}
+
+/// All that comes with some partitions.
+pub(crate) struct Estate {
+    pub epochs: Vec<(Partition, i64)>,
+    pub executors: Vec<(GroupId, ExecutorRecord)>,
     /// Deleted jobs too, while they have open runs or alarms.
     pub jobs: Vec<JobRecord>,
     pub cursors: HashMap<JobId, Cursor>,
@@ -26,25 +38,32 @@ pub(crate) struct Snapshot {
     pub open_runs: Vec<RunRecord>,
     pub arrivals: Vec<(JobId, Arrival)>,
     pub open_alarms: Vec<AlarmRecord>,
+    /// The runs that stand in line for a cap, or count towards one.
+    pub tickets: BTreeSet<RunId>,
     pub last_id: i64,
 }
 
 impl Engine {
-    pub fn recover(snapshot: Snapshot, now: Time, seed: u64) -> Self {
-        let calendars =
-            snapshot.calendars.into_iter().map(|calendar| (name_key(&calendar.name), Arc::new(calendar)));
+    /// It holds no partition yet.
+    pub fn new(surroundings: Surroundings, is_shared: bool, now: Time, seed: u64) -> Self {
+        let Surroundings { groups, executors, calendars, outlines } = surroundings;
         let cx = Context {
             now,
-            started_at: now,
-            resumed_at: now,
+            scattered_at: now,
+            holding: Holding::new(now),
             lead: planner::lead(0),
-            shutting_down: false,
+            is_shared,
+            claims: BTreeMap::new(),
             fleet: Fleet::default(),
             vacancies: Default::default(),
-            calendars: calendars.collect(),
-            journal: Journal::new(snapshot.last_id),
+            calendars: calendars
+                .into_iter()
+                .map(|calendar| (name_key(&calendar.name), Arc::new(calendar)))
+                .collect(),
+            journal: Journal::new(),
             calls: Vec::new(),
             endings: Vec::new(),
+            letters_read: BTreeSet::new(),
             ready: BTreeSet::new(),
             owners: HashMap::new(),
             random: SmallRng::seed_from_u64(seed),
@@ -52,41 +71,64 @@ impl Engine {
             wake: None,
             again: false,
             waits_in: Vec::new(),
+            claimants: Vec::new(),
         };
-        let mut engine =
-            Self { jobs: Default::default(), children: HashMap::new(), timers: BTreeSet::new(), cx };
-        engine.recover_fleet(snapshot.groups, snapshot.executors);
-        snapshot.jobs.into_iter().for_each(|job| engine.install(job));
-        snapshot.open_runs.into_iter().for_each(|run| engine.recover_run(run));
-        for (child, arrival) in snapshot.arrivals {
-            engine.jobs.entry(child).and_modify(|job| job.arrivals.push(arrival));
+        let mut engine = Self {
+            jobs: BTreeMap::new(),
+            outlines: HashMap::with_capacity(outlines.len()),
+            children: HashMap::new(),
+            timers: BTreeSet::new(),
+            cx,
+        };
+        engine.recover_fleet(groups, executors);
+        outlines.into_iter().for_each(|(id, outline)| engine.outline(id, Some(outline)));
+        engine
+    }
+
+    /// The engine must have taken the news up to the moment at which the estate was read.
+    pub fn adopt(&mut self, mut estate: Estate) {
+        let taken: Partitions = estate.epochs.iter().map(|(partition, _)| *partition).collect();
+        estate.executors.iter().for_each(|(group, record)| self.learn_of(*group, record.clone()));
+        for (partition, epoch) in estate.epochs {
+            self.cx.holding.take(partition, epoch, self.cx.now);
+            self.cx.journal.continue_ids(partition, estate.last_id);
         }
-        for (id, streak) in snapshot.streaks {
-            engine.jobs.entry(id).and_modify(|job| job.failures = streak.failures);
+        self.cx.take_over_groups(taken, &estate.executors);
+        let ids: Vec<_> = estate.jobs.iter().map(|job| job.id).collect();
+        estate.jobs.into_iter().for_each(|job| self.install(job));
+        estate.open_runs.into_iter().for_each(|run| self.recover_run(run, &mut estate.tickets));
+        for orphan in estate.tickets {
+            self.cx.journal.write_by(self.cx.now).seats.set(orphan, Move::Leave);
         }
-        for alarm in snapshot.open_alarms {
+        for (child, arrival) in estate.arrivals {
+            self.jobs.entry(child).and_modify(|job| job.arrivals.push(arrival));
+        }
+        for (id, streak) in estate.streaks {
+            self.jobs.entry(id).and_modify(|job| job.failures = streak.failures);
+        }
+        for alarm in estate.open_alarms {
             match alarm.job {
-                Some(id) => _ = engine.jobs.entry(id).and_modify(|job| job.alarms.0.push(alarm)),
+                Some(id) => _ = self.jobs.entry(id).and_modify(|job| job.alarms.0.push(alarm)),
                 None => {
-                    engine.cx.vacancies.checks.insert((now, alarm.group));
-                    engine.cx.vacancies.groups.entry(alarm.group).or_default().alarms.0.push(alarm);
+                    self.cx.vacancies.checks.insert((self.cx.now, alarm.group));
+                    self.cx.vacancies.groups.entry(alarm.group).or_default().alarms.0.push(alarm);
                 }
             }
         }
         let mut behind = Vec::new();
-        for (id, job) in &mut engine.jobs {
-            job.cursor = snapshot.cursors.get(id).copied().unwrap_or_default();
-            behind.extend((job.cursor.revision != job.record.revision).then_some(*id));
-            engine.cx.ready.insert(*id);
+        for id in ids {
+            let Some(job) = self.jobs.get_mut(&id) else { continue };
+            job.cursor = estate.cursors.get(&id).copied().unwrap_or_default();
+            behind.extend((job.cursor.revision != job.record.revision).then_some(id));
+            self.cx.ready.insert(id);
         }
         for id in behind {
-            engine.adopt_revision(id);
-            engine.advance(id);
+            self.adopt_revision(id);
+            self.advance(id);
         }
-        engine
     }
 
-    fn recover_run(&mut self, mut run: RunRecord) {
+    fn recover_run(&mut self, mut run: RunRecord, tickets: &mut BTreeSet<RunId>) {
         let (Some(job), cx) = (self.jobs.get_mut(&run.job), &mut self.cx) else { return };
         cx.enter(run.job);
         for attempt in &mut run.attempts {
@@ -103,29 +145,12 @@ impl Engine {
                 cx.hold_regardless(run.group, attempt);
             }
         }
+        if tickets.remove(&run.id) {
+            cx.await_call(&mut run, 0);
+        }
         if run.is_under_way() {
             cx.seat_regardless(&mut run);
         }
         job.runs.push(run);
-    }
-
-    /// Stops planning and sending, and takes back what is assigned but unsent. Once the sends in flight
-    /// are answered and a last batch is committed, a restart finds nothing in doubt.
-    pub fn begin_shutdown(&mut self) {
-        self.cx.shutting_down = true;
-        for (id, job) in self.jobs.iter_mut().filter(|(_, job)| !job.runs.is_empty()) {
-            self.cx.enter(*id);
-            planner::withdraw(job, &mut self.cx);
-            for attempt in job.runs.iter_mut().flat_map(|run| &mut run.attempts) {
-                if attempt.phase == Phase::Assigned {
-                    attempt.take_back();
-                    self.cx.save(attempt);
-                }
-            }
-        }
-    }
-
-    pub fn has_sends_in_flight(&self) -> bool {
-        self.cx.fleet.has_sends_in_flight()
     }
 }

@@ -1,7 +1,8 @@
 //! Runs that someone asks for, and cancellations.
 
 use onbeat_model::{
-    Flaw, GroupId, JobId, Reason, Refusal, Route, RunId, RunState, Subject, Time, Trigger, TriggerRequest,
+    AttemptId, Flaw, GroupId, JobId, Reason, Refusal, Route, RunId, RunState, Subject, Time, Trigger,
+    TriggerRequest,
 };
 
 use super::gate::MAX_OPEN;
@@ -68,6 +69,10 @@ impl Engine {
             }
             Ok(add(job, run))
         })
+    }
+
+    pub fn is_open(&self, run: RunId) -> bool {
+        self.cx.owners.contains_key(&AttemptId(run.0))
     }
 
     pub fn cancel(&mut self, job: JobId, run: RunId, by: &str) {

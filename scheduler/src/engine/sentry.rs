@@ -119,7 +119,7 @@ fn watch_deadline(job: &mut JobState, cx: &mut Context) {
 
 /// A run that started before an outage may have ended during it, and its executor not have said so yet.
 fn results_are_in(started_at: Time, cx: &mut Context) -> bool {
-    started_at >= cx.resumed_at || cx.has_come(cx.resumed_at + AFTER_OUTAGE)
+    started_at >= cx.resumed_at() || cx.has_come(cx.resumed_at() + AFTER_OUTAGE)
 }
 
 /// Takes a change to the job. Its receivers may have changed too, so what stays open is announced again.

@@ -6,7 +6,8 @@ use onbeat_model::{AlarmEnd, GroupId, Time, Trouble};
 
 use super::alarms::Alarms;
 use super::{Engine, placer};
-use crate::record::JobRecord;
+use crate::partition::Partitions;
+use crate::record::Outline;
 
 #[derive(Default)]
 pub(super) struct Vacancies {
@@ -26,11 +27,18 @@ pub(super) struct Vacancy {
 
 impl Vacancies {
     /// Counts a job into its group or, with -1, out of it.
-    pub fn count(&mut self, job: &JobRecord, change: i64, now: Time) {
-        if job.spec.enabled && !job.deleted {
+    pub fn count(&mut self, job: &Outline, change: i64, now: Time) {
+        if job.is_started {
             let vacancy = self.groups.entry(job.group).or_default();
             (vacancy.started_jobs, vacancy.is_edited) = (vacancy.started_jobs + change, true);
             self.checks.insert((now, job.group));
+        }
+    }
+
+    /// Another server watches these from now on.
+    pub fn forget(&mut self, partitions: Partitions) {
+        for (_, vacancy) in self.groups.iter_mut().filter(|(group, _)| partitions.has(**group)) {
+            *vacancy = Vacancy { started_jobs: vacancy.started_jobs, ..Vacancy::default() };
         }
     }
 }
@@ -40,7 +48,9 @@ impl Engine {
         let now = self.cx.now;
         while let Some((_, group)) = self.cx.vacancies.checks.first().copied().filter(|(at, _)| *at <= now) {
             self.cx.vacancies.checks.pop_first();
-            if let Some(mut vacancy) = self.cx.vacancies.groups.remove(&group) {
+            if self.cx.holding.has(group)
+                && let Some(mut vacancy) = self.cx.vacancies.groups.remove(&group)
+            {
                 self.check_vacancy(group, &mut vacancy);
                 self.cx.vacancies.groups.insert(group, vacancy);
             }
@@ -63,7 +73,8 @@ impl Engine {
             );
         }
         // As long as a run waits for an executor, so that a restart raises nothing.
-        let deadline = *vacancy.since.get_or_insert(cx.now) + placer::PATIENCE;
+        let deadline =
+            cx.holding.resumed_at(group).max(*vacancy.since.get_or_insert(cx.now)) + placer::PATIENCE;
         match vacancy.alarms.open(any) {
             Some(alarm) if is_edited => cx.announce(alarm),
             Some(_) => {}

@@ -1,24 +1,45 @@
-//! One link: what goes out on it, and the replies that are awaited.
+//! One link that ends at this server: what goes out on it, for whichever server, and the replies that are awaited.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use onbeat_model::{Address, GroupId};
-use onbeat_protocol::link::{FromExecutor, FromServer};
-use tokio::sync::{mpsc, oneshot};
+use onbeat_model::AttemptId;
+use onbeat_protocol::link::{FromExecutor, FromServer, Order, Standing};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::{Errand, LinkId};
+use crate::engine::{Answer, Delivery, Finding, Presence};
+use crate::record::{LogKey, Trace};
+use crate::xxl::Dialect;
+
 const PATIENCE: Duration = Duration::from_secs(10);
+/// How long an order waits for room. Orders wait in turn, so no server can keep a busy executor to itself.
+const ROOM_WAIT: Duration = Duration::from_millis(250);
+/// How long a link that is being closed waits for the answers that it is owed.
+const LAST_ANSWERS: Duration = Duration::from_millis(400);
+/// A link that has barred this many orders is closed, which bars them all.
+const MAX_BARRED: usize = 100_000;
 
 pub(super) struct Connection {
-    pub number: u64,
-    pub group: GroupId,
-    pub address: Address,
+    pub id: LinkId,
     /// Unbounded, but all that is sent answers a message or concerns an attempt within the executor's capacity.
     outgoing: mpsc::UnboundedSender<FromServer>,
-    awaited: Mutex<HashMap<Question, oneshot::Sender<FromExecutor>>>,
+    room: Arc<Semaphore>,
+    state: Mutex<State>,
     closed: CancellationToken,
+}
+
+#[derive(Default)]
+struct State {
+    awaited: HashMap<Question, oneshot::Sender<FromExecutor>>,
+    /// The attempts that count towards the executor's capacity.
+    in_hand: HashMap<i64, OwnedSemaphorePermit>,
+    /// Orders that someone has inquired about. One that comes later, from a server that was frozen, must not go out.
+    barred: HashSet<LogKey>,
+    refuses_runs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,49 +55,141 @@ pub struct LinkOutput {
 }
 
 impl Connection {
-    pub fn new(number: u64, group: GroupId, address: Address) -> (Arc<Self>, LinkOutput) {
+    pub fn new(id: LinkId, capacity: u32) -> (Arc<Self>, LinkOutput) {
         let ((outgoing, messages), closed) = (mpsc::unbounded_channel(), CancellationToken::new());
-        let connection =
-            Self { number, group, address, outgoing, awaited: Mutex::default(), closed: closed.clone() };
+        let room = Arc::new(Semaphore::new(Semaphore::MAX_PERMITS.min(capacity as usize)));
+        let connection = Self { id, outgoing, room, state: Mutex::default(), closed: closed.clone() };
         (Arc::new(connection), LinkOutput { messages, closed })
+    }
+
+    pub async fn perform(&self, errand: Errand) -> Answer {
+        match errand {
+            _ if self.closed.is_cancelled() => return errand.undone(),
+            Errand::Run(order, log) => {
+                return Answer::Delivery(self.run(order, log).await, Dialect::default());
+            }
+            Errand::Inquire(attempt, log) => return Answer::Finding(self.inquire(attempt.0, log).await),
+            Errand::Cancel(attempt) => self.send(FromServer::Cancel { attempt: attempt.0 }),
+            Errand::Dismiss => self.close(),
+            Errand::Beat => {}
+        }
+        Answer::Presence(Presence::Yes)
+    }
+
+    async fn run(&self, order: Box<Order>, log: LogKey) -> Delivery {
+        let (attempt, room) = (order.attempt, timeout(ROOM_WAIT, self.room.clone().acquire_owned()).await);
+        let replied = {
+            let mut state = self.state();
+            if state.refuses_runs || self.closed.is_cancelled() || state.barred.contains(&log) {
+                return Delivery::NotTaken;
+            }
+            let Ok(Ok(room)) = room else { return Delivery::Full };
+            state.in_hand.insert(attempt, room);
+            self.ask(&mut state, Question::Run(attempt), FromServer::Run(order))
+        };
+        let delivery = match self.reply(Question::Run(attempt), replied).await {
+            Some(FromExecutor::Accepted { .. }) => return Delivery::Accepted,
+            Some(FromExecutor::Declined { .. }) if self.state().refuses_runs => Delivery::NotTaken,
+            // With attempts that it took on an earlier link.
+            Some(FromExecutor::Declined { .. }) => Delivery::Full,
+            Some(FromExecutor::Refused { reason, .. }) => Delivery::Refused(reason),
+            _ => Delivery::Unknown,
+        };
+        self.state().in_hand.remove(&attempt);
+        delivery
+    }
+
+    async fn inquire(&self, attempt: i64, log: Option<LogKey>) -> Option<Finding> {
+        let replied = {
+            let mut state = self.state();
+            state.barred.extend(log);
+            if state.barred.len() > MAX_BARRED {
+                self.close();
+            }
+            self.ask(&mut state, Question::Inquire(attempt), FromServer::Inquire { attempt })
+        };
+        let FromExecutor::Status { standing, .. } = self.reply(Question::Inquire(attempt), replied).await?
+        else {
+            return None;
+        };
+        // The address names the very process that it was sent to, so its memory is proof.
+        let trace = match (log, standing) {
+            (None, _) => Trace::Unknown,
+            (Some(_), Standing::Unknown) => Trace::NeverArrived,
+            (Some(_), Standing::Running | Standing::Ended) => Trace::Arrived,
+        };
+        Some(Finding { idle: standing != Standing::Running, trace })
+    }
+
+    fn ask(
+        &self,
+        state: &mut State,
+        question: Question,
+        message: FromServer,
+    ) -> oneshot::Receiver<FromExecutor> {
+        let (reply, replied) = oneshot::channel();
+        state.awaited.insert(question, reply);
+        self.send(message);
+        replied
+    }
+
+    /// None if no reply comes. The question may then have arrived or not.
+    async fn reply(
+        &self,
+        question: Question,
+        replied: oneshot::Receiver<FromExecutor>,
+    ) -> Option<FromExecutor> {
+        tokio::select! {
+            biased;
+            reply = replied => return reply.ok(),
+            () = sleep(PATIENCE) => {}
+            () = self.closed.cancelled() => {}
+        }
+        self.state().awaited.remove(&question);
+        None
+    }
+
+    pub fn answer(&self, question: Question, reply: FromExecutor) {
+        if let Some(asker) = self.state().awaited.remove(&question) {
+            _ = asker.send(reply);
+        }
+    }
+
+    /// The receipt leaves ahead of the order that takes the attempt's room.
+    pub fn result_stored(&self, attempt: AttemptId) {
+        self.send(FromServer::ResultStored { attempt: attempt.0 });
+        self.state().in_hand.remove(&attempt.0);
     }
 
     pub fn send(&self, message: FromServer) {
         _ = self.outgoing.send(message);
     }
 
-    /// None if no reply comes. The message may then have arrived or not.
-    pub async fn ask(&self, question: Question, message: FromServer) -> Option<FromExecutor> {
-        let (reply, replied) = oneshot::channel();
-        self.awaited().insert(question, reply);
-        self.send(message);
-        let reply = tokio::select! {
-            biased;
-            reply = tokio::time::timeout(PATIENCE, replied) => reply.ok().and_then(Result::ok),
-            () = self.closed.cancelled() => None,
+    /// No order is sent after this has returned.
+    pub fn refuse_runs(&self) {
+        self.state().refuses_runs = true;
+        self.room.close();
+    }
+
+    /// Closes it without leaving an order in doubt.
+    pub async fn retire(&self) {
+        self.refuse_runs();
+        let answered = async {
+            while !self.state().awaited.is_empty() {
+                sleep(Duration::from_millis(2)).await;
+            }
         };
-        if reply.is_none() {
-            self.awaited().remove(&question);
-        }
-        reply
-    }
-
-    pub fn answer(&self, question: Question, reply: FromExecutor) {
-        if let Some(asker) = self.awaited().remove(&question) {
-            _ = asker.send(reply);
-        }
-    }
-
-    pub fn is_open(&self) -> bool {
-        !self.closed.is_cancelled()
+        _ = timeout(LAST_ANSWERS, answered).await;
+        self.close();
     }
 
     pub fn close(&self) {
         self.closed.cancel();
+        self.room.close();
     }
 
-    fn awaited(&self) -> MutexGuard<'_, HashMap<Question, oneshot::Sender<FromExecutor>>> {
-        self.awaited.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -91,3 +204,6 @@ impl LinkOutput {
         self.messages.try_recv().ok()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use onbeat_model::{AttemptId, Refusal};
 use onbeat_protocol::link::{FromServer, LOG_WINDOW};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::connection::Connection;
 use crate::Scheduler;
 use crate::engine::Report;
 use crate::store::logs::Lines;
-use crate::store::{self, logs};
+use crate::store::{self, Among, logs};
+
+/// Lots of results that may be on their way to being stored. When there are more, the link is not read.
+const PENDING: usize = 1024;
 
 pub(super) enum Entry {
     Log(AttemptId, Lines),
@@ -23,6 +26,7 @@ pub(super) async fn run(
     connection: Arc<Connection>,
     mut entries: mpsc::Receiver<Entry>,
 ) {
+    let pending = Arc::new(Semaphore::new(PENDING));
     while let Some(first) = entries.recv().await {
         let (mut lines, mut results, mut size) = (Vec::new(), Vec::new(), 0);
         // The size is bounded, as the engine's commits wait behind this one.
@@ -39,18 +43,17 @@ pub(super) async fn run(
             }
         }
 
-        if keep_logs(&scheduler, &connection, lines).await.is_err()
-            || keep_results(&scheduler, &connection, results).await.is_err()
-        {
+        if keep_logs(&scheduler, &connection, lines).await.is_err() {
             break;
+        }
+        // Not awaited, so that results for a server that has frozen hold up no others.
+        if !results.is_empty() {
+            let Ok(place) = pending.clone().acquire_owned().await else { break };
+            tokio::spawn(keep_results(scheduler.clone(), connection.clone(), results, place));
         }
     }
     connection.close();
-    scheduler.links().forget(&connection);
-    scheduler
-        .engine()
-        .mention(move |engine| engine.link_closed(connection.group, &connection.address, connection.number))
-        .await;
+    scheduler.links().closed(&connection.id);
 }
 
 async fn keep_logs(
@@ -66,23 +69,20 @@ async fn keep_logs(
         .map(|(attempt, lines)| FromServer::LogStored { attempt: attempt.0, line: lines.next })
         .collect();
     let db = scheduler.store().write().await?;
-    logs::append(&db, connection.group, lines).await?;
+    logs::append(&db, connection.id.group, lines).await?;
     store::commit(db).await?;
     receipts.into_iter().for_each(|receipt| connection.send(receipt));
     Ok(())
 }
 
 async fn keep_results(
-    scheduler: &Scheduler,
-    connection: &Arc<Connection>,
+    scheduler: Scheduler,
+    connection: Arc<Connection>,
     results: Vec<Report>,
-) -> Result<(), Refusal> {
-    if results.is_empty() {
-        return Ok(());
+    _place: OwnedSemaphorePermit,
+) {
+    let group = Among(Some(vec![connection.id.group]));
+    if scheduler.take_results(results, group, |attempt| connection.result_stored(attempt)).await.is_err() {
+        connection.close();
     }
-    let (group, link) = (connection.group, connection.clone());
-    // A result counts towards the executor's capacity until its receipt, which must therefore leave
-    // ahead of the run that takes its place.
-    let receipt = move |attempt: AttemptId| link.send(FromServer::ResultStored { attempt: attempt.0 });
-    scheduler.take_results(results, move |other| other == group, receipt).await
 }

@@ -91,8 +91,11 @@ impl Local {
                 report(input, *id, exchange).await;
             }
         }
+        let mut is_draining = false;
         loop {
             tokio::select! {
+                // An order that was sent before `draining` is still taken.
+                biased;
                 message = output.next() => {
                     let Some(message) = message else { return };
                     if let Some(reply) = self.take(message) {
@@ -103,7 +106,12 @@ impl Local {
                     report(input, id, &exchange).await;
                     self.attempts.insert(id, Attempt::Ended(exchange));
                 }
-                () = drain.cancelled(), if self.attempts.is_empty() => return,
+                () = drain.cancelled(), if !is_draining => {
+                    is_draining = true;
+                    input.take(FromExecutor::Draining).await;
+                }
+                // Unlike an empty future, this is not ready while the task has used up its turn and `output` only seems empty.
+                () = tokio::task::consume_budget(), if is_draining && self.attempts.is_empty() => return,
             }
         }
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use onbeat_model::{Address, AttemptId, Flaw, Offer, Refusal, RunState, ScriptLanguage};
-use onbeat_protocol::link::{FromExecutor, FromServer, Hello, MAX_LOG_CHUNK, Outcome};
+use onbeat_protocol::link::{CLUSTER_SILENCE, FromExecutor, FromServer, Hello, MAX_LOG_CHUNK, Outcome};
 use tokio::sync::mpsc;
 
-use super::LinkOutput;
 use super::connection::{Connection, Question};
 use super::keeper::{self, Entry};
+use super::{Announcement, LinkOutput};
 use crate::engine::Report;
 use crate::record::{Admission, Target};
 use crate::store::logs::Lines;
@@ -49,22 +49,20 @@ impl Scheduler {
             capacity: hello.capacity.max(1),
         };
         let target = Target {
-            address: address.clone(),
+            address,
             token,
             group_name: hello.group,
             dialect: Dialect::default(),
             offer: Some(offer),
         };
 
-        let (connection, output) = self.links().open(admission.group, address);
-        connection.send(FromServer::Welcome);
+        let number = self.now().timestamp_micros().cast_unsigned();
+        let (connection, output, opened) =
+            self.links().open(Announcement { admission, target, number, is_draining: hello.draining });
+        if self.is_clustered() {
+            connection.send(FromServer::Pace { silence_ms: CLUSTER_SILENCE.as_millis() as u64 });
+        }
         let (entries, to_keep) = mpsc::channel(BACKLOG);
-        let number = connection.number;
-        // The keeper tells the engine when the link closes, so it starts once the opening has its place in line.
-        let opened = self
-            .engine()
-            .tell(move |engine| engine.link_opened(admission, target, number, hello.draining))
-            .await;
         tokio::spawn(keeper::run(self.clone(), connection.clone(), to_keep));
         let input = LinkInput { scheduler: self.clone(), connection, entries };
         opened.await?.map(|()| (input, output))
@@ -73,7 +71,6 @@ impl Scheduler {
 
 impl LinkInput {
     pub async fn take(&self, message: FromExecutor) {
-        let Connection { group, number, .. } = *self.connection;
         let entry = match message {
             FromExecutor::Accepted { attempt }
             | FromExecutor::Declined { attempt }
@@ -84,22 +81,11 @@ impl LinkInput {
                 return self.connection.answer(Question::Inquire(attempt), message);
             }
             FromExecutor::Progress { attempt, percent } => {
-                return self
-                    .scheduler
-                    .engine()
-                    .mention(move |engine| engine.progress(group, AttemptId(attempt), percent))
-                    .await;
+                return self.scheduler.report_progress(self.connection.id.group, AttemptId(attempt), percent);
             }
-            FromExecutor::Draining => {
-                let address = self.connection.address.clone();
-                return self
-                    .scheduler
-                    .engine()
-                    .mention(move |engine| engine.link_draining(group, &address, number))
-                    .await;
-            }
+            FromExecutor::Draining => return self.scheduler.links().draining(&self.connection.id),
             FromExecutor::Log { text, .. } if text.len() > MAX_LOG_CHUNK => {
-                tracing::warn!(executor = %self.connection.address, "a log message is over the protocol's limit, so the link is closed");
+                tracing::warn!(executor = %self.connection.id.address, "a log message is over the protocol's limit, so the link is closed");
                 return self.connection.close();
             }
             FromExecutor::Log { attempt, line, text } => {

@@ -80,7 +80,7 @@ impl Scheduler {
             return Err(Flaw::WrongPassword.at("current").into());
         }
         let hash = self.hash(new).await?;
-        let db = self.0.store.write().await?;
+        let db = self.write_in_turn().await?;
         let mut account = accounts::get(&db, id)
             .await?
             .filter(|account| account.epoch == before.epoch)

@@ -10,7 +10,8 @@ use onbeat_model::{
 
 use super::{Caller, Scheduler};
 use crate::alarms::view::view;
-use crate::record::{AlarmRecord, AuditEntry, JobRecord, ReceiverKey};
+use crate::cluster::Act;
+use crate::record::{AlarmRecord, AuditEntry, Changes, JobRecord, ReceiverKey};
 use crate::store::{Db, alarms, channels, jobs, notices};
 
 impl Scheduler {
@@ -43,11 +44,7 @@ impl Scheduler {
                 job: Some(job),
                 ..self.audit(caller, Action::DismissAlarm, &subject)
             };
-            self.request(entry, move |engine| {
-                engine.dismiss_alarm(job, id);
-                Ok(())
-            })
-            .await?;
+            self.request(job, entry, Act::DismissAlarm(job, id)).await?;
         }
         self.get_alarm(caller, id).await
     }
@@ -103,7 +100,7 @@ impl Scheduler {
         let server = Caller::nobody("Onbeat", Door::Alarm, Ipv4Addr::LOCALHOST.into());
         let entry = self.audit_job(&server, Action::PauseJob, &job).before(&old.spec).after(&job.spec);
         jobs::update(&edit.db, &job).await?;
-        edit.finish(entry, |engine| engine.job_changed(job)).await
+        edit.finish(entry, Changes::of_job(&job)).await
     }
 }
 

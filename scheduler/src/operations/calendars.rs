@@ -7,7 +7,7 @@ use onbeat_model::{
 use super::groups::NAMED_JOBS;
 use super::{Caller, Edit, Scheduler, check_revision, job_rules};
 use crate::holidays;
-use crate::record::{AuditEntry, JobRecord};
+use crate::record::{AuditEntry, Changes, JobRecord};
 use crate::store::{Db, calendars, jobs};
 
 impl Scheduler {
@@ -70,7 +70,7 @@ impl Scheduler {
         }
         calendars::delete(&edit.db, name).await?;
         let entry = self.audit(caller, Action::DeleteCalendar, &old.name).before(&CalendarDraft::from(&old));
-        edit.finish(entry, move |engine| engine.calendar_deleted(&old.name)).await
+        edit.finish(entry, Changes::of_calendar(name, &[])).await
     }
 
     pub async fn preview(&self, caller: &Caller, request: &PreviewRequest) -> Result<Preview, Refusal> {
@@ -95,8 +95,7 @@ impl Scheduler {
         if_revision: Option<i64>,
     ) -> Result<Calendar, Refusal> {
         let (users, entry) = self.write_calendar(&edit.db, caller, &mut calendar, if_revision).await?;
-        let told = calendar.clone();
-        edit.finish(entry, |engine| engine.calendar_changed(told, users)).await?;
+        edit.finish(entry, Changes::of_calendar(&calendar.name, &users)).await?;
         Ok(calendar)
     }
 

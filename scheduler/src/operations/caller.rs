@@ -112,6 +112,15 @@ impl Caller {
 
     /// The groups to which lists and counts are narrowed.
     pub(super) fn visible(&self) -> Among {
-        Among(self.everywhere.is_none().then(|| self.groups.keys().copied().collect()))
+        self.among(Right::View)
+    }
+
+    pub(super) fn among(&self, right: Right) -> Among {
+        let is_everywhere =
+            self.everywhere.is_some_and(|permit| right.is_given_by(permit.role, permit.scripts));
+        Among(
+            (!is_everywhere)
+                .then(|| self.groups.keys().copied().filter(|group| self.may(right, *group)).collect()),
+        )
     }
 }

@@ -52,7 +52,7 @@ impl Scheduler {
             .audit(caller, Action::SaveChannel, &after.name)
             .before(&before.as_ref().map(audited))
             .after(&audited(&after));
-        edit.finish(entry, |_| ()).await.map(|()| after)
+        edit.finish_quietly(entry).await.map(|()| after)
     }
 
     pub async fn delete_channel(&self, caller: &Caller, name: &str) -> Result<(), Refusal> {
@@ -66,7 +66,7 @@ impl Scheduler {
         channels::delete(&edit.db, name).await?;
         notices::forget(&edit.db, &key).await?;
         let before = view(&old, &groups::all(&edit.db).await?, caller);
-        edit.finish(self.audit(caller, Action::DeleteChannel, &before.name).before(&audited(&before)), |_| ())
+        edit.finish_quietly(self.audit(caller, Action::DeleteChannel, &before.name).before(&audited(&before)))
             .await
     }
 
@@ -83,7 +83,7 @@ impl Scheduler {
         let outcome = post.courier.deliver(&target, &message, self.now().into()).await;
         outcome.map_err(|failure| Refusal::Undelivered { detail: failure.detail })?;
 
-        let (db, key, now) = (self.0.store.write().await?, ReceiverKey::channel(name), self.now());
+        let (db, key, now) = (self.write_in_turn().await?, ReceiverKey::channel(name), self.now());
         let receiver = notices::receiver(&db, &key).await?.delivered(now);
         notices::save_receiver(
             &db,

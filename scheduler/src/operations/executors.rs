@@ -1,15 +1,16 @@
 //! What executors ask for. A group's token acts for that group alone.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use onbeat_model::{Address, AttemptId, Door, Flaw, GroupDraft, GroupId, Refusal, RunState, name_key};
+use onbeat_model::{Address, AttemptId, Door, Flaw, GroupDraft, Refusal, name_key};
 use onbeat_protocol::link;
 
 use super::{Caller, Scheduler};
+use crate::cluster::Command;
 use crate::engine::Report;
+use crate::partition::Partitions;
 use crate::record::{Admission, GroupRecord, Target};
-use crate::store::{groups, jobs, runs};
+use crate::store::{Among, groups};
 use crate::xxl::Dialect;
 use crate::{LinkInput, LinkOutput, secret};
 
@@ -34,9 +35,8 @@ impl ExecutorPass {
         Admission { group: group.id, is_shared: self.groups.is_none() }
     }
 
-    fn admits(&self) -> impl Fn(GroupId) -> bool + Clone + use<> {
-        let ids = self.groups.as_ref().map(|groups| groups.iter().map(|group| group.id).collect::<Vec<_>>());
-        move |group| ids.as_ref().is_none_or(|ids| ids.contains(&group))
+    fn admits(&self) -> Among {
+        Among(self.groups.as_ref().map(|groups| groups.iter().map(|group| group.id).collect()))
     }
 }
 
@@ -58,15 +58,19 @@ impl Scheduler {
         let address = Address::parse(&hello.address).map_err(|flaw| flaw.at("address"))?;
         let group = self.group_to_join(pass, &hello.group).await?;
         let dialect = if hello.names_group_in_header { Dialect::Trigger } else { Dialect::Run };
+        let known_as = group.known_as(&address);
         let target = Target::listening(address, pass.token.clone(), hello.group.trim().to_owned(), dialect);
-        let admission = pass.admission(&group);
-        self.0.engine.ask(move |engine| engine.register(admission, target)).await?
+        self.command(group.id, Command::Register(pass.admission(&group), Box::new(target))).await?;
+        self.share_executor(group.id, &known_as).await;
+        Ok(())
     }
 
     pub async fn deregister_executor(&self, pass: &ExecutorPass, hello: Hello) -> Result<(), Refusal> {
         let address = Address::parse(&hello.address).map_err(|flaw| flaw.at("address"))?;
         let Some(group) = self.group_of(pass, &hello.group).await? else { return Ok(()) };
-        self.0.engine.ask(move |engine| engine.deregister(group.id, &address)).await
+        self.command(group.id, Command::Deregister(group.id, address.clone())).await?;
+        self.share_executor(group.id, &group.known_as(&address)).await;
+        Ok(())
     }
 
     /// Registers an executor on the native link. Both halves must be kept for as long as the link is up.
@@ -106,52 +110,16 @@ impl Scheduler {
     pub(crate) async fn take_results(
         &self,
         reports: Vec<Report>,
-        admits: impl Fn(GroupId) -> bool + Clone + Send + Sync + 'static,
-        receipt: impl Fn(AttemptId) + Clone + Send + 'static,
+        groups: Among,
+        receipt: impl Fn(AttemptId),
     ) -> Result<(), Refusal> {
-        let mut prompt: BTreeSet<_> = reports.iter().map(|report| report.attempt).collect();
-        let (may_report, prompt_receipt) = (admits.clone(), receipt.clone());
-        let on_stored = move |late: &Vec<Report>| {
-            late.iter().for_each(|report| _ = prompt.remove(&report.attempt));
-            prompt.into_iter().for_each(prompt_receipt);
-        };
-        let late = self.0.engine.ask_then(|engine| engine.report(reports, may_report), on_stored).await?;
-        let attempts: Vec<_> = late.iter().map(|report| report.attempt).collect();
-        if !late.is_empty() {
-            // A task of its own, so that a caller who hangs up cannot release the turn before the commit.
-            tokio::spawn(self.clone().report_late(late, admits))
-                .await
-                .unwrap_or(Err(Refusal::Unavailable))?;
-        }
-        attempts.into_iter().for_each(receipt);
-        Ok(())
-    }
-
-    async fn report_late(
-        self,
-        reports: Vec<Report>,
-        admits: impl Fn(GroupId) -> bool,
-    ) -> Result<(), Refusal> {
-        let _turn = self.0.look_backs.lock().await;
-        let mut reports: BTreeMap<_, _> =
-            reports.into_iter().rev().map(|report| (report.attempt, report)).collect();
-        let (db, mut amendments) = (self.0.store.read().await?, Vec::new());
-        for run in runs::of_attempts(&db, &reports.keys().copied().collect::<Vec<_>>()).await? {
-            let lost =
-                run.attempts.iter().filter(|attempt| attempt.state() == RunState::Lost && admits(run.group));
-            let late: Vec<_> = lost.filter_map(|attempt| reports.remove(&attempt.id)).collect();
-            if !late.is_empty() {
-                amendments.extend(jobs::get(&db, run.job).await?.map(|job| (job, run, late)));
-            }
-        }
-        drop(db);
-        if amendments.is_empty() {
-            return Ok(());
-        }
-        self.0
-            .engine
-            .ask(|engine| amendments.into_iter().for_each(|(job, run, late)| engine.amend(job, run, late)))
+        let within =
+            |partitions: Partitions| reports.iter().filter(move |report| partitions.has(report.attempt));
+        let command = |part| Command::Report(within(part).cloned().collect(), groups.clone());
+        let stored = |part| within(part).for_each(|report| receipt(report.attempt));
+        self.command_each(reports.iter().map(|report| report.attempt).collect(), command, stored)
             .await
+            .map(drop)
     }
 
     async fn group_to_join(&self, pass: &ExecutorPass, name: &str) -> Result<GroupRecord, Refusal> {

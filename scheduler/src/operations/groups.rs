@@ -6,7 +6,8 @@ use onbeat_model::{
 };
 
 use super::{Caller, Edit, Scheduler, check_revision, job_rules};
-use crate::record::{AuditEntry, GroupRecord, Listing, OldToken};
+use crate::cluster::Act;
+use crate::record::{AuditEntry, Changes, GroupRecord, Listing, OldToken};
 use crate::secret;
 use crate::store::{Among, Db, groups, jobs, runs};
 
@@ -52,7 +53,13 @@ impl Scheduler {
         let group = users_own(self.0.store.readers(), id).await?;
         let action = if request.drained { Action::DrainExecutor } else { Action::ResumeExecutor };
         let entry = self.audit_group(caller, action, &group).after(&request);
-        self.request(entry, move |engine| engine.drain(id, &request.executor, request.drained)).await?;
+        self.request(
+            id,
+            entry,
+            Act::Drain { group: id, executor: request.executor.clone(), drained: request.drained },
+        )
+        .await?;
+        self.share_executor(id, &request.executor).await;
         self.get_group(caller, id).await
     }
 
@@ -61,8 +68,8 @@ impl Scheduler {
         let spec = draft.validate()?;
         let edit = self.begin_edit().await?;
         let (group, entry) = self.write_new_group(&edit.db, caller, spec).await?;
-        let (id, token) = (group.id, group.token.clone());
-        edit.finish(entry, |engine| engine.group_changed(group)).await?;
+        let (id, token) = (group.id, group.token);
+        edit.finish(entry, Changes::of_group(id)).await?;
         Ok(GroupWithToken { group: self.get_group(caller, id).await?, token })
     }
 
@@ -82,7 +89,7 @@ impl Scheduler {
             ..apply(spec, id, old.token.clone(), &old.listed)
         };
         let entry = self.write_changed_group(&edit.db, caller, &old, &mut group).await?;
-        edit.finish(entry, |engine| engine.group_changed(group)).await?;
+        edit.finish(entry, Changes::of_group(id)).await?;
         self.get_group(caller, id).await
     }
 
@@ -161,7 +168,7 @@ impl Scheduler {
         }
         groups::delete(&edit.db, id).await?;
         let entry = self.audit_group(caller, Action::DeleteGroup, &old).before(&settings(&old));
-        edit.finish(entry, move |engine| engine.group_deleted(id)).await
+        edit.finish(entry, Changes::of_group(id)).await
     }
 }
 
@@ -220,7 +227,7 @@ fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing])
 
 async fn save(edit: Edit, group: GroupRecord, entry: AuditEntry) -> Result<(), Refusal> {
     groups::update(&edit.db, &group).await?;
-    edit.finish(entry, |engine| engine.group_changed(group)).await
+    edit.finish(entry, Changes::of_group(group.id)).await
 }
 
 async fn existing(db: &impl Db, id: GroupId) -> Result<GroupRecord, Refusal> {

@@ -6,7 +6,7 @@ use onbeat_model::{
 
 use super::directory::Directory;
 use super::{Caller, Edit, Scheduler, check_revision, groups, job_rules};
-use crate::record::{AuditEntry, JobRecord};
+use crate::record::{AuditEntry, Changes, JobRecord};
 use crate::store::{Db, jobs, runs, scripts};
 
 impl Scheduler {
@@ -72,7 +72,7 @@ impl Scheduler {
             );
         }
         let (job, entry) = self.write_deleted_job(&edit.db, caller, old).await?;
-        edit.finish(entry, |engine| engine.job_changed(job)).await
+        edit.finish(entry, Changes::of_job(&job)).await
     }
 
     /// The last 30, newest first.
@@ -97,7 +97,7 @@ impl Scheduler {
         else {
             drop(edit);
             // The same change may have been made a moment ago, and its consequences not be stored yet.
-            self.0.engine.ask(|_| ()).await?;
+            self.await_engines(&Changes::of_job(&old)).await?;
             return self.get_job(caller, id).await;
         };
         self.finish_job(edit, caller, written).await
@@ -110,7 +110,7 @@ impl Scheduler {
             job_rules::check_fires(&edit.db, &mut Directory::default(), &job).await?;
         }
         let id = job.id;
-        edit.finish(entry, |engine| engine.job_changed(job)).await?;
+        edit.finish(entry, Changes::of_job(&job)).await?;
         self.get_job(caller, id).await
     }
 

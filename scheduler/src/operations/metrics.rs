@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use onbeat_model::{ExecutorState, GroupId, Refusal, RunState, Time};
+use onbeat_model::{Cluster, ExecutorState, GroupId, Refusal, RunState, Server, ServerState, Time};
 
 use super::{Caller, Scheduler};
 use crate::exposition::{Labels, Page};
@@ -26,7 +26,11 @@ impl Scheduler {
         let version = vec![("version", env!("CARGO_PKG_VERSION").to_owned())];
         page.gauge("build_info", "Always 1, with the version as a label.", [(version, 1.0)]);
         let ready = f64::from(self.is_ready());
-        page.gauge("ready", "Whether the engine runs and the database takes its writes.", [(vec![], ready)]);
+        page.gauge(
+            "ready",
+            "Whether the server has joined and the database takes its writes.",
+            [(vec![], ready)],
+        );
         ended_runs(&mut page, &db, &seen, meters).await?;
         open_runs(&mut page, &db, &seen).await?;
         executors(&mut page, &db, &seen).await?;
@@ -35,6 +39,7 @@ impl Scheduler {
         // The database's figures show how busy every group is.
         if seen.among.0.is_none() {
             database(&mut page, meters);
+            cluster(&mut page, &self.view_cluster(&db).await?, meters);
         }
         drop(db);
         tokio::task::spawn_blocking(|| page.into_text()).await.map_err(|_| Refusal::Unavailable)
@@ -151,6 +156,38 @@ fn database(page: &mut Page, meters: &Meters) {
     let pools = [("readers", &meters.reader_statements), ("writer", &meters.writer_statements)];
     let statements = pools.map(|(pool, statements)| (vec![("pool", pool.to_owned())], statements.clone()));
     page.histogram("database_statement_seconds", "Single SQL statements.", statements);
+}
+
+fn cluster(page: &mut Page, cluster: &Cluster, meters: &Meters) {
+    let count = |state| cluster.servers.iter().filter(|server| server.state == state).count() as f64;
+    let servers = ServerState::ALL.iter().map(|state| (vec![("state", state.to_string())], count(*state)));
+    page.gauge("cluster_servers", "The servers that share the database, by state.", servers);
+    let free = [(vec![], f64::from(cluster.free_partitions))];
+    page.gauge("cluster_free_partitions", "Partitions that no server holds.", free);
+    let own = |value: fn(&Server) -> f64| {
+        cluster.servers.iter().filter(|server| server.answering).map(move |server| (vec![], value(server)))
+    };
+    page.gauge(
+        "server_partitions",
+        "The partitions that this server holds, of 64.",
+        own(|server| server.partitions.into()),
+    );
+    page.gauge("server_jobs", "The started jobs in them.", own(|server| server.jobs as f64));
+    page.gauge("server_links", "The executors whose link ends here.", own(|server| server.links.into()));
+    let lag = own(|server| server.lag_ms as f64 / 1000.0);
+    page.gauge(
+        "server_lag_seconds",
+        "The longest recent wait for due work to be done, or for a commit.",
+        lag,
+    );
+    let offset = own(|server| server.clock_offset_ms as f64 / 1000.0);
+    page.gauge(
+        "server_clock_offset_seconds",
+        "How far this machine's clock is ahead of the database's.",
+        offset,
+    );
+    let lost = [(vec![], meters.lost_leases.get())];
+    page.counter("server_leases_lost", "How often other servers have had to take over from this one.", lost);
 }
 
 fn unix_seconds(at: Time) -> f64 {

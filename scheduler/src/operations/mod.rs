@@ -10,6 +10,7 @@ mod bulk;
 mod calendars;
 mod caller;
 mod channels;
+mod cluster;
 mod directory;
 mod executors;
 mod export;
@@ -29,22 +30,23 @@ mod users;
 
 use std::sync::{Arc, Mutex};
 
-use onbeat_model::{Action, Conflict, Refusal, Time};
-use sea_orm::DatabaseTransaction;
-use tokio::sync::{OwnedMutexGuard, Semaphore};
+use onbeat_model::{Action, Conflict, Refusal, RunId, ServerState, Time};
+use tokio::sync::Semaphore;
 
 pub use access::SignIn;
 pub use caller::Caller;
 pub use executors::{ExecutorPass, Hello};
 
 use crate::alarms::Post;
-use crate::engine::Engine;
+use crate::cluster::{Act, Cluster, Command};
 use crate::handle::EngineHandle;
 use crate::link::Links;
 use crate::network::Network;
-use crate::record::{AuditEntry, GroupRecord, JobRecord};
-use crate::store::{self, SignInStore, Store, audit};
+use crate::partition::Partition;
+use crate::record::{AuditEntry, Changes, GroupRecord, JobRecord};
+use crate::store::{self, SignInStore, Store, Transaction, audit, edits};
 use crate::throttle::Throttle;
+use crate::xxl::Client;
 use crate::{Clock, Settings};
 
 #[derive(Clone)]
@@ -53,6 +55,7 @@ pub struct Scheduler(Arc<Parts>);
 struct Parts {
     store: Store,
     engine: EngineHandle,
+    cluster: Cluster,
     network: Network,
     post: Post,
     clock: Clock,
@@ -61,10 +64,6 @@ struct Parts {
     throttle: Mutex<Throttle>,
     /// Each check of a password takes 46 MB.
     password_checks: Arc<Semaphore>,
-    /// Held from an edit's first read until the engine has been told, so that it hears of edits in their order.
-    edits: Arc<tokio::sync::Mutex<()>>,
-    /// Held by whatever reads an ended run and then acts on it through the engine.
-    look_backs: tokio::sync::Mutex<()>,
 }
 
 impl Scheduler {
@@ -72,7 +71,8 @@ impl Scheduler {
         settings: &Settings,
         store: Store,
         engine: EngineHandle,
-        network: Network,
+        cluster: Cluster,
+        xxl: Client,
         clock: Clock,
     ) -> Self {
         // An empty token would match a request that has none.
@@ -80,23 +80,37 @@ impl Scheduler {
             token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned)
         };
         Self(Arc::new(Parts {
+            network: Network::new(xxl, Links::new(engine.clone()), store.clone()),
             store,
             engine,
-            network,
+            cluster,
             post: Post::new(settings),
             clock,
             api_token: token(&settings.api_token),
             executor_token: token(&settings.executor_token),
             throttle: Mutex::default(),
             password_checks: Arc::new(Semaphore::new(2)),
-            edits: Arc::default(),
-            look_backs: tokio::sync::Mutex::default(),
         }))
     }
 
-    /// Whether the engine runs and its last commit succeeded.
+    /// Whether the server should be sent work.
     pub fn is_ready(&self) -> bool {
-        self.0.engine.is_working()
+        self.why_not_ready().is_none()
+    }
+
+    /// For anyone to read, so it names no other server.
+    pub fn why_not_ready(&self) -> Option<&'static str> {
+        match self.0.cluster.state() {
+            _ if self.require_database().is_err() => Some("the database does not take writes"),
+            _ if self.0.cluster.leaving.is_cancelled() => Some("the server is shutting down"),
+            ServerState::Serving => None,
+            ServerState::Joining | ServerState::Leaving => Some("the server has not reached the others yet"),
+        }
+    }
+
+    /// Whether other servers may share its database.
+    pub fn is_clustered(&self) -> bool {
+        self.0.cluster.is_shared()
     }
 
     pub fn session_store(&self) -> SignInStore {
@@ -105,6 +119,18 @@ impl Scheduler {
 
     pub(crate) fn engine(&self) -> &EngineHandle {
         &self.0.engine
+    }
+
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.0.cluster
+    }
+
+    pub(crate) fn network(&self) -> &Network {
+        &self.0.network
+    }
+
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.0.clock
     }
 
     pub(crate) fn links(&self) -> &Links {
@@ -146,24 +172,36 @@ impl Scheduler {
         Ok(store::commit(db).await?)
     }
 
-    /// Has the engine carry out a request, and audits it in the same commit.
-    async fn request<T: Send + 'static>(
+    /// Has a partition's holder carry out a request, and audit it in the same commit. Gives the runs that it made.
+    async fn request(
         &self,
+        to: impl Into<Partition>,
         entry: AuditEntry,
-        act: impl FnOnce(&mut Engine) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        if !self.is_ready() {
-            return Err(Refusal::Unavailable);
-        }
-        self.0.engine.ask(|engine| act(engine).inspect(|_| engine.audit(entry))).await?
+        act: Act,
+    ) -> Result<Vec<RunId>, Refusal> {
+        self.require_database()?;
+        self.command(to, Command::Act(act, Some(Box::new(entry)))).await
     }
 
     async fn begin_edit(&self) -> Result<Edit, Refusal> {
-        if !self.is_ready() {
-            return Err(Refusal::Unavailable);
-        }
-        let turn = self.0.edits.clone().lock_owned().await;
-        Ok(Edit { db: self.0.store.write().await?, engine: self.0.engine.clone(), turn })
+        Ok(Edit { db: self.write_in_turn().await?, scheduler: self.clone() })
+    }
+
+    async fn write_in_turn(&self) -> Result<Transaction, Refusal> {
+        self.require_database()?;
+        Ok(self.0.store.write_in_turn().await?)
+    }
+
+    /// Refuses at once what would otherwise wait for a timeout.
+    fn require_database(&self) -> Result<(), Refusal> {
+        (self.0.engine.is_working() && self.0.cluster.lease.is_held())
+            .then_some(())
+            .ok_or(Refusal::Unavailable)
+    }
+
+    /// Resolves once the partitions that the changes concern have stored the consequences of every edit so far.
+    async fn await_engines(&self, changes: &Changes) -> Result<(), Refusal> {
+        self.command_each(changes.concerns, |_| Command::CatchUp, |_| ()).await.map(drop)
     }
 }
 
@@ -174,29 +212,30 @@ fn check_revision(expected: Option<i64>, stored: i64) -> Result<(), Conflict> {
 
 /// A change to what users define. Dropping it changes nothing.
 struct Edit {
-    db: DatabaseTransaction,
-    engine: EngineHandle,
-    turn: OwnedMutexGuard<()>,
+    db: Transaction,
+    scheduler: Scheduler,
 }
 
 impl Edit {
-    async fn finish(
-        self,
-        entry: AuditEntry,
-        tell: impl FnOnce(&mut Engine) + Send + 'static,
-    ) -> Result<(), Refusal> {
+    async fn finish(self, entry: AuditEntry, changes: Changes) -> Result<(), Refusal> {
         audit::add(&self.db, entry).await?;
-        self.commit(tell).await
+        self.commit(changes).await
     }
 
-    /// Commits, tells the engine, and resolves once the engine has stored the consequences.
-    async fn commit(self, tell: impl FnOnce(&mut Engine) + Send + 'static) -> Result<(), Refusal> {
-        // A task of its own, so that a caller who hangs up cannot leave the engine untold.
+    /// For what no engine holds in memory.
+    async fn finish_quietly(self, entry: AuditEntry) -> Result<(), Refusal> {
+        audit::add(&self.db, entry).await?;
+        Ok(store::commit(self.db).await?)
+    }
+
+    /// Resolves once the engines have stored the consequences.
+    async fn commit(self, changes: Changes) -> Result<(), Refusal> {
+        let Self { db, scheduler } = self;
+        edits::add(&db, &changes, scheduler.now()).await?;
+        // A task of its own, so that a caller who hangs up does not delay the engines' hearing of it.
         let finishing = tokio::spawn(async move {
-            store::commit(self.db).await?;
-            let acknowledged = self.engine.tell(tell).await;
-            drop(self.turn);
-            acknowledged.await
+            store::commit(db).await?;
+            scheduler.await_engines(&changes).await
         });
         finishing.await.unwrap_or(Err(Refusal::Unavailable))
     }

@@ -9,7 +9,8 @@ use onbeat_model::{
 use serde_json::json;
 
 use super::{Caller, Scheduler, groups, job_rules, jobs};
-use crate::engine::Engine;
+use crate::cluster::{Act, Command};
+use crate::partition::Partitions;
 use crate::record::{AuditEntry, JobRecord, RunRecord};
 use crate::store::{self, Db, runs};
 
@@ -42,16 +43,23 @@ impl Scheduler {
 
     /// Gives the run once it has ended, or as it stands when the wait is over or the server shuts down.
     pub async fn await_run(&self, caller: &Caller, id: RunId, wait: Duration) -> Result<Run, Refusal> {
-        if wait.is_zero() {
-            return self.get_run(caller, id).await;
+        let ended = async {
+            loop {
+                let run = self.get_run(caller, id).await?;
+                if !run.state.is_open() {
+                    return Ok(run);
+                }
+                if self.command(id, Command::AwaitEnd(id)).await.is_err() {
+                    tokio::time::sleep(Duration::from_millis(250)).await;
+                }
+            }
+        };
+        if !wait.is_zero()
+            && let Some(Ok(ended)) =
+                self.cluster().leaving.run_until_cancelled(tokio::time::timeout(wait, ended)).await
+        {
+            return ended;
         }
-        // Asked for before the run is read, so that an end in between is not missed.
-        let end = self.0.engine.waiters.end_of(id);
-        let run = self.get_run(caller, id).await?;
-        if !run.state.is_open() {
-            return Ok(run);
-        }
-        _ = tokio::time::timeout(wait, end).await;
         self.get_run(caller, id).await
     }
 
@@ -66,18 +74,8 @@ impl Scheduler {
         let params = request.params.clone();
         let job = jobs::existing(&self.0.store.read().await?, caller, Right::Operate, id).await?;
         require_right_to_params(caller, &job, params.as_deref())?;
-        let (mut earlier, mut turn) = (None, None);
-        if let Some(key) = &request.idempotency_key {
-            turn = Some(self.0.look_backs.lock().await);
-            earlier = runs::with_key(&self.0.store.read().await?, id, key).await?;
-        }
         let entry = self.audit_job(caller, Action::TriggerJob, &job).after(&request);
-        let run = match earlier {
-            Some(run) => run.id,
-            None => self.request(entry, move |engine| engine.trigger(id, request)).await?,
-        };
-        drop(turn);
-        let run = self.get_run(caller, run).await?;
+        let run = self.request_run(caller, id, entry, Act::Trigger(id, request)).await?;
         if params.is_some_and(|params| params != run.params) {
             Err(Conflict::KeyReused.into())
         } else {
@@ -116,7 +114,7 @@ impl Scheduler {
             _ => return Err(Flaw::TooManyTimes { max: MAX_CATCH_UP }.at("to").into()),
         }
         let entry = self.audit_job(caller, Action::BackfillJob, &job).after(request);
-        let ids = self.request(entry, move |engine| engine.backfill(id, &times)).await?;
+        let ids = self.request(id, entry, Act::Backfill(id, times)).await?;
         let db = self.0.store.read().await?;
         view(&db, &runs::get_many(&db, &ids).await?).await
     }
@@ -136,20 +134,16 @@ impl Scheduler {
         let entry = self
             .audit_job(caller, Action::Rerun, &job)
             .after(&json!({"run": id, "failed_only": request.failed_only}));
-        let run = self.request(entry, move |engine| engine.rerun(&earlier, request.failed_only)).await?;
-        self.get_run(caller, run).await
+        self.request_run(caller, job.id, entry, Act::Rerun { run: id, failed_only: request.failed_only })
+            .await
     }
 
     /// A queued run ends at once, and a running one when its executor has stopped. An ended one stays as it is.
     pub async fn cancel_run(&self, caller: &Caller, id: RunId) -> Result<Run, Refusal> {
         let (run, entry) = self.run_to_cancel(caller, Action::CancelRun, id).await?;
         if run.state().is_open() {
-            let by = caller.name().to_owned();
-            let cancel = move |engine: &mut Engine| {
-                engine.cancel(run.job, id, &by);
-                Ok(())
-            };
-            self.request(entry, cancel).await?;
+            self.request(run.job, entry, Act::Cancel { job: run.job, run: id, by: caller.name().to_owned() })
+                .await?;
         }
         self.get_run(caller, id).await
     }
@@ -157,13 +151,29 @@ impl Scheduler {
     /// Cancels all that is open in a run's chain, in the groups that the caller may operate. Gives the chain's runs.
     pub async fn cancel_chain(&self, caller: &Caller, id: RunId) -> Result<Page<Run>, Refusal> {
         let (run, entry) = self.run_to_cancel(caller, Action::CancelChain, id).await?;
-        let (chain, by) = (run.chain(), caller.clone());
-        let cancel = move |engine: &mut Engine| {
-            engine.cancel_chain(chain, by.name(), |group| by.may(Right::Operate, group));
-            Ok(())
-        };
-        self.request(entry, cancel).await?;
+        self.require_database()?;
+        let chain = run.chain();
+        let act =
+            Act::CancelChain { chain, by: caller.name().to_owned(), groups: caller.among(Right::Operate) };
+        let audited =
+            |part: Partitions| Command::Act(act.clone(), part.has(id).then(|| Box::new(entry.clone())));
+        self.command_each(Partitions::ALL, audited, |_| ()).await?;
+        // A run may have ended on one server just after its child's was told. The second round finds the letter.
+        if self.is_clustered() {
+            self.command_each(Partitions::ALL, |_| Command::Act(act.clone(), None), |_| ()).await?;
+        }
         self.list_runs(caller, &RunFilter { chain: Some(chain), ..RunFilter::default() }).await
+    }
+
+    async fn request_run(
+        &self,
+        caller: &Caller,
+        job: JobId,
+        entry: AuditEntry,
+        act: Act,
+    ) -> Result<Run, Refusal> {
+        let made = self.request(job, entry, act).await?;
+        self.get_run(caller, *made.first().ok_or(Refusal::Unavailable)?).await
     }
 
     async fn run_to_cancel(

@@ -39,7 +39,7 @@ impl Scheduler {
         silences::insert(&edit.db, &mut record).await?;
         let silence = view(&edit.db, record.clone()).await?;
         let entry = self.audit_silence(caller, Action::CreateSilence, &record, &silence).after(&silence);
-        edit.finish(entry, |_| ()).await.map(|()| silence)
+        edit.finish_quietly(entry).await.map(|()| silence)
     }
 
     /// The alarms that it held back, and that are still open, are then sent.
@@ -54,9 +54,8 @@ impl Scheduler {
         silences::end(&edit.db, id, self.now()).await?;
         alarms::announce_open(&edit.db).await?;
         let silence = view(&edit.db, record.clone()).await?;
-        edit.finish(
+        edit.finish_quietly(
             self.audit_silence(caller, Action::EndSilence, &record, &silence).before(&silence),
-            |_| (),
         )
         .await
     }

@@ -27,7 +27,7 @@ impl Scheduler {
     ) -> Result<NewToken, Refusal> {
         require_owner(caller, owner)?;
         let (name, lifetime) = draft.validate()?;
-        let db = self.0.store.write().await?;
+        let db = self.write_in_turn().await?;
         let account = users::existing(&db, owner).await?;
         if tokens::of(&db, owner).await?.len() >= MAX_TOKENS {
             return Err(Flaw::TooMany { max: MAX_TOKENS }.at("name").into());
@@ -58,7 +58,7 @@ impl Scheduler {
 
     pub async fn revoke_token(&self, caller: &Caller, owner: UserId, id: TokenId) -> Result<(), Refusal> {
         require_owner(caller, owner)?;
-        let db = self.0.store.write().await?;
+        let db = self.write_in_turn().await?;
         let account = users::existing(&db, owner).await?;
         let token = tokens::of(&db, owner)
             .await?

@@ -44,7 +44,7 @@ impl Scheduler {
         caller.require_admin()?;
         let draft = draft.validate(true)?;
         let mut account = AccountRecord::administrator("", self.hash(&draft.password).await?);
-        let db = self.0.store.write().await?;
+        let db = self.write_in_turn().await?;
         apply(&db, &mut account, &draft).await?;
         accounts::insert(&db, &mut account).await?;
         let user = view(&db, &account).await?;
@@ -58,7 +58,7 @@ impl Scheduler {
         caller.require_admin()?;
         let draft = draft.validate(false)?;
         let hash = if draft.password.is_empty() { None } else { Some(self.hash(&draft.password).await?) };
-        let db = self.0.store.write().await?;
+        let db = self.write_in_turn().await?;
         let mut account = existing(&db, id).await?;
         check_revision(draft.if_revision, account.revision)?;
         let before = view(&db, &account).await?;
@@ -83,7 +83,7 @@ impl Scheduler {
     /// Their tokens go too. What they did stays in the audit.
     pub async fn delete_user(&self, caller: &Caller, id: UserId) -> Result<(), Refusal> {
         caller.require_admin()?;
-        let db = self.0.store.write().await?;
+        let db = self.write_in_turn().await?;
         let user = view(&db, &existing(&db, id).await?).await?;
         accounts::delete(&db, id).await?;
         check_an_administrator_remains(&db).await?;

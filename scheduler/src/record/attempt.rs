@@ -83,6 +83,8 @@ pub(crate) struct AttemptMemory {
     pub inquiring: bool,
     pub next_inquiry: Option<Time>,
     pub answered_at: Option<Time>,
+    /// The answer after which the next inquiry has been brought forward. One that gets none is not repeated sooner.
+    pub hastened_for: Option<Time>,
     pub busy_at: Option<Time>,
     /// What the previous inquiry found, if it found the executor idle.
     pub idle_with: Option<Trace>,
@@ -97,7 +99,7 @@ pub(crate) struct Stop {
 }
 
 /// What an executor needs in order to find an attempt's log.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct LogKey {
     pub attempt: AttemptId,
     #[serde(with = "ts_milliseconds")]
@@ -105,7 +107,7 @@ pub(crate) struct LogKey {
 }
 
 /// What an executor's logs say about whether an attempt reached it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Trace {
     Arrived,
     NeverArrived,

@@ -1,10 +1,11 @@
 use std::net::IpAddr;
 
 use onbeat_model::{Action, Door, GroupId, JobId, Time};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Who did what. It is committed together with the change that it describes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct AuditEntry {
     pub at: Time,
     pub actor: String,
@@ -35,11 +36,11 @@ impl AuditEntry {
         }
     }
 
-    pub fn before(self, before: &impl serde::Serialize) -> Self {
+    pub fn before(self, before: &impl Serialize) -> Self {
         Self { before: Some(serde_json::json!(before)), ..self }
     }
 
-    pub fn after(self, after: &impl serde::Serialize) -> Self {
+    pub fn after(self, after: &impl Serialize) -> Self {
         Self { after: Some(serde_json::json!(after)), ..self }
     }
 }

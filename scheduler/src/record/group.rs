@@ -39,13 +39,19 @@ impl GroupRecord {
         if token.is_empty() { self.tokenless } else { tokens.any(|own| own == token) }
     }
 
+    /// The address as it was entered, if it was entered by hand.
+    pub fn known_as(&self, address: &Address) -> Address {
+        let mut listed = self.listed.iter().map(|listing| &listing.address);
+        listed.find(|listed| listed.is_same_place(address)).unwrap_or(address).clone()
+    }
+
     pub fn is_built_in(&self) -> bool {
         self.name == Group::LOCAL
     }
 }
 
 /// The group that an executor asks to join, and whether it brought the token that is good for all.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Admission {
     pub group: GroupId,
     pub is_shared: bool,
@@ -68,6 +74,9 @@ pub(crate) struct ExecutorRecord {
     pub drained: bool,
     #[serde(with = "ts_milliseconds_option")]
     pub last_seen: Option<Time>,
+    /// When it last registered or took its leave.
+    #[serde(with = "ts_milliseconds_option")]
+    pub announced_at: Option<Time>,
     /// A recent attempt that it reported on.
     pub witness: Option<LogKey>,
 }

@@ -21,7 +21,20 @@ pub(crate) struct JobRecord {
     pub deleted: bool,
 }
 
+/// What every server knows of a job, whoever holds it.
+pub(crate) struct Outline {
+    pub group: GroupId,
+    pub is_started: bool,
+    pub parents: Vec<JobId>,
+}
+
 impl JobRecord {
+    /// None once it is deleted.
+    pub fn outline(&self) -> Option<Outline> {
+        let parents = self.parents.iter().map(|(parent, _)| *parent).collect();
+        (!self.deleted).then_some(Outline { group: self.group, is_started: self.spec.enabled, parents })
+    }
+
     pub fn revised(self, now: Time) -> Self {
         Self { revision: self.revision + 1, updated_at: now, ..self }
     }

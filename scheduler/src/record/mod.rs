@@ -4,9 +4,12 @@ mod account;
 mod alarm;
 mod attempt;
 mod audit;
+mod changes;
 mod group;
 mod job;
+mod letter;
 mod run;
+mod server;
 mod view;
 
 pub(crate) use account::{AccountRecord, Permit, TokenRecord};
@@ -15,9 +18,12 @@ pub(crate) use alarm::{
 };
 pub(crate) use attempt::{AttemptRecord, LogKey, Phase, Stop, Trace};
 pub(crate) use audit::AuditEntry;
+pub(crate) use changes::Changes;
 pub(crate) use group::{Admission, ExecutorRecord, GroupRecord, Listing, OldToken, Target};
-pub(crate) use job::{Arrival, Cursor, JobRecord};
-pub(crate) use run::{Lineage, RunFacts, RunRecord, Shards};
+pub(crate) use job::{Arrival, Cursor, JobRecord, Outline};
+pub(crate) use letter::{Letter, ParentEnd};
+pub(crate) use run::{Lineage, RunFacts, RunRecord, Shards, Ticket};
+pub(crate) use server::{Contact, Health, ServerRecord};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

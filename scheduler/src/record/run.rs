@@ -78,8 +78,18 @@ pub(crate) struct RunMemory {
     pub placed_for: Option<u64>,
     /// It counts towards its group's cap.
     pub seated: bool,
+    pub ticket: Ticket,
     /// How it had ended before a late result reopened it.
     pub reopened_from: Option<RunState>,
+}
+
+/// A run's place in the line for its group's cap, which in a cluster is kept in the database.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Ticket {
+    #[default]
+    None,
+    Waiting,
+    Called,
 }
 
 impl Shards {

@@ -1,11 +1,11 @@
 //! Alarms, which the engine writes, and the outbox of those whose receivers have to be looked at again.
 
 use onbeat_model::{AlarmFilter, AlarmId, Time};
-use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 
 use super::tables::{alarm, notice, outbox};
-use super::{Among, CHUNK, Db, Result, decode, encode, millis};
+use super::{Among, CHUNK, Db, Result, decode, encode, millis, rows, within};
+use crate::partition::Partitions;
 use crate::record::AlarmRecord;
 
 pub(crate) async fn get_many(db: &impl Db, ids: &[AlarmId]) -> Result<Vec<AlarmRecord>> {
@@ -19,8 +19,9 @@ pub(crate) async fn get_many(db: &impl Db, ids: &[AlarmId]) -> Result<Vec<AlarmR
     Ok(alarms)
 }
 
-pub(super) async fn open(db: &impl Db) -> Result<Vec<AlarmRecord>> {
-    load(db, alarm::Entity::find().filter(alarm::Column::EndedAt.is_null())).await
+pub(super) async fn open(db: &impl Db, partitions: Partitions) -> Result<Vec<AlarmRecord>> {
+    let open = alarm::Entity::find().filter(alarm::Column::EndedAt.is_null());
+    load(db, open.filter(within(partitions, alarm::Column::Id))).await
 }
 
 /// Newest first.
@@ -57,11 +58,8 @@ pub(crate) async fn delete_some(db: &impl Db, before: Time) -> Result<bool> {
 
 /// Puts alarms into the outbox.
 pub(crate) async fn announce(db: &impl Db, ids: &[AlarmId]) -> Result<()> {
-    for ids in ids.chunks(CHUNK) {
-        let rows = ids.iter().map(|id| outbox::ActiveModel { id: NotSet, alarm_id: Set(id.0) });
-        outbox::Entity::insert_many(rows).exec_without_returning(db).await?;
-    }
-    Ok(())
+    let entries = ids.iter().map(|id| outbox::Model { id: 0, alarm_id: id.0 });
+    rows::append::<outbox::Entity>(db, entries.collect()).await
 }
 
 /// For a change that may bear on any alarm's receivers.

@@ -1,11 +1,10 @@
 //! The record of who did what. Nothing deletes from it.
 
 use onbeat_model::{AuditEvent, AuditFilter, JobId, Time};
-use sea_orm::ActiveValue::{NotSet, Set};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use super::tables::audit;
-use super::{Among, CHUNK, Db, Result, containing, decode, millis, time, word};
+use super::{Among, Db, Result, containing, decode, millis, rows, time, word};
 use crate::record::AuditEntry;
 
 pub(crate) async fn add(db: &impl Db, entry: AuditEntry) -> Result<()> {
@@ -13,29 +12,24 @@ pub(crate) async fn add(db: &impl Db, entry: AuditEntry) -> Result<()> {
 }
 
 pub(crate) async fn add_many(db: &impl Db, entries: Vec<AuditEntry>) -> Result<()> {
-    let mut rows = entries.into_iter().map(to_row).peekable();
-    while rows.peek().is_some() {
-        let chunk: Vec<_> = rows.by_ref().take(CHUNK).collect();
-        audit::Entity::insert_many(chunk).exec_without_returning(db).await?;
-    }
-    Ok(())
+    rows::append::<audit::Entity>(db, entries.into_iter().map(to_row).collect()).await
 }
 
-fn to_row(entry: AuditEntry) -> audit::ActiveModel {
+fn to_row(entry: AuditEntry) -> audit::Model {
     let origin = entry.origin.to_canonical().to_string();
-    audit::ActiveModel {
-        id: NotSet,
-        at: Set(millis(entry.at)),
-        search_text: Set(format!("{}\n{}\n{origin}", entry.actor, entry.subject).to_lowercase()),
-        actor: Set(entry.actor),
-        door: Set(entry.door.to_string()),
-        origin: Set(origin),
-        action: Set(entry.action.to_string()),
-        subject: Set(entry.subject),
-        group_id: Set(entry.group.map(|group| group.0)),
-        job_id: Set(entry.job.map(|job| job.0)),
-        before: Set(entry.before.map(|json| json.to_string())),
-        after: Set(entry.after.map(|json| json.to_string())),
+    audit::Model {
+        id: 0,
+        at: millis(entry.at),
+        search_text: format!("{}\n{}\n{origin}", entry.actor, entry.subject).to_lowercase(),
+        actor: entry.actor,
+        door: entry.door.to_string(),
+        origin,
+        action: entry.action.to_string(),
+        subject: entry.subject,
+        group_id: entry.group.map(|group| group.0),
+        job_id: entry.job.map(|job| job.0),
+        before: entry.before.map(|json| json.to_string()),
+        after: entry.after.map(|json| json.to_string()),
     }
 }
 

@@ -1,14 +1,18 @@
 //! What the engine commits in one transaction.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use onbeat_model::{Address, AlarmId, GroupId, JobId, RunId, RunState, Time};
-use sea_orm::sea_query::OnConflict;
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, Iterable, PrimaryKeyToColumn, QueryFilter};
+use sea_orm::EntityTrait;
 
+use super::letters::Post;
+use super::partitions::{Fence, Passage};
 use super::rollups::{Streak, Timings, Totals};
-use super::tables::{alarm, arrival, attempt, cursor, executor, id_sequence, job_failure, run};
-use super::{CHUNK, Db, Result, Store, alarms, audit, encode, millis, runs};
+use super::rows::{self, upsert};
+use super::seats::Seats;
+use super::tables::{alarm, arrival, attempt, cursor, executor, job_failure, run};
+use super::{Db, Result, Store, StoreError, alarms, audit, encode, millis, runs};
 use crate::record::{AlarmRecord, Arrival, AuditEntry, Cursor, ExecutorRecord, RunRecord};
 
 /// Each row is held once, in its latest form; None stands for a deletion.
@@ -27,7 +31,9 @@ pub(crate) struct Batch {
     alarms: BTreeMap<AlarmId, AlarmRecord>,
     outbox: Vec<AlarmId>,
     audit: Vec<AuditEntry>,
-    last_id: Option<i64>,
+    pub post: Post,
+    pub seats: Seats,
+    pub fence: Fence,
 }
 
 impl Batch {
@@ -57,10 +63,11 @@ impl Batch {
         }
     }
 
-    /// Whether it stores the run's end, or withdraws the run.
+    /// Whether it stores the run's end, withdraws the run, or hands it to another server.
     pub fn ends(&self, run: RunId) -> bool {
         let has_ended = |row: &run::Model| !row.state.parse().is_ok_and(RunState::is_open);
-        self.new_runs.get(&run.0).is_some_and(has_ended)
+        self.fence.released.has(run)
+            || self.new_runs.get(&run.0).is_some_and(has_ended)
             || self.runs.get(&run.0).is_some_and(|row| row.as_ref().is_none_or(has_ended))
     }
 
@@ -111,23 +118,31 @@ impl Batch {
     pub fn audit(&mut self, entry: AuditEntry) {
         self.audit.push(entry);
     }
-
-    pub fn save_last_id(&mut self, id: i64) {
-        self.last_id = Some(id);
-    }
 }
 
 impl Store {
-    pub(super) async fn write_batch(&self, batch: &Batch) -> Result<()> {
-        let db = self.write().await?;
+    /// It may be called again after an error: a batch that was committed after all is not written twice.
+    pub async fn commit_batch(&self, batch: &Batch) -> Result<()> {
+        let began = Instant::now();
+        let mut outcome = self.write_batch(batch).await;
+        // A deadlock, or one connection that broke, is no outage.
+        if matches!(outcome, Err(StoreError::Database(_))) {
+            self.meters.failed_commits.inc();
+            outcome = self.write_batch(batch).await;
+        }
+        outcome.inspect_err(|_| _ = self.meters.failed_commits.inc())?;
+        self.meters.batch_committed(began.elapsed(), &batch.ended);
+        Ok(())
+    }
+
+    async fn write_batch(&self, batch: &Batch) -> Result<()> {
+        let db = self.engine.begin_writing(None).await?;
+        let Passage::Through { lane } = batch.fence.pass(&db).await? else { return Ok(()) };
         // Deletions come first: a withdrawn run's time may be written again in the same batch.
         delete::<run::Entity>(&db, run::Column::Id, &batch.runs).await?;
         delete::<attempt::Entity>(&db, attempt::Column::Id, &batch.attempts).await?;
         // A plain insert, so that the unique key on job and slot refuses a second firing for one time.
-        for rows in batch.new_runs.values().collect::<Vec<_>>().chunks(CHUNK) {
-            let rows = rows.iter().map(|row| (*row).clone().into_active_model());
-            run::Entity::insert_many(rows).exec_without_returning(&db).await?;
-        }
+        rows::insert::<run::Entity>(&db, batch.new_runs.values().cloned().collect()).await?;
         let changeable =
             [run::Column::State, run::Column::EndedAt, run::Column::Facts, run::Column::FirstAttempt];
         upsert::<run::Entity>(&db, batch.runs.values().flatten().cloned().collect(), &changeable).await?;
@@ -144,12 +159,10 @@ impl Store {
             cursor::Column::HealthyAt,
         ];
         upsert::<cursor::Entity>(&db, batch.cursors.clone(), &moved).await?;
-        let sequence = Vec::from_iter(batch.last_id.map(|last| id_sequence::Model { id: 1, last }));
-        upsert::<id_sequence::Entity>(&db, sequence, &[id_sequence::Column::Last]).await?;
         write_arrivals(&db, batch).await?;
         write_executors(&db, batch).await?;
-        batch.totals.write(&db).await?;
-        batch.timings.write(&db).await?;
+        batch.totals.write(&db, lane).await?;
+        batch.timings.write(&db, lane).await?;
         delete::<job_failure::Entity>(&db, job_failure::Column::JobId, &batch.streaks).await?;
         let streak =
             [job_failure::Column::Failures, job_failure::Column::LastRunId, job_failure::Column::LastAt];
@@ -159,9 +172,10 @@ impl Store {
         upsert::<alarm::Entity>(&db, batch.alarms.values().map(alarms::to_row).collect(), &changeable)
             .await?;
         alarms::announce(&db, &batch.outbox).await?;
-        for entry in &batch.audit {
-            audit::add(&db, entry.clone()).await?;
-        }
+        audit::add_many(&db, batch.audit.clone()).await?;
+        batch.post.write(&db).await?;
+        // Last, because it takes the one lock that servers share.
+        batch.seats.write(&db).await?;
         super::commit(db).await
     }
 }
@@ -189,31 +203,10 @@ async fn write_executors(db: &impl Db, batch: &Batch) -> Result<()> {
     upsert::<executor::Entity>(db, rows, &[executor::Column::Facts]).await
 }
 
-pub(super) async fn upsert<E>(db: &impl Db, rows: Vec<E::Model>, changeable: &[E::Column]) -> Result<()>
-where
-    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>, ActiveModel: Send>,
-{
-    let mut rows = rows.into_iter().map(IntoActiveModel::into_active_model).collect::<Vec<_>>();
-    while !rows.is_empty() {
-        let chunk = rows.split_off(rows.len().saturating_sub(CHUNK));
-        let update = OnConflict::columns(key_of::<E>()).update_columns(changeable.iter().copied()).to_owned();
-        E::insert_many(chunk).on_conflict(update).exec_without_returning(db).await?;
-    }
-    Ok(())
-}
-
 async fn delete<E: EntityTrait>(
     db: &impl Db,
     id: E::Column,
     rows: &BTreeMap<i64, Option<E::Model>>,
 ) -> Result<()> {
-    let ids: Vec<i64> = rows.iter().filter(|(_, row)| row.is_none()).map(|(id, _)| *id).collect();
-    for ids in ids.chunks(CHUNK) {
-        E::delete_many().filter(id.is_in(ids.iter().copied())).exec(db).await?;
-    }
-    Ok(())
-}
-
-pub(super) fn key_of<E: EntityTrait>() -> Vec<E::Column> {
-    E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column).collect()
+    rows::delete::<E>(db, id, rows.iter().filter(|(_, row)| row.is_none()).map(|(id, _)| *id).collect()).await
 }

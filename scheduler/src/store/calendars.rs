@@ -1,7 +1,7 @@
 use onbeat_model::{Calendar, name_key};
 use sea_orm::{EntityTrait, QueryOrder};
 
-use super::batch::upsert;
+use super::rows::upsert;
 use super::tables::calendar;
 use super::{Db, Result, decode, encode};
 

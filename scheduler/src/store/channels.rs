@@ -1,7 +1,7 @@
 use onbeat_model::name_key;
 use sea_orm::{EntityTrait, QueryOrder};
 
-use super::batch::upsert;
+use super::rows::upsert;
 use super::tables::channel;
 use super::{Db, Result, decode, encode};
 use crate::record::ChannelRecord;

@@ -7,7 +7,7 @@ use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
 use super::tables::{attempt, job, log_chunk, run};
-use super::{Db, Result, time, word};
+use super::{Db, Result, time, whole, word};
 
 const LOG_TEXT_AT_ONCE: i64 = 2 << 20;
 
@@ -63,7 +63,7 @@ pub(crate) async fn recorded_before(
 pub(crate) async fn delete_some_logs(db: &impl Db, runs: &[RunId]) -> Result<bool> {
     let of_runs =
         log_chunk::Entity::find().filter(log_chunk::Column::RunId.is_in(runs.iter().map(|run| run.0)));
-    let length = Expr::from(Func::char_length(Expr::col(log_chunk::Column::Text)));
+    let length = whole(db, Func::char_length(Expr::col(log_chunk::Column::Text)).into());
     let chunks: Vec<(i64, i64)> = of_runs
         .select_only()
         .column(log_chunk::Column::RunId)

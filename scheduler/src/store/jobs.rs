@@ -10,8 +10,11 @@ use sea_orm::{
 };
 
 use super::tables::{cursor, dependency, job, job_failure};
-use super::{Among, CHUNK, Db, Result, containing, decode, encode, groups, millis, time, word};
-use crate::record::{JobRecord, ReceiverKey};
+use super::{
+    Among, CHUNK, Db, Result, containing, decode, encode, groups, millis, partition_of, time, within, word,
+};
+use crate::partition::{Partition, Partitions};
+use crate::record::{JobRecord, Outline, ReceiverKey};
 
 /// A job's group and name.
 pub(crate) type Names = HashMap<JobId, (String, String)>;
@@ -92,8 +95,30 @@ pub(super) fn ids_among(groups: &Among, started_only: bool) -> SelectStatement {
         .into_query()
 }
 
-pub(super) async fn all(db: &impl Db) -> Result<Vec<JobRecord>> {
-    load(db, existing()).await
+pub(super) async fn of_partitions(db: &impl Db, partitions: Partitions) -> Result<Vec<JobRecord>> {
+    load(db, existing().filter(within(partitions, job::Column::Id))).await
+}
+
+pub(crate) async fn outlines(db: &impl Db) -> Result<HashMap<JobId, Outline>> {
+    let columns = [job::Column::Id, job::Column::GroupId, job::Column::Enabled];
+    let rows: Vec<(i32, i32, bool)> = existing().select_only().columns(columns).into_tuple().all(db).await?;
+    let outline = |(id, group, is_started)| {
+        (JobId(id), Outline { group: GroupId(group), is_started, parents: Vec::new() })
+    };
+    let mut outlines: HashMap<_, _> = rows.into_iter().map(outline).collect();
+    for (parent, child) in edges(db).await? {
+        outlines.entry(child).and_modify(|child| child.parents.push(parent));
+    }
+    Ok(outlines)
+}
+
+/// How many started jobs there are in each partition that has any.
+pub(crate) async fn started_by_partition(db: &impl Db) -> Result<Vec<(Partition, u64)>> {
+    let started = existing().filter(job::Column::Enabled.eq(true)).select_only();
+    let counts =
+        started.expr_as(ColumnTrait::min(&job::Column::Id), "first").expr_as(job::Column::Id.count(), "jobs");
+    let rows: Vec<(i32, i64)> = counts.group_by(partition_of(job::Column::Id)).into_tuple().all(db).await?;
+    Ok(rows.into_iter().map(|(job, count)| (Partition::of(job), count.unsigned_abs())).collect())
 }
 
 pub(crate) async fn among(db: &impl Db, groups: &Among) -> Result<Vec<JobRecord>> {

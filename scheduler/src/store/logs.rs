@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use onbeat_model::{AttemptId, GroupId};
 use onbeat_protocol::link::{LOG_KEPT_EACH_END, MAX_LOG_CHUNK, MAX_LOG_LINE};
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, Select};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
 use super::tables::log_chunk;
 use super::{Db, Result, runs};
@@ -105,11 +105,7 @@ pub(crate) async fn append(db: &impl Db, group: GroupId, lines: Vec<(AttemptId, 
         }
         trims.extend((position > 2 * KEPT).then_some((attempt, position - KEPT - MAX_LOG_CHUNK as i64)));
     }
-    for rows in rows.chunks(super::CHUNK) {
-        log_chunk::Entity::insert_many(rows.iter().map(|row| row.clone().into_active_model()))
-            .exec_without_returning(db)
-            .await?;
-    }
+    super::rows::insert::<log_chunk::Entity>(db, rows).await?;
     for (attempt, until) in trims {
         let middle = log_chunk::Column::Position.between(KEPT, until);
         log_chunk::Entity::delete_many()

@@ -1,43 +1,51 @@
-//! All SQL. Queries are plain functions over a connection, and apart from `open` none is particular to SQLite.
+//! All SQL. Queries are plain functions over a connection. Only `open/` and a few expressions differ by database.
 
 pub(crate) mod accounts;
 pub(crate) mod alarms;
 pub(crate) mod audit;
+pub(crate) mod backup;
 mod batch;
 pub(crate) mod calendars;
 pub(crate) mod channels;
+mod connection;
+pub(crate) mod copy;
+pub(crate) mod edits;
 pub(crate) mod gauges;
 pub(crate) mod groups;
 pub(crate) mod history;
 pub(crate) mod jobs;
+pub(crate) mod letters;
 pub(crate) mod logs;
 pub(crate) mod notices;
 mod open;
+pub(crate) mod partitions;
 pub(crate) mod rollups;
+mod rows;
 pub(crate) mod runs;
 pub(crate) mod scripts;
+pub(crate) mod seats;
+pub(crate) mod servers;
 mod sign_ins;
 pub(crate) mod silences;
-mod snapshot;
+pub(crate) mod snapshot;
 mod tables;
 pub(crate) mod tokens;
 
 use std::fs::File;
 use std::sync::Arc;
-use std::time::Instant;
 
-use onbeat_model::{GroupId, Refusal, Time, name_key};
+use onbeat_model::{DatabaseKind, GroupId, Refusal, Time, name_key};
 use sea_orm::sea_query::{Expr, LikeExpr};
-use sea_orm::{
-    ColumnTrait, Condition, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr,
-    SqliteTransactionMode, TransactionOptions, TransactionTrait,
-};
-use serde::Serialize;
+use sea_orm::{ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
 
 use crate::meters::Meters;
+use crate::partition::{self, Partition, Partitions};
 pub(crate) use batch::Batch;
-pub use open::OpenError;
+pub(crate) use connection::{Pool, Transaction, commit};
+pub use open::{Database, DatabaseUrl, OpenError};
 pub use sign_ins::SignInStore;
 
 /// Rows or ids in one statement. With the widest table this stays below SQLite's 32,766 parameters.
@@ -45,9 +53,12 @@ pub(crate) const CHUNK: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Store {
-    /// One connection, so that writers queue fairly here instead of polling for SQLite's lock.
-    writer: DatabaseConnection,
-    readers: DatabaseConnection,
+    readers: Pool,
+    writers: Pool,
+    /// For batches and leases, which must not queue behind users' requests. SQLite has one writer for all.
+    engine: Pool,
+    /// Keeps all but one of this server's edits from tying up a connection while they wait.
+    turns: Arc<Mutex<()>>,
     meters: Arc<Meters>,
     /// Holds the lock on the data folder.
     _lock: Option<Arc<File>>,
@@ -59,6 +70,8 @@ pub enum StoreError {
     Database(#[from] DbErr),
     #[error("a stored value cannot be read: {0}")]
     Unreadable(String),
+    #[error("another server has taken over partitions that this one held")]
+    Deposed,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
@@ -69,7 +82,7 @@ pub(crate) trait Db: ConnectionTrait {}
 impl<T: ConnectionTrait> Db for T {}
 
 /// Some groups, or with None all of them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Among(pub Option<Vec<GroupId>>);
 
 impl Among {
@@ -85,46 +98,51 @@ impl Among {
 
 impl Store {
     /// For single statements. What several of them read may come from different moments.
-    pub fn readers(&self) -> &DatabaseConnection {
+    pub fn readers(&self) -> &Pool {
         &self.readers
     }
 
+    /// For single statements about leases.
+    pub fn urgently(&self) -> &Pool {
+        &self.engine
+    }
+
     /// A transaction that sees one moment.
-    pub async fn read(&self) -> Result<DatabaseTransaction> {
-        Ok(self.readers.begin().await?)
+    pub async fn read(&self) -> Result<Transaction> {
+        self.readers.begin_reading().await
     }
 
-    pub async fn write(&self) -> Result<DatabaseTransaction> {
-        let immediate = Some(SqliteTransactionMode::Immediate);
-        Ok(self
-            .writer
-            .begin_with_options(TransactionOptions {
-                sqlite_transaction_mode: immediate,
-                ..Default::default()
-            })
-            .await?)
+    /// Other transactions may change what this one has read.
+    pub async fn write(&self) -> Result<Transaction> {
+        self.writers.begin_writing(None).await
     }
 
-    pub async fn commit_batch(&self, batch: &Batch) -> Result<()> {
-        let began = Instant::now();
-        self.write_batch(batch).await.inspect_err(|_| _ = self.meters.failed_commits.inc())?;
-        self.meters.batch_committed(began.elapsed(), &batch.ended);
-        Ok(())
+    /// For writes that depend on what they read. On all servers together, one of these runs at a time. No
+    /// batch waits for it, except on SQLite.
+    pub async fn write_in_turn(&self) -> Result<Transaction> {
+        let db = self.writers.begin_writing(Some(self.turns.clone().lock_owned().await)).await?;
+        edits::take_turn(&db).await?;
+        Ok(db)
+    }
+
+    pub fn kind(&self) -> DatabaseKind {
+        match self.readers.get_database_backend() {
+            DbBackend::Postgres => DatabaseKind::Postgresql,
+            DbBackend::MySql => DatabaseKind::Mysql,
+            _ => DatabaseKind::Sqlite,
+        }
     }
 
     pub fn meters(&self) -> &Meters {
         &self.meters
     }
 
-    /// Closing the last connection folds the write-ahead log into the database file.
+    /// Closing SQLite's last connection folds the write-ahead log into the database file.
     pub async fn close(&self) -> Result<()> {
-        self.readers.close_by_ref().await?;
-        Ok(self.writer.close_by_ref().await?)
+        self.readers.close().await?;
+        self.writers.close().await?;
+        self.engine.close().await
     }
-}
-
-pub(crate) async fn commit(transaction: DatabaseTransaction) -> Result<()> {
-    Ok(transaction.commit().await?)
 }
 
 /// The cause goes to the server's log, since it may say more about the installation than a caller should know.
@@ -141,6 +159,21 @@ fn containing(column: impl ColumnTrait, text: &str) -> Expr {
     let text: String = name_key(text).chars().take(1000).collect();
     let literal = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
     column.like(LikeExpr::new(format!("%{literal}%")).escape('!'))
+}
+
+/// The partition of an id. The modulus is no parameter, or PostgreSQL could not group by it.
+fn partition_of(id: impl ColumnTrait) -> Expr {
+    sea_orm::ExprTrait::modulo(id.into_expr(), Expr::Constant((partition::COUNT as i32).into()))
+}
+
+fn within(partitions: Partitions, id: impl ColumnTrait) -> Expr {
+    sea_orm::ExprTrait::is_in(partition_of(id), partitions.iter().map(Partition::number))
+}
+
+/// As 64 bits. By themselves the servers give a sum as a decimal, and PostgreSQL a length in 32 bits.
+fn whole(db: &impl Db, number: Expr) -> Expr {
+    let name = if db.get_database_backend() == DbBackend::MySql { "SIGNED" } else { "BIGINT" };
+    sea_orm::ExprTrait::cast_as(number, name)
 }
 
 fn encode(value: &impl Serialize) -> String {

@@ -3,7 +3,7 @@
 use onbeat_model::{AlarmId, Time};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
 
-use super::batch::upsert;
+use super::rows::upsert;
 use super::tables::{alarm, notice, receiver};
 use super::{Among, CHUNK, Db, Result, decode, encode, millis, time};
 use crate::record::{Notice, ReceiverKey, ReceiverRecord};

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use onbeat_model::{GroupId, JobId, Percentiles, RunId, RunState, Span, Time};
-use sea_orm::sea_query::{Expr, ExprTrait, Func, OnConflict};
-use sea_orm::{
-    ColumnTrait, DbBackend, EntityTrait, IntoActiveModel, Order, QueryFilter, QueryOrder, QuerySelect,
-};
+use sea_orm::sea_query::ExprTrait;
+use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect};
 
-use super::batch::key_of;
+use super::rows::accumulate;
 use super::tables::{job, job_failure, job_success, job_timing, run_timing, run_total};
-use super::{Among, CHUNK, Db, Result, millis, time, word};
+use super::{Among, Db, Result, millis, time, whole, word};
 
 /// From quarter hours, the days of every zone can be put together.
 const QUARTER_HOUR: i64 = 15 * 60 * 1000;
@@ -47,11 +45,12 @@ impl Totals {
         *self.0.entry((floor(ended_at, QUARTER_HOUR), group.0, state)).or_default() += runs;
     }
 
-    pub async fn write(&self, db: &impl Db) -> Result<()> {
+    pub async fn write(&self, db: &impl Db, lane: i32) -> Result<()> {
         let rows = self.0.iter().map(|(&(since, group_id, state), &runs)| run_total::Model {
             since,
             group_id,
             state: state.to_string(),
+            lane,
             runs,
         });
         accumulate::<run_total::Entity>(db, rows.collect(), &[run_total::Column::Runs], None).await
@@ -89,12 +88,12 @@ impl Timings {
         *last = Ord::max(*last, ended_at);
     }
 
-    pub(super) async fn write(&self, db: &impl Db) -> Result<()> {
+    pub(super) async fn write(&self, db: &impl Db, lane: i32) -> Result<()> {
         let rows =
             self.successes.iter().map(|(job, at)| job_success::Model { job_id: job.0, last_at: millis(*at) });
         accumulate::<job_success::Entity>(db, rows.collect(), &[], Some(job_success::Column::LastAt)).await?;
         let rows = self.histograms.iter().map(|(&(since, group_id, measure, bucket), &runs)| {
-            run_timing::Model { since, group_id, measure: measure as i32, bucket, runs }
+            run_timing::Model { since, group_id, measure: measure as i32, bucket, lane, runs }
         });
         accumulate::<run_timing::Entity>(db, rows.collect(), &[run_timing::Column::Runs], None).await?;
         let sums = [job_timing::Column::Runs, job_timing::Column::Total];
@@ -106,35 +105,6 @@ impl Timings {
         )
         .await
     }
-}
-
-/// Inserts rows, or adds them to those that are there.
-async fn accumulate<E>(
-    db: &impl Db,
-    rows: Vec<E::Model>,
-    sums: &[E::Column],
-    greatest: Option<E::Column>,
-) -> Result<()>
-where
-    E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>, ActiveModel: Send>,
-{
-    let stored = |column: E::Column| Expr::col((E::default(), column));
-    let incoming = |column: E::Column| match db.get_database_backend() {
-        DbBackend::MySql => Func::cust("VALUES").arg(Expr::col(column)).into(),
-        _ => Expr::col(("excluded", column)),
-    };
-    for rows in rows.chunks(CHUNK) {
-        let mut merge = OnConflict::columns(key_of::<E>());
-        merge.values(sums.iter().map(|column| (*column, stored(*column).add(incoming(*column)))));
-        merge.values(
-            greatest.map(|column| (column, Func::greatest([stored(column), incoming(column)]).into())),
-        );
-        E::insert_many(rows.iter().map(|row| row.clone().into_active_model()))
-            .on_conflict(merge)
-            .exec_without_returning(db)
-            .await?;
-    }
-    Ok(())
 }
 
 /// How many runs ended in each quarter hour from `from` to `to`.
@@ -149,7 +119,7 @@ pub(crate) async fn totals(
         .filter(groups.has(run_total::Column::GroupId))
         .select_only()
         .columns([run_total::Column::Since, run_total::Column::State])
-        .expr_as(run_total::Column::Runs.sum(), "runs")
+        .expr_as(whole(db, run_total::Column::Runs.sum()), "runs")
         .group_by(run_total::Column::Since)
         .group_by(run_total::Column::State)
         .into_tuple()
@@ -173,7 +143,7 @@ pub(crate) async fn percentiles(
         .filter(groups.has(run_timing::Column::GroupId))
         .select_only()
         .column(run_timing::Column::Bucket)
-        .expr_as(run_timing::Column::Runs.sum(), "runs")
+        .expr_as(whole(db, run_timing::Column::Runs.sum()), "runs")
         .group_by(run_timing::Column::Bucket)
         .order_by_asc(run_timing::Column::Bucket)
         .into_tuple()
@@ -209,8 +179,8 @@ pub(crate) async fn slowest(
     let query = query
         .select_only()
         .column(job_timing::Column::JobId)
-        .expr_as(runs(), "runs")
-        .expr_as(total(), "total");
+        .expr_as(whole(db, runs()), "runs")
+        .expr_as(whole(db, total()), "total");
     let query = query
         .expr_as(ColumnTrait::max(&job_timing::Column::Longest), "longest")
         .group_by(job_timing::Column::JobId);

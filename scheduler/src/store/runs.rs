@@ -8,7 +8,8 @@ use sea_orm::{
 };
 
 use super::tables::{attempt, run};
-use super::{Among, CHUNK, Db, Result, decode, encode, millis, time, word};
+use super::{Among, CHUNK, Db, Result, decode, encode, millis, time, within, word};
+use crate::partition::Partitions;
 use crate::record::RunRecord;
 
 pub(super) const OPEN: [&str; 2] = ["queued", "running"];
@@ -114,8 +115,9 @@ pub(crate) async fn with_key(db: &impl Db, job: JobId, key: &str) -> Result<Opti
 }
 
 /// Oldest first.
-pub(super) async fn open(db: &impl Db) -> Result<Vec<RunRecord>> {
-    let mut runs = load(db, run::Entity::find().filter(run::Column::State.is_in(OPEN))).await?;
+pub(super) async fn open(db: &impl Db, partitions: Partitions) -> Result<Vec<RunRecord>> {
+    let open = run::Entity::find().filter(run::Column::State.is_in(OPEN));
+    let mut runs = load(db, open.filter(within(partitions, run::Column::Id))).await?;
     runs.sort_by_key(|run| run.id);
     Ok(runs)
 }

@@ -18,7 +18,7 @@ pub struct SignInStore(pub(crate) Store);
 #[async_trait]
 impl SessionStore for SignInStore {
     async fn create(&self, record: &mut Record) -> Result<()> {
-        let db = &self.0.writer;
+        let db = &self.0.writers;
         sign_in::Entity::delete_many()
             .filter(sign_in::Column::ExpiresAt.lte(now()))
             .exec(db)
@@ -37,7 +37,11 @@ impl SessionStore for SignInStore {
         let update = sign_in::Entity::update_many()
             .col_expr(sign_in::Column::Record, Expr::value(row.record))
             .col_expr(sign_in::Column::ExpiresAt, Expr::value(row.expires_at));
-        update.filter(sign_in::Column::IdHash.eq(row.id_hash)).exec(&self.0.writer).await.map_err(backend)?;
+        update
+            .filter(sign_in::Column::IdHash.eq(row.id_hash))
+            .exec(&self.0.writers)
+            .await
+            .map_err(backend)?;
         Ok(())
     }
 
@@ -52,7 +56,7 @@ impl SessionStore for SignInStore {
 
     async fn delete(&self, id: &Id) -> Result<()> {
         sign_in::Entity::delete_by_id(fingerprint(&id.to_string()))
-            .exec(&self.0.writer)
+            .exec(&self.0.writers)
             .await
             .map_err(backend)?;
         Ok(())

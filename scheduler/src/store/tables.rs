@@ -72,10 +72,55 @@ entity!(calendar, "calendar" {
     pub rules: String,
 });
 
-entity!(id_sequence, "id_sequence" {
+entity!(turn, "turn" {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: i32,
-    pub last: i64,
+    pub version: i64,
+});
+
+entity!(edit, "edit" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub version: i64,
+    pub at: i64,
+    pub changes: String,
+});
+
+entity!(server, "server" {
+    #[sea_orm(primary_key)]
+    pub id: i32,
+    pub state: String,
+    pub expires_at: i64,
+    pub contact: String,
+    pub health: String,
+});
+
+entity!(partition, "job_partition" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i32,
+    pub owner_id: Option<i32>,
+    pub epoch: i64,
+    pub last_batch: i64,
+    pub last_id: i64,
+});
+
+entity!(letter, "letter" {
+    #[sea_orm(primary_key)]
+    pub id: i64,
+    pub partition_id: i32,
+    pub facts: String,
+});
+
+entity!(seat, "seat" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub run_id: i64,
+    pub group_id: i32,
+    pub ticket: i64,
+});
+
+entity!(seat_counter, "seat_counter" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub group_id: i32,
+    pub last_ticket: i64,
 });
 
 entity!(cursor, "job_cursor" {
@@ -132,6 +177,8 @@ entity!(run_total, "run_total" {
     pub group_id: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub state: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub lane: i32,
     pub runs: i64,
 });
 
@@ -199,6 +246,8 @@ entity!(run_timing, "run_timing" {
     pub measure: i32,
     #[sea_orm(primary_key, auto_increment = false)]
     pub bucket: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub lane: i32,
     pub runs: i64,
 });
 
@@ -287,3 +336,19 @@ entity!(silence, "silence" {
     pub note: String,
     pub author: String,
 });
+
+/// Evaluates `$body` for each table that holds what users have stored, with `$entity` as its type.
+macro_rules! for_each_table {
+    ($entity:ident => $body:expr) => {
+        for_each_table!($entity => $body;
+            group job dependency calendar script_version cursor run attempt arrival executor letter log_chunk
+            run_total run_timing job_timing job_success job_failure alarm outbox notice receiver channel silence
+            account api_token sign_in audit)
+    };
+    ($entity:ident => $body:expr; $($table:ident)*) => {{$({
+        type $entity = $crate::store::tables::$table::Entity;
+        $body;
+    })*}};
+}
+
+pub(super) use for_each_table;

@@ -6,6 +6,7 @@ mod dependencies;
 mod edits;
 mod executors;
 mod groups;
+mod handover;
 mod links;
 mod logs;
 mod metrics;

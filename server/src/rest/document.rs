@@ -22,8 +22,8 @@ const TAGS: &[(&str, &str, &[&str])] = &[
     ("Jobs as code", "Jobs and calendars as one file.", &["export", "apply"]),
     (
         "Overview",
-        "The state of the groups that the token may see.",
-        &["overview", "statistics", "forecast", "totals"],
+        "The state of the groups that the token may see, and of the servers.",
+        &["overview", "statistics", "forecast", "totals", "cluster"],
     ),
     ("Access", "Users, their tokens, and what they did.", &["me", "users", "audit"]),
 ];

@@ -1,6 +1,6 @@
 use axum::Json;
 use onbeat_model::{
-    DayTotal, ForecastQuery, HourLoad, Overview, Page, Statistics, StatisticsQuery, TotalsQuery,
+    Cluster, DayTotal, ForecastQuery, HourLoad, Overview, Page, Statistics, StatisticsQuery, TotalsQuery,
 };
 use onbeat_scheduler::Scheduler;
 use utoipa_axum::router::OpenApiRouter;
@@ -15,6 +15,7 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
         .routes(routes!(get_statistics))
         .routes(routes!(get_forecast))
         .routes(routes!(daily_totals))
+        .routes(routes!(get_cluster))
 }
 
 /// See what is wrong now.
@@ -50,4 +51,12 @@ async fn daily_totals(
     Query(query): Query<TotalsQuery>,
 ) -> Reply<Page<DayTotal>> {
     Ok(Json(Page { items: scheduler.daily_totals(&caller, &query).await?, next: None }))
+}
+
+/// List the servers, with their share, lag and clocks.
+///
+/// For administrators.
+#[utoipa::path(get, path = "/cluster", responses((status = OK, body = Cluster)))]
+async fn get_cluster(Api(scheduler, caller): Api) -> Reply<Cluster> {
+    Ok(Json(scheduler.get_cluster(&caller).await?))
 }

@@ -5,8 +5,10 @@
 mod access;
 mod alarms;
 mod automation;
+mod backup;
 mod bad_input;
 mod cli;
+mod cluster;
 mod conformance;
 mod console;
 mod crash;
@@ -23,6 +25,7 @@ mod revisions;
 mod rights;
 mod sharding;
 mod start_up;
+mod text;
 mod users;
 
 use serde_json::{Value, json};

@@ -54,6 +54,7 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("GET", "/overview", none.clone(), Anyone),
         ("GET", "/statistics", none.clone(), Anyone),
         ("GET", "/forecast", none.clone(), Anyone),
+        ("GET", "/cluster", none.clone(), Admin),
         ("GET", "/me", none.clone(), Anyone),
         ("POST", "/me/password", json!({"current": "long enough", "new": "long enough"}), Anyone),
         ("GET", "/runs/{id}/log/download", none.clone(), Viewer),

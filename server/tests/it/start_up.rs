@@ -7,7 +7,7 @@ use crate::harness::serve;
 use crate::*;
 
 /// What a start that fails has to say, which must be one line.
-async fn refusal(command: &mut Command) -> String {
+pub async fn refusal(command: &mut Command) -> String {
     let output = command.stderr(Stdio::piped()).output().await.unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!(
@@ -20,7 +20,7 @@ async fn refusal(command: &mut Command) -> String {
 
 #[tokio::test]
 async fn a_second_server_is_refused_the_same_folder_and_the_same_port() {
-    let server = Server::start().await;
+    let server = Server::on_sqlite(&[]).await;
     let same_folder = refusal(&mut serve(&server.folder.path().join("data"), "127.0.0.1:0")).await;
     assert!(same_folder.starts_with("Another Onbeat server is using the data folder"), "{same_folder}");
 
@@ -49,20 +49,19 @@ async fn a_folder_that_cannot_be_written_and_settings_that_cannot_work_stop_the_
     let by_name =
         refusal(serve(folder.path(), "127.0.0.1:0").env("ONBEAT_TRUSTED_PROXIES", "::1, nginx")).await;
     assert!(by_name.starts_with("ONBEAT_TRUSTED_PROXIES: \"nginx\""), "{by_name}");
-    let other_database = refusal(
-        serve(folder.path(), "127.0.0.1:0").env("ONBEAT_DATABASE_URL", "postgres://user:secret@127.0.0.1/x"),
-    )
-    .await;
-    assert!(other_database.contains("SQLite only") && !other_database.contains("secret"));
+    let peers = refusal(serve(folder.path(), "127.0.0.1:0").env("ONBEAT_ADVERTISE_URL", "ftp://me")).await;
+    assert!(peers.starts_with("ONBEAT_ADVERTISE_URL"), "{peers}");
+    let mistyped = "postgres://user:se/cret@127.0.0.1/jobs";
+    let database = refusal(serve(folder.path(), "127.0.0.1:0").env("ONBEAT_DATABASE_URL", mistyped)).await;
+    assert!(database.starts_with("ONBEAT_DATABASE_URL") && !database.contains("cret"), "{database}");
 }
 
 #[tokio::test]
 async fn a_database_from_a_newer_release_is_refused_and_left_as_it_is() {
-    let mut server = Server::start().await;
+    let mut server = Server::on_sqlite(&[]).await;
     assert!(server.terminate().await);
     let data = server.folder.path().join("data");
-    let database =
-        sea_orm::Database::connect(format!("sqlite://{}/onbeat.db", data.display())).await.unwrap();
+    let database = server.database().await;
     database
         .execute_unprepared("INSERT INTO seaql_migrations VALUES ('m9999_from_the_future', 0)")
         .await
@@ -76,7 +75,7 @@ async fn a_database_from_a_newer_release_is_refused_and_left_as_it_is() {
 
 #[tokio::test]
 async fn the_first_password_is_printed_once_and_the_database_is_private() {
-    let mut server = Server::start_with(&[]).await;
+    let mut server = Server::on_sqlite(&[]).await;
     let line = server.output.next_line().await.unwrap().unwrap();
     let password = line.strip_prefix("Sign in as admin with the password ").unwrap();
     assert_eq!(password.len(), 20);

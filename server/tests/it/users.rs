@@ -92,15 +92,7 @@ async fn the_last_administrator_stays_and_a_command_resets_a_lost_password_while
     ] {
         assert_eq!(server.send(method, "/users/1", body).await.0, 409);
     }
-    let reset = async |user| {
-        let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_onbeat"));
-        command
-            .args(["reset-password", user, "--data-dir"])
-            .arg(server.folder.path().join("data"))
-            .output()
-            .await
-            .unwrap()
-    };
+    let reset = async |user| server.command(&["reset-password", user]).output().await.unwrap();
     assert!(!reset("nobody").await.status.success());
     let printed = String::from_utf8(reset("admin").await.stdout).unwrap();
     sign_in(&server, "admin", printed.split_whitespace().last().unwrap()).await.unwrap();

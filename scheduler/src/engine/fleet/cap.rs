@@ -9,6 +9,9 @@ impl Context {
     /// Counts a run towards its group's cap. If there is no room, or other jobs have waited longer, its
     /// job gets in line and is advanced again at its turn.
     pub fn seat(&mut self, run: &mut RunRecord) -> bool {
+        if !run.memory.seated && self.shared_cap(run.group).is_some() {
+            return self.seat_by_ticket(run);
+        }
         let Some(roster) = self.fleet.rosters.get_mut(&run.group).filter(|_| !run.memory.seated) else {
             return true;
         };
@@ -28,11 +31,19 @@ impl Context {
     }
 
     pub fn seat_regardless(&mut self, run: &mut RunRecord) {
+        self.move_to_front(run);
         run.memory.seated = true;
         self.fleet.rosters.entry(run.group).and_modify(|roster| roster.seated += 1);
     }
 
     pub fn unseat(&mut self, run: &mut RunRecord) {
+        self.return_ticket(run);
+        self.vacate(run);
+    }
+
+    /// Leaves the run its ticket, for whoever holds its partition next.
+    pub fn vacate(&mut self, run: &mut RunRecord) {
+        self.claims.remove(&run.id);
         if std::mem::take(&mut run.memory.seated) {
             self.fleet
                 .rosters

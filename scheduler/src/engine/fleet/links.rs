@@ -9,7 +9,7 @@ use super::member::Member;
 use crate::engine::{Context, Engine};
 use crate::record::{Admission, Target};
 
-/// After a restart, executors that were linked get this long to come back before a broadcast goes without them.
+/// After a server has started or gone, executors that were linked get this long to come back before a broadcast goes without them.
 const REGATHER: TimeDelta = TimeDelta::seconds(3);
 
 impl Engine {
@@ -23,12 +23,17 @@ impl Engine {
     ) -> Result<(), Refusal> {
         let (address, now) = (target.address.clone(), self.cx.now);
         let roster = self.roster_for(id, (!is_shared).then_some(&target.token))?;
+        if roster.is_by_hand() {
+            return Err(Refusal::Unauthenticated);
+        }
         let member =
             roster.members.entry(address.clone()).or_insert_with(|| Member::newcomer(target.clone(), now));
         member.target = Arc::new(target);
         member.state = if is_draining { ExecutorState::Draining } else { ExecutorState::Live };
         (member.link, member.registered, member.seen_at, member.failures) = (Some(link), true, Some(now), 0);
         roster.crews.get_mut().clear();
+        let waiting = std::mem::take(&mut roster.starving);
+        self.cx.ready.extend(waiting);
         self.cx.member_changed(id, &address, now);
         Ok(())
     }
@@ -50,6 +55,11 @@ impl Engine {
         });
     }
 
+    /// The links that are about to close do so because of their server, and will be back in a moment.
+    pub fn links_are_moving(&mut self) {
+        self.cx.scattered_at = self.cx.now;
+    }
+
     fn change_link(
         &mut self,
         group: GroupId,
@@ -69,7 +79,7 @@ impl Engine {
 impl Context {
     /// If the group is not whole yet, the job is advanced again when it changes or the wait is over.
     pub fn has_regathered(&mut self, group: GroupId) -> bool {
-        let deadline = self.started_at + REGATHER;
+        let deadline = self.scattered_at + REGATHER;
         let is_awaited = |member: &Member| {
             member.target.offer.is_some()
                 && member.link.is_none()

@@ -8,10 +8,13 @@ use onbeat_model::{Address, ExecutorState, GroupId, Time};
 use super::member::Chore;
 use crate::engine::context::UNHURRIED;
 use crate::engine::{Answer, Ask, Call, Context, Delivery, Presence};
-use crate::record::{LogKey, Target};
+use crate::record::{Letter, LogKey, Target};
 
 /// Signs of life and witnesses are stored no more often than this, however busy the executor.
 const FRESH: TimeDelta = TimeDelta::seconds(10);
+
+/// How long an executor that other servers have filled is left alone.
+const FULL: TimeDelta = TimeDelta::milliseconds(250);
 
 impl Context {
     pub fn note_answer(&mut self, call: &Call, answer: &Answer) {
@@ -23,7 +26,9 @@ impl Context {
             Answer::Delivery(Delivery::Accepted, _)
             | Answer::Presence(Presence::Yes)
             | Answer::Finding(Some(_)) => (Some(true), true),
-            Answer::Delivery(Delivery::Refused(_), _) | Answer::Presence(Presence::No) => (Some(true), false),
+            Answer::Delivery(Delivery::Refused(_) | Delivery::Full, _) | Answer::Presence(Presence::No) => {
+                (Some(true), false)
+            }
             Answer::Delivery(Delivery::NotTaken | Delivery::Unknown, _)
             | Answer::Presence(Presence::Silent) => (Some(false), false),
             Answer::Finding(None) | Answer::Done => (None, false),
@@ -47,6 +52,9 @@ impl Context {
             member.seen_at = Some(now);
         }
         if let Answer::Delivery(delivery, dialect) = answer {
+            if *delivery == Delivery::Full {
+                member.full_until = Some(now + FULL);
+            }
             member.failures *= u32::from(*delivery != Delivery::Accepted);
             if *dialect != member.target.dialect {
                 member.target = Arc::new(Target { dialect: *dialect, ..Target::clone(&member.target) });
@@ -70,6 +78,9 @@ impl Context {
         if member.witness.is_none_or(|witness| log.time - witness.time >= FRESH) {
             member.witness = Some(log);
             self.member_changed(group, address, self.now);
+            if !self.holding.has(group) {
+                self.send_letter(group.into(), &Letter::Witness { group, executor: address.clone(), log });
+            }
         }
     }
 
@@ -97,6 +108,11 @@ impl Context {
             Chore::Check => {
                 member.checked_at = None;
                 self.call(group, address, Ask::Beat);
+                return self.plan_chore(group, address);
+            }
+            Chore::TryAgain => {
+                member.full_until = None;
+                self.fleet.update_room(group, address);
                 return self.plan_chore(group, address);
             }
             Chore::Expire => member.state = ExecutorState::Gone,

@@ -23,6 +23,7 @@ pub(in crate::engine) struct Member {
     pub registered: bool,
     pub drained: bool,
     pub seen_at: Option<Time>,
+    pub announced_at: Option<Time>,
     pub witness: Option<LogKey>,
     /// The number of its link, while it has one.
     pub link: Option<u64>,
@@ -35,6 +36,8 @@ pub(in crate::engine) struct Member {
     pub sending: u32,
     /// Attempts that count towards its capacity.
     pub load: u32,
+    /// It is taken to be full until then, whatever its load from this server.
+    pub full_until: Option<Time>,
     /// For each of its results that is not stored yet, the batch that holds it.
     pub receipts: VecDeque<u64>,
     /// Jobs that wait for room, in order and as a set.
@@ -55,6 +58,7 @@ pub(in crate::engine) struct Pool {
 /// What is due for a member.
 pub(super) enum Chore {
     Check,
+    TryAgain,
     Expire,
     Forget,
 }
@@ -67,6 +71,7 @@ impl Member {
             registered: record.registered,
             drained: record.drained,
             seen_at: record.last_seen,
+            announced_at: record.announced_at,
             witness: record.witness,
             heartbeat_at: now,
             failures: 0,
@@ -74,6 +79,7 @@ impl Member {
             sending: 0,
             link: None,
             load: 0,
+            full_until: None,
             receipts: VecDeque::new(),
             line: VecDeque::new(),
             in_line: HashSet::new(),
@@ -89,6 +95,7 @@ impl Member {
                 registered: false,
                 drained: false,
                 last_seen: None,
+                announced_at: None,
                 witness: None,
             },
             now,
@@ -101,7 +108,20 @@ impl Member {
 
     pub fn record(&self) -> ExecutorRecord {
         let Self { state, registered, drained, seen_at: last_seen, witness, .. } = *self;
-        ExecutorRecord { target: Target::clone(&self.target), state, registered, drained, last_seen, witness }
+        ExecutorRecord {
+            target: Target::clone(&self.target),
+            state,
+            registered,
+            drained,
+            last_seen,
+            announced_at: self.announced_at,
+            witness,
+        }
+    }
+
+    /// Other servers tell its latest word from an earlier one by this time.
+    pub fn announce(&mut self, now: Time) {
+        self.announced_at = Some(now).max(self.announced_at.map(|at| at + TimeDelta::milliseconds(1)));
     }
 
     pub(super) fn next_chore(&self, by_hand: bool) -> Option<(Time, Chore)> {
@@ -118,6 +138,10 @@ impl Member {
             ExecutorState::Unreachable => check(TimeDelta::milliseconds(125 << self.failures.min(5))),
             ExecutorState::Live | ExecutorState::Draining => check(LISTED_CHECK).filter(|_| by_hand),
         };
-        chore.into_iter().chain(expiry).min_by_key(|(at, _)| *at)
+        chore
+            .into_iter()
+            .chain(expiry)
+            .chain(self.full_until.map(|at| (at, Chore::TryAgain)))
+            .min_by_key(|(at, _)| *at)
     }
 }

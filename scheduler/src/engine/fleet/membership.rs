@@ -4,40 +4,14 @@ use std::sync::Arc;
 
 use onbeat_model::{Address, ExecutorState, GroupId, Refusal, Subject};
 
-use super::member::{Member, REMEMBERED};
+use super::member::Member;
 use super::roster::Roster;
 use crate::engine::{Ask, Engine};
-use crate::record::{Admission, ExecutorRecord, GroupRecord, Target};
+use crate::record::{Admission, GroupRecord, Target};
 use crate::xxl::Dialect;
 
 impl Engine {
-    pub(in crate::engine) fn recover_fleet(
-        &mut self,
-        groups: Vec<GroupRecord>,
-        executors: Vec<(GroupId, ExecutorRecord)>,
-    ) {
-        let (now, rosters) = (self.cx.now, &mut self.cx.fleet.rosters);
-        rosters.extend(groups.iter().map(|group| (group.id, Roster::new(group.clone()))));
-        for (group, mut record) in executors {
-            let Some(roster) = rosters.get_mut(&group) else { continue };
-            let address = &record.target.address;
-            if roster.group.is_built_in() {
-                self.cx.journal.write_by(now).save_executor(group, address, None);
-                continue;
-            }
-            // Executors could not send heartbeats to a server that was down. But after long enough,
-            // their addresses may belong to something else.
-            if address.is_link() && record.state != ExecutorState::Gone {
-                record.state = ExecutorState::Unreachable;
-            } else if !roster.is_by_hand() && record.last_seen < Some(now - REMEMBERED) {
-                record.state = ExecutorState::Gone;
-            }
-            roster.members.insert(record.target.address.clone(), Member::new(record, now));
-        }
-        groups.into_iter().for_each(|group| self.group_changed(group));
-    }
-
-    pub fn group_changed(&mut self, group: GroupRecord) {
+    pub(in crate::engine) fn group_changed(&mut self, group: GroupRecord) {
         let (id, now) = (group.id, self.cx.now);
         let roster = self.cx.fleet.rosters.entry(id).or_insert_with(|| Roster::new(group.clone()));
         let old = std::mem::replace(&mut roster.group, group);
@@ -132,12 +106,14 @@ impl Engine {
             .ok_or(Refusal::Unauthenticated)
     }
 
-    pub fn group_deleted(&mut self, id: GroupId) {
+    pub(in crate::engine) fn group_deleted(&mut self, id: GroupId) {
         let addresses: Vec<_> =
             self.cx.fleet.roster(id).iter().flat_map(|roster| roster.members.keys()).cloned().collect();
         for address in &addresses {
             self.cx.call(id, address, Ask::Dismiss);
-            self.cx.journal.write_by(self.cx.now).save_executor(id, address, None);
+            if self.cx.holding.has(id) {
+                self.cx.journal.write_by(self.cx.now).save_executor(id, address, None);
+            }
         }
         self.cx.fleet.rosters.remove(&id);
     }
@@ -161,6 +137,7 @@ impl Engine {
             ..target
         });
         (member.registered, member.heartbeat_at, member.seen_at) = (true, now, Some(now));
+        member.announce(now);
         match member.state {
             ExecutorState::Gone => member.state = ExecutorState::Live,
             // That it can call the server does not show that the server can call it.
@@ -177,6 +154,7 @@ impl Engine {
         let Some(address) = identity(roster, address) else { return };
         let state = if roster.is_by_hand() { ExecutorState::Unreachable } else { ExecutorState::Gone };
         if let Some(member) = roster.members.get_mut(&address) {
+            member.announce(self.cx.now);
             (member.state, member.failures) = (state, u32::MAX);
             member.checked_at = member.checked_at.and(Some(self.cx.now));
             self.cx.member_changed(group, &address, self.cx.now);
@@ -186,14 +164,7 @@ impl Engine {
 
 /// The address under which a group knows an executor, if it admits it at all.
 fn identity(roster: &Roster, address: &Address) -> Option<Address> {
-    if !roster.is_by_hand() {
-        return Some(address.clone());
-    }
-    roster
-        .group
-        .listed
-        .iter()
-        .map(|listing| &listing.address)
-        .find(|listed| listed.is_same_place(address))
-        .cloned()
+    let known_as = roster.group.known_as(address);
+    (!roster.is_by_hand() || roster.group.listed.iter().any(|listing| listing.address == known_as))
+        .then_some(known_as)
 }

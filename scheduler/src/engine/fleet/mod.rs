@@ -8,6 +8,8 @@ mod member;
 mod membership;
 mod room;
 mod roster;
+mod stored;
+mod tickets;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +18,7 @@ use onbeat_model::{Address, GroupId, JobId, Time};
 pub(super) use self::member::LINK_ABSENCE;
 use self::member::Member;
 use self::roster::Roster;
+pub(crate) use self::tickets::Claim;
 use super::{Ask, Call, Context};
 
 #[derive(Default)]
@@ -61,15 +64,17 @@ impl Context {
         target.map(|target| self.calls.push(Call { group, target, ask })).is_some()
     }
 
-    /// Stores a member, and lets what depends on it know.
+    /// Stores a member, if the group is in a partition of this engine, and lets what depends on it know.
     fn member_changed(&mut self, group: GroupId, address: &Address, deadline: Time) {
         let Some(roster) = self.fleet.rosters.get_mut(&group) else { return };
         let member = roster.members.get_mut(address);
-        self.journal.write_by(deadline).save_executor(
-            group,
-            address,
-            member.as_ref().map(|member| member.record()),
-        );
+        if self.holding.has(group) {
+            self.journal.write_by(deadline).save_executor(
+                group,
+                address,
+                member.as_ref().map(|member| member.record()),
+            );
+        }
         let is_live = member.as_ref().is_some_and(|member| member.takes_runs());
         if let Some(member) = member.filter(|_| !is_live) {
             member.in_line.clear();

@@ -18,7 +18,9 @@ const WARM: TimeDelta = TimeDelta::seconds(4);
 
 impl Member {
     fn is_full(&self) -> bool {
-        self.target.offer.as_ref().map_or(self.sending >= MAX_SENDS, |offer| self.load >= offer.capacity)
+        self.target.offer.as_ref().map_or(self.sending >= MAX_SENDS, |offer| {
+            self.load >= offer.capacity || self.full_until.is_some()
+        })
     }
 
     fn forget_receipts(&mut self, committed: u64) {

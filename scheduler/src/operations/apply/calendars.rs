@@ -1,6 +1,7 @@
 use onbeat_model::{CalendarDraft, Change, DefinitionKind, Refusal, Subject};
 
 use super::Apply;
+use crate::record::Changes;
 use crate::store::calendars;
 
 impl Apply<'_> {
@@ -27,7 +28,7 @@ impl Apply<'_> {
             self.scheduler.write_calendar(self.db, self.caller, &mut calendar, draft.if_revision).await?;
         let (before, after) = (old.as_ref().map(CalendarDraft::from), Some((&calendar).into()));
         let change = Change::new(DefinitionKind::Calendar, &calendar.name, before, after);
-        self.changed(change, entry, |engine| engine.calendar_changed(calendar, users));
+        self.changed(change, entry, Changes::of_calendar(&calendar.name, &users));
         Ok(())
     }
 }

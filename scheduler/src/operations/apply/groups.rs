@@ -3,7 +3,7 @@ use onbeat_model::{Change, DefinitionKind, GroupDefinition, GroupDraft, Refusal,
 use super::Apply;
 use crate::operations::export::definition;
 use crate::operations::job_rules;
-use crate::record::GroupRecord;
+use crate::record::{Changes, GroupRecord};
 
 impl Apply<'_> {
     pub(super) async fn define_groups(&mut self, groups: &[GroupDefinition]) -> Result<(), Refusal> {
@@ -40,7 +40,7 @@ impl Apply<'_> {
         self.groups.insert(name_key(&group.name), group.clone());
         let (before, after) = (old.as_ref().map(definition), Some(definition(&group)));
         let change = Change::new(DefinitionKind::Group, &group.name, before, after);
-        self.changed(change, entry, |engine| engine.group_changed(group));
+        self.changed(change, entry, Changes::of_group(group.id));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use super::{Apply, Faults, Place};
 use crate::operations::directory::Directory;
 use crate::operations::job_rules;
 use crate::operations::jobs::WrittenJob;
-use crate::record::JobRecord;
+use crate::record::{Changes, JobRecord};
 use crate::store::{Among, jobs};
 
 /// Stored jobs, by the key of their `group/name`.
@@ -89,7 +89,7 @@ impl Apply<'_> {
                 outcome => outcome?,
             }
         }
-        self.changed(change, entry, |engine| engine.job_changed(job));
+        self.changed(change, entry, Changes::of_job(&job));
         Ok(())
     }
 }

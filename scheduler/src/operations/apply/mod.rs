@@ -14,11 +14,9 @@ use std::collections::{HashMap, HashSet};
 use onbeat_model::{
     Applied, ApplyOptions, Change, Definitions, FieldError, Flaw, Refusal, Subject, name_key,
 };
-use sea_orm::DatabaseTransaction;
 
 use super::{Caller, Scheduler};
-use crate::engine::Engine;
-use crate::record::{AuditEntry, GroupRecord};
+use crate::record::{AuditEntry, Changes, GroupRecord};
 use crate::store::{self, audit};
 
 const MAX_FAULTS: usize = 1000;
@@ -36,7 +34,7 @@ impl Scheduler {
         Definitions::check_lengths([calendars.len(), jobs.len(), groups.len()])?;
         let defined = calendars.len() + jobs.len() + groups.len();
         let mut faults = Faults::default();
-        // Before the transaction, which keeps the engine from writing.
+        // Before the transaction, which on SQLite keeps the engine from writing.
         let wanted = jobs::validate(&definitions.jobs, &mut faults);
         let edit = self.begin_edit().await?;
         let groups = store::groups::all(&edit.db).await?;
@@ -48,7 +46,7 @@ impl Scheduler {
             faults,
             changes: Vec::new(),
             entries: Vec::new(),
-            news: Vec::new(),
+            news: Changes::default(),
         };
         apply.define_groups(&definitions.groups).await?;
         apply.define_calendars(&definitions.calendars).await?;
@@ -61,37 +59,30 @@ impl Scheduler {
         faults.finish()?;
         if !options.dry_run && !changes.is_empty() {
             audit::add_many(&edit.db, entries).await?;
-            edit.commit(|engine| news.into_iter().for_each(|tell| tell(engine))).await?;
+            edit.commit(news).await?;
         }
         let unchanged = defined - changes.iter().filter(|change| change.after.is_some()).count();
         Ok(Applied { changes, unchanged })
     }
 }
 
-type News = Box<dyn FnOnce(&mut Engine) + Send + Sync>;
-
 struct Apply<'a> {
     scheduler: &'a Scheduler,
     caller: &'a Caller,
-    db: &'a DatabaseTransaction,
+    db: &'a store::Transaction,
     /// As they are now, by the key of their name.
     groups: HashMap<String, GroupRecord>,
     faults: Faults,
     changes: Vec<Change>,
     entries: Vec<AuditEntry>,
-    /// What to tell the engine after the commit.
-    news: Vec<News>,
+    /// What the engines have to read after the commit.
+    news: Changes,
 }
 
 impl Apply<'_> {
-    fn changed(
-        &mut self,
-        change: Change,
-        entry: AuditEntry,
-        tell: impl FnOnce(&mut Engine) + Send + Sync + 'static,
-    ) {
+    fn changed(&mut self, change: Change, entry: AuditEntry, news: Changes) {
         self.changes.push(change);
-        self.news.push(Box::new(tell));
+        self.news.add(news);
         self.entries.push(entry);
     }
 }

@@ -5,6 +5,7 @@ use onbeat_model::{Change, Conflict, DefinitionKind, Definitions, Flaw, JobDraft
 use super::Apply;
 use super::jobs::{Stored, key};
 use crate::operations::job_rules;
+use crate::record::Changes;
 use crate::store::jobs;
 
 impl Apply<'_> {
@@ -53,7 +54,7 @@ impl Apply<'_> {
             } else {
                 let change = Change::new(DefinitionKind::Job, &path, Some(JobDraft::from(&old.spec)), None);
                 let (job, entry) = self.scheduler.write_deleted_job(self.db, self.caller, old).await?;
-                self.changed(change, entry, |engine| engine.job_changed(job));
+                self.changed(change, entry, Changes::of_job(&job));
                 continue;
             };
             self.faults.errors.push(flaw.at(format!("groups[{index}]")));

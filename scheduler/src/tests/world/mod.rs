@@ -10,14 +10,15 @@ use std::sync::{Arc, Mutex};
 
 use chrono::TimeDelta;
 use onbeat_model::{Address, GroupId, JobId, Offer, Time};
+use onbeat_rig::Scratch;
 use tempfile::TempDir;
 
 pub(super) use executor::{Executor, Start, Work};
 pub(super) use post::Letter;
 pub(super) use user::ask;
 
-use crate::Clock;
 use crate::engine::{Answer, Call, Order};
+use crate::{Clock, Database};
 use server::Server;
 
 pub(super) fn at(text: &str) -> Time {
@@ -27,7 +28,8 @@ pub(super) fn at(text: &str) -> Time {
 type Handler = Box<dyn FnMut(&Order) -> Work>;
 
 pub(super) struct World {
-    folder: TempDir,
+    database: Database,
+    _kept: (TempDir, Option<Scratch>),
     time: Arc<Mutex<Time>>,
     pub began: Time,
     server: Option<Server>,
@@ -50,8 +52,13 @@ impl World {
     }
 
     pub async fn beginning_at(time: &str, executors: usize) -> Self {
+        let (folder, scratch) = (tempfile::tempdir().unwrap(), Scratch::for_the_suite().await.unwrap());
         let mut world = Self {
-            folder: tempfile::tempdir().unwrap(),
+            database: match &scratch {
+                Some(scratch) => Database::Url(scratch.url().as_str().parse().unwrap()),
+                None => Database::Folder(folder.path().to_owned()),
+            },
+            _kept: (folder, scratch),
             time: Arc::new(Mutex::new(at(time))),
             began: at(time),
             server: None,

@@ -3,13 +3,14 @@
 use std::sync::LazyLock;
 
 use onbeat_model::{AttemptId, GroupId};
-use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::World;
+use crate::cluster::Cluster;
+use crate::cluster::steward::{Next, Steward};
+use crate::cluster::tenure::{self, Tenure};
 use crate::engine::Engine;
-use crate::handle::{EngineHandle, Request};
-use crate::network::Network;
+use crate::handle::{EngineHandle, Request, Requests};
 use crate::record::{Admission, Target};
 use crate::store::Store;
 use crate::xxl::{Client, Dialect};
@@ -24,29 +25,30 @@ pub(super) struct Server {
     pub scheduler: Scheduler,
     pub engine: Engine,
     store: Store,
-    requests: mpsc::Receiver<Request>,
+    requests: Requests,
     /// Results that the engine has, to be acknowledged with the next commit.
     reported: Vec<AttemptId>,
 }
 
 impl World {
     pub async fn start_server(&mut self) {
-        let store = Store::open(self.folder.path()).await.unwrap();
-        let engine = Engine::recover(store.snapshot().await.unwrap(), self.now(), 1);
+        let store = Store::open(&self.database).await.unwrap();
         let (handle, requests) = EngineHandle::new();
         let settings = Settings {
             api_token: Some(TOKEN.into()),
             executor_token: Some(TOKEN.into()),
             ..Settings::default()
         };
-        let scheduler = Scheduler::new(
-            &settings,
-            store.clone(),
-            handle,
-            Network::new(CLIENT.clone(), store.clone()),
-            self.clock(),
-        );
+        let alone = Cluster::new(Default::default(), None);
+        let scheduler = Scheduler::new(&settings, store.clone(), handle, alone, CLIENT.clone(), self.clock());
+        let Tenure { id, engine } = tenure::join(&scheduler, 1).await.unwrap();
+        let mut steward = Steward::new(scheduler.clone(), id);
         self.server = Some(Server { scheduler, engine, store, requests, reported: Vec::new() });
+        let mut settled =
+            tokio::spawn(async move { while let Next::AtOnce = steward.look().await.unwrap() {} });
+        while let Some(request) = self.request_during(&mut settled).await {
+            request(self.engine());
+        }
         let now = self.now();
         for executor in self.executors.iter_mut().filter(|executor| executor.offer.is_some()) {
             executor.next_heartbeat = executor.next_heartbeat.and(Some(now + chrono::TimeDelta::seconds(1)));
@@ -184,24 +186,35 @@ impl World {
     pub async fn serve<T>(&mut self, mut operation: JoinHandle<T>) -> T {
         loop {
             let request = tokio::select! {
-                result = &mut operation => return result.unwrap(),
+                biased;
                 Some(request) = self.server.as_mut().unwrap().requests.recv() => request,
+                result = &mut operation => return result.unwrap(),
             };
-            let acknowledge = request(self.engine());
-            self.commit().await;
-            acknowledge.into_iter().for_each(|acknowledge| acknowledge());
+            if let Some(acknowledge) = request(self.engine()) {
+                self.commit().await;
+                acknowledge();
+            }
         }
     }
 
     /// Kills the server when an operation has committed and the engine has not heard of it.
     pub async fn crash_during<T>(&mut self, mut operation: JoinHandle<T>) {
-        tokio::select! {
-            _ = &mut operation => {}
-            request = self.server.as_mut().unwrap().requests.recv() => {
-                drop(request);
-                operation.await.unwrap();
-            }
+        let has_ended = self.request_during(&mut operation).await.is_none();
+        let requests = &mut self.server.as_mut().unwrap().requests;
+        requests.close();
+        while requests.try_recv().is_ok() {}
+        if !has_ended {
+            operation.await.unwrap();
         }
         self.kill_server().await;
+    }
+
+    /// None once the task has ended.
+    async fn request_during<T>(&mut self, task: &mut JoinHandle<T>) -> Option<Request> {
+        tokio::select! {
+            biased;
+            request = self.server.as_mut().unwrap().requests.recv() => request,
+            ended = task => ended.map(|_| None).unwrap(),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A server in a process of its own, with a data folder of its own.
+//! A server in a process of its own, with a database of its own of the kind that the suite is run on.
 
 mod client;
 pub mod mail;
@@ -8,16 +8,17 @@ pub mod standalone;
 
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
 
 use onbeat_executor::{Builder, Executor};
+use onbeat_rig::Scratch;
+use sea_orm::DatabaseConnection;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
-use tokio::time::{Instant, sleep};
 
 pub use needed::say_missing;
+pub use onbeat_rig::free_port;
 
 pub const API_TOKEN: &str = "an-administrators-token";
 pub const EXECUTOR_TOKEN: &str = "a-token-for-every-group";
@@ -30,6 +31,10 @@ pub async fn share_machine() -> RwLockReadGuard<'static, ()> {
     MACHINE.read().await
 }
 
+pub async fn have_machine() -> RwLockWriteGuard<'static, ()> {
+    MACHINE.write().await
+}
+
 pub struct Server {
     pub url: String,
     pub folder: TempDir,
@@ -37,6 +42,7 @@ pub struct Server {
     process: Child,
     http: reqwest::Client,
     settings: Vec<(&'static str, String)>,
+    scratch: Option<Scratch>,
     _share: Option<RwLockReadGuard<'static, ()>>,
 }
 
@@ -60,47 +66,63 @@ pub async fn send_sigterm(process: &Child) {
     Command::new("sh").args(["-c", &format!("kill {}", process.id().unwrap())]).status().await.unwrap();
 }
 
-/// Below the range from which systems pick ports by themselves, so it stays free while its user restarts.
-pub fn free_port() -> u16 {
-    std::iter::repeat_with(|| rand::random_range(20_000..32_000))
-        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .unwrap()
-}
-
-pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    loop {
-        if let Some(found) = check().await {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        sleep(Duration::from_millis(50)).await;
-    }
+pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Option<T>) -> T {
+    onbeat_rig::eventually(what, check).await.unwrap()
 }
 
 impl Server {
     pub async fn start() -> Self {
-        Self::launch(&Self::TOKENS, Some(MACHINE.read().await)).await
+        Self::start_with(&Self::TOKENS).await
     }
 
     pub async fn start_with(settings: &[(&'static str, &str)]) -> Self {
-        Self::launch(settings, Some(MACHINE.read().await)).await
+        let share = MACHINE.read().await;
+        Self::launch(settings, Scratch::for_the_suite().await.unwrap(), Some(share)).await
+    }
+
+    /// For what concerns the data folder.
+    pub async fn on_sqlite(settings: &[(&'static str, &str)]) -> Self {
+        Self::launch(settings, None, Some(MACHINE.read().await)).await
     }
 
     pub async fn start_alone() -> (Self, RwLockWriteGuard<'static, ()>) {
-        let machine = MACHINE.write().await;
-        (Self::launch(&Self::TOKENS, None).await, machine)
+        let machine = have_machine().await;
+        (Self::launch(&Self::TOKENS, Scratch::for_the_suite().await.unwrap(), None).await, machine)
     }
 
-    const TOKENS: [(&str, &str); 2] =
+    pub const TOKENS: [(&str, &str); 2] =
         [("ONBEAT_API_TOKEN", API_TOKEN), ("ONBEAT_EXECUTOR_TOKEN", EXECUTOR_TOKEN)];
 
-    async fn launch(settings: &[(&'static str, &str)], share: Option<RwLockReadGuard<'static, ()>>) -> Self {
+    async fn launch(
+        settings: &[(&'static str, &str)],
+        scratch: Option<Scratch>,
+        share: Option<RwLockReadGuard<'static, ()>>,
+    ) -> Self {
         let (folder, url) = (tempfile::tempdir().unwrap(), format!("http://127.0.0.1:{}", free_port()));
-        let settings: Vec<_> = settings.iter().map(|(name, value)| (*name, (*value).to_owned())).collect();
+        let mut settings: Vec<_> =
+            settings.iter().map(|(name, value)| (*name, (*value).to_owned())).collect();
+        settings.extend(scratch.as_ref().map(|scratch| ("ONBEAT_DATABASE_URL", scratch.url().into())));
         let (process, output) = spawn(&folder, &url, &settings).await;
         let http = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap();
-        Self { url, folder, output, process, http, settings, _share: share }
+        Self { url, folder, output, process, http, settings, scratch, _share: share }
+    }
+
+    /// Another command of the program, on this server's data.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = without_settings(env!("CARGO_BIN_EXE_onbeat"));
+        command.args(arguments).env("ONBEAT_DATA_DIR", self.folder.path().join("data"));
+        command.envs(self.settings.iter().cloned()).current_dir(&self.folder);
+        command
+    }
+
+    pub async fn database(&self) -> DatabaseConnection {
+        let file = || format!("sqlite://{}/data/onbeat.db", self.folder.path().display()).parse().unwrap();
+        onbeat_rig::connect(&self.scratch.as_ref().map_or_else(file, Scratch::url)).await.unwrap()
+    }
+
+    /// From its next start on.
+    pub fn set(&mut self, setting: &'static str, value: &str) {
+        self.settings.push((setting, value.to_owned()));
     }
 
     /// With SIGKILL.

@@ -120,12 +120,9 @@ async fn results_and_logs_outlast_a_locked_database_and_a_dead_server_and_keep_t
         .await;
     server.await_log(&run, "started").await;
 
-    let database =
-        sea_orm::Database::connect(format!("sqlite://{}/data/onbeat.db", server.folder.path().display()))
-            .await
-            .unwrap();
+    let database = server.database().await;
     let lock = database.begin().await.unwrap();
-    lock.execute_unprepared("DELETE FROM sign_in").await.unwrap();
+    lock.execute_unprepared("UPDATE job_partition SET last_batch = last_batch").await.unwrap();
     server.touch("go");
     eventually("the scripts", async || {
         (0..3).all(|shard| server.folder.path().join(format!("done-{shard}")).exists()).then_some(())

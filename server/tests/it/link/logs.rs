@@ -69,11 +69,8 @@ async fn the_log_of_a_listening_executors_failure_is_copied_and_that_of_its_succ
     server.await_run(&succeeded, "succeeded").await;
     server.await_run(&failed, "failed").await;
     let original = server.log(&failed).await;
-    let database =
-        sea_orm::Database::connect(format!("sqlite://{}/data/onbeat.db", server.folder.path().display()))
-            .await
-            .unwrap();
-    let chunks = sea_orm::Statement::from_string(sea_orm::DbBackend::Sqlite, "SELECT 1 FROM log_chunk");
+    let database = server.database().await;
+    let chunks = sea_orm::Statement::from_string(database.get_database_backend(), "SELECT 1 FROM log_chunk");
     eventually("the copy", async || {
         sea_orm::ConnectionTrait::query_one_raw(&database, chunks.clone()).await.unwrap()
     })

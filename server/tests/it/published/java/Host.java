@@ -4,7 +4,8 @@ import java.lang.reflect.Field;
 import java.nio.file.Path;
 
 /**
- * An ordinary Java service. Arguments: the server's URL, the token and the port to listen on.
+ * An ordinary Java service. Arguments: the server's URL, the token, the port to listen on and,
+ * if it is reached through a proxy, that proxy's URL.
  *
  * <p>The way to write a handler changed in 2.3, so there is a {@code Handlers} for either side of that.
  */
@@ -17,6 +18,9 @@ public class Host {
         executor.setAppname("billing");
         executor.setIp("127.0.0.1");
         executor.setPort(port);
+        if (arguments.length > 3) {
+            executor.setAddress(arguments[3]);
+        }
         Path logs = Path.of("logs-" + port).toAbsolutePath();
         executor.setLogPath(logs.toString());
         keepResultsIn(logs.resolve("results"));

@@ -2,6 +2,11 @@ import com.xxl.job.core.context.XxlJobHelper;
 import com.xxl.job.core.executor.XxlJobExecutor;
 import com.xxl.job.core.executor.impl.XxlJobSimpleExecutor;
 import com.xxl.job.core.handler.annotation.XxlJob;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.OffsetDateTime;
 import java.util.Collections;
 
 public class Handlers {
@@ -38,6 +43,14 @@ public class Handlers {
         for (int line = 0; line < 2500; line++) {
             XxlJobHelper.log("line {}", line);
         }
+    }
+
+    /** Notes its own start, for the fault suite's checker. The parameter is the time that the run is for. */
+    @XxlJob("record")
+    public void record() throws IOException {
+        long scheduled = OffsetDateTime.parse(XxlJobHelper.getJobParam()).toInstant().toEpochMilli();
+        String line = XxlJobHelper.getJobId() + " " + scheduled + " " + System.currentTimeMillis();
+        Files.writeString(Path.of("starts"), line + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     }
 
     @XxlJob("wait")

@@ -1,0 +1,103 @@
+use chrono::TimeDelta;
+use leptos::prelude::*;
+use onbeat_model::{Cluster, DatabaseKind, Server, ServerState};
+
+use crate::api::overview::get_cluster;
+use crate::components::{Badge, PageHeader, RelativeTime, Tone, duration, live, rows};
+use crate::language::{say, text, translated};
+
+/// From here on, runs are noticeably late.
+const LAGGING_MS: u64 = 1000;
+
+#[component]
+pub fn ClusterPage() -> impl IntoView {
+    view! {
+        <PageHeader title=text!(nav.cluster) />
+        {live(get_cluster, server_list)}
+    }
+}
+
+fn server_list(cluster: Memo<Cluster>) -> AnyView {
+    let free = move || cluster.read().free_partitions;
+    let about = translated(move |locale| match cluster.read().database {
+        DatabaseKind::Sqlite => say!(locale, cluster.alone),
+        DatabaseKind::Postgresql => say!(locale, cluster.shared, database = "PostgreSQL"),
+        DatabaseKind::Mysql => say!(locale, cluster.shared, database = "MySQL"),
+    });
+    view! {
+        <p class="notice warning" hidden=move || free() == 0>
+            {translated(move |locale| say!(locale, cluster.free, number = free()))}
+        </p>
+        <div class="card">
+            <table class="servers">
+                <thead>
+                    <tr>
+                        <th>{text!(cluster.server)}</th>
+                        <th>{text!(run.state)}</th>
+                        <th>{text!(cluster.share)}</th>
+                        <th>{text!(cluster.links)}</th>
+                        <th>{text!(cluster.lag)}</th>
+                        <th>{text!(cluster.clock)}</th>
+                        <th>{text!(cluster.joined)}</th>
+                    </tr>
+                </thead>
+                <tbody>{rows(move || cluster.get().servers, |server| server.id, server_row)}</tbody>
+            </table>
+        </div>
+        <p class="note">{about}</p>
+    }
+    .into_any()
+}
+
+fn server_row(server: Memo<Server>) -> AnyView {
+    let Server { name, url, version, joined_at, .. } = server.get_untracked();
+    let standing = move || server.with(|server| (server.silent, server.obstacle.is_some(), server.state));
+    let tone = Signal::derive(move || match standing() {
+        (true, ..) | (_, true, _) => Tone::Bad,
+        (.., ServerState::Serving) => Tone::Good,
+        (.., ServerState::Joining | ServerState::Leaving) => Tone::Busy,
+    });
+    let state = translated(move |locale| match standing() {
+        (true, ..) => say!(locale, cluster.silent),
+        (_, true, _) => say!(locale, cluster.cut_off),
+        (.., ServerState::Serving) => say!(locale, cluster.serving),
+        (.., ServerState::Joining) => say!(locale, cluster.joining),
+        (.., ServerState::Leaving) => say!(locale, cluster.leaving),
+    });
+    let offset = move || server.read().clock_offset_ms;
+    let is_off = move || offset().abs() > Server::CLOCK_TOLERANCE_MS;
+    let clock = translated(move |locale| {
+        let span = duration(TimeDelta::milliseconds(offset().abs()), locale);
+        match offset() {
+            _ if !is_off() => say!(locale, cluster.in_step),
+            0.. => say!(locale, cluster.ahead, span),
+            _ => say!(locale, cluster.behind, span),
+        }
+    });
+    let lag = move || server.read().lag_ms;
+
+    view! {
+        <tr>
+            <td class="wide">
+                <span class="name">{name}</span>
+                <span class="note" hidden=move || !server.read().answering>" · "{text!(cluster.answering)}</span>
+                <span class="detail code">{format!("{url} · {version}")}</span>
+                <span class="detail bad">{move || server.read().obstacle.clone()}</span>
+            </td>
+            <td data-label=text!(run.state)><Badge tone label=state /></td>
+            <td data-label=text!(cluster.share)>
+                {move || format!("{} / 64", server.read().partitions)}
+                <span class="detail">
+                    {translated(move |locale| say!(locale, cluster.jobs, number = server.read().jobs))}
+                </span>
+            </td>
+            <td data-label=text!(cluster.links)>{move || server.read().links}</td>
+            <td data-label=text!(cluster.lag) class:amiss=move || LAGGING_MS <= lag()>
+                {translated(move |locale| duration(TimeDelta::milliseconds(lag().cast_signed()), locale))}
+            </td>
+            <td data-label=text!(cluster.clock) class:amiss=is_off>{clock}</td>
+            <td data-label=text!(cluster.joined)><RelativeTime at=joined_at /></td>
+        </tr>
+    }
+    .into_any()
+}

@@ -1,0 +1,182 @@
+//! The faults, the seeded plan for them, and how each is brought about.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Context;
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use tokio::time::{sleep, timeout};
+
+use crate::{Flow, Proxy, Stage};
+
+/// For a server that is on its way back to reach a commit.
+const FOR_A_COMMIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    Kill,
+    Restart,
+    Freeze,
+    FreezeInTransaction,
+    LoseCommitReply,
+    CutDatabase,
+    StallDatabase,
+    CutServers,
+    StallServers,
+    CutExecutor,
+    StallExecutor,
+    CrashDatabase,
+    FillDisk,
+}
+
+/// Faults on one target come one after another. Those on different targets overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Server(usize),
+    Line(usize),
+    Database,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Blow {
+    pub fault: Fault,
+    pub target: Target,
+    /// From the start of the round.
+    pub at: Duration,
+    pub lasts: Duration,
+}
+
+/// What there is to break.
+#[derive(Clone, Copy)]
+pub struct Targets {
+    pub servers: usize,
+    pub lines: usize,
+    pub has_database_server: bool,
+    pub has_disk: bool,
+}
+
+impl Targets {
+    /// Every kind is in it, so a short round leaves none out.
+    fn deck(self) -> Vec<Fault> {
+        use Fault::*;
+        let mut deck = vec![Kill, Restart, Freeze, CutExecutor, StallExecutor];
+        deck.extend(self.has_disk.then_some(FillDisk));
+        if self.has_database_server {
+            deck.extend([
+                FreezeInTransaction,
+                LoseCommitReply,
+                CutDatabase,
+                StallDatabase,
+                CutServers,
+                StallServers,
+                CrashDatabase,
+            ]);
+        }
+        deck
+    }
+
+    /// The same for the same seed. `pace` is the mean time from one fault to the next.
+    pub fn plan(self, seed: u64, count: usize, pace: Duration) -> Vec<Blow> {
+        let (mut random, mut deck, mut at) = (SmallRng::seed_from_u64(seed), Vec::new(), pace);
+        let mut free_at = HashMap::<Target, Duration>::new();
+        let next = |_| {
+            if deck.is_empty() {
+                deck = self.deck();
+                deck.shuffle(&mut random);
+            }
+            let fault = deck.pop()?;
+            let mut targets: Vec<_> = match fault {
+                Fault::CrashDatabase | Fault::FillDisk => vec![Target::Database],
+                Fault::CutExecutor | Fault::StallExecutor => (0..self.lines).map(Target::Line).collect(),
+                _ => (0..self.servers).map(Target::Server).collect(),
+            };
+            targets.shuffle(&mut random);
+            let target = targets
+                .into_iter()
+                .min_by_key(|target| free_at.get(target).map_or(at, |free| at.max(*free)))?;
+            // Some end within a lease, and most outlast it.
+            let lasts = Duration::from_millis(match fault {
+                Fault::LoseCommitReply | Fault::Restart | Fault::CrashDatabase => 0,
+                Fault::Kill | Fault::FillDisk => random.random_range(0..3000),
+                Fault::FreezeInTransaction => random.random_range(3500..5500),
+                _ => random.random_range(500..6000),
+            });
+            let blow = Blow { fault, target, at, lasts };
+            free_at.insert(target, at + lasts + Duration::from_secs(1));
+            at += pace.mul_f64(random.random_range(0.2..1.8));
+            Some(blow)
+        };
+        (0..count).filter_map(next).collect()
+    }
+}
+
+impl Blow {
+    /// Returns when the fault is over, and whatever it ended runs again.
+    pub async fn strike(self, stage: &Stage) -> anyhow::Result<()> {
+        let database = || stage.database.as_ref().context("there is no database server");
+        let disk = || stage.disk.as_ref().context("there is no disk to fill");
+        let node = &stage.site.nodes[if let Target::Server(index) = self.target { index } else { 0 }];
+        let to_database = || node.to_database.as_ref().context("the database is not reached over a network");
+        let line = &stage.crew.lines[if let Target::Line(index) = self.target { index } else { 0 }];
+        let commit =
+            async || timeout(FOR_A_COMMIT, to_database()?.catch_commit()).await?.context("no commit came");
+        match self.fault {
+            Fault::Kill => {
+                node.process.kill().await?;
+                sleep(self.lasts).await;
+            }
+            Fault::Restart => _ = node.process.terminate().await?,
+            Fault::Freeze | Fault::FreezeInTransaction => {
+                let _held_back = if self.fault == Fault::Freeze { None } else { Some(commit().await?) };
+                node.process.freeze();
+                sleep(self.lasts).await;
+                node.process.thaw();
+            }
+            Fault::LoseCommitReply => commit().await?.lose_the_reply(),
+            Fault::CutDatabase => self.disturb(to_database()?, Flow::Cut).await,
+            Fault::StallDatabase => self.disturb(to_database()?, Flow::Stalled).await,
+            Fault::CutServers => self.disturb(&node.from_peers, Flow::Cut).await,
+            Fault::StallServers => self.disturb(&node.from_peers, Flow::Stalled).await,
+            Fault::CutExecutor => self.disturb(line, Flow::Cut).await,
+            Fault::StallExecutor => self.disturb(line, Flow::Stalled).await,
+            Fault::CrashDatabase => database()?.process.kill().await?,
+            Fault::FillDisk => {
+                disk()?.fill()?;
+                sleep(self.lasts).await;
+                disk()?.free()?;
+            }
+        }
+        match (self.fault, self.target, &stage.database) {
+            // It listens before it is ready, and may be struck again meanwhile.
+            (Fault::Kill | Fault::Restart, ..) => {
+                node.process.bring_up(async || node.api.readiness().await.is_some()).await
+            }
+            (_, Target::Database, Some(database)) => database.bring_up().await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn disturb(self, proxy: &Proxy, flow: Flow) {
+        proxy.set(flow);
+        sleep(self.lasts).await;
+        proxy.set(Flow::Open);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_plan_follows_from_its_seed_and_even_a_short_one_has_every_kind_of_fault() {
+        let targets = Targets { servers: 3, lines: 4, has_database_server: true, has_disk: true };
+        let plan = |seed| targets.plan(seed, 13, Duration::from_secs(1));
+        assert_eq!(plan(1), plan(1));
+        assert_ne!(plan(1), plan(2));
+        assert_eq!(plan(1).iter().map(|blow| blow.fault).collect::<BTreeSet<_>>().len(), 13);
+    }
+}

@@ -1,0 +1,97 @@
+//! The jobs of a round, and their history afterwards.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::crew::{NATIVE, XXL, XXL_PARAMS};
+use crate::{Api, Crew};
+
+/// Longer than it takes to give an attempt up as lost.
+const REST: Duration = Duration::from_secs(240);
+
+/// Jobs that fire every second. One in twenty has a child, and with XXL-JOB's executor one in ten runs there.
+pub struct Load {
+    definitions: Vec<Value>,
+}
+
+pub struct History {
+    pub jobs: Vec<Job>,
+    pub runs: Vec<Run>,
+    /// How many runs the roll-ups say have ended.
+    pub total: u64,
+    /// When the stop of all jobs had been acknowledged.
+    pub stopped_at: DateTime<Utc>,
+}
+
+#[derive(Deserialize)]
+pub struct Job {
+    pub id: i32,
+    pub group: String,
+    pub name: String,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Run {
+    pub id: i64,
+    pub job: i32,
+    pub scheduled_at: DateTime<Utc>,
+    pub state: String,
+    pub reason: Option<Value>,
+}
+
+impl Job {
+    /// The name of its parent, if it has one.
+    pub fn parent(&self) -> Option<&str> {
+        self.name.strip_prefix("child-of-")
+    }
+}
+
+impl Load {
+    pub async fn begin(api: &Api, crew: &Crew, jobs: usize) -> anyhow::Result<Self> {
+        let mut definitions = Vec::new();
+        for index in 0..jobs {
+            let (group, params) =
+                if crew.has_xxl && index % 10 == 9 { (XXL, XXL_PARAMS) } else { (NATIVE, "") };
+            let (name, task) = (format!("job-{index}"), json!({"handler": "record"}));
+            if index % 20 == 0 {
+                definitions.push(json!({"group": group, "name": format!("child-of-{name}"), "task": task, "after": [name]}));
+            }
+            let schedule = json!({"cron": "* * * * * ?"});
+            definitions.push(json!({"group": group, "name": name, "task": task, "params": params, "schedule": schedule, "misfire": "all"}));
+        }
+        api.post("/apply", json!({"jobs": definitions})).await?;
+        Ok(Self { definitions })
+    }
+
+    /// Stops the jobs, and waits until no run is open, or far longer than that may take.
+    pub async fn end(mut self, api: &Api) -> anyhow::Result<History> {
+        self.definitions
+            .iter_mut()
+            .filter(|job| job["after"].is_null())
+            .for_each(|job| job["enabled"] = json!(false));
+        api.post("/apply", json!({"jobs": self.definitions})).await?;
+        let (stopped_at, deadline, mut calm_looks) = (Utc::now(), Instant::now() + REST, 0);
+        // A run can be between two states at a look, and a child between two servers.
+        while calm_looks < 3 && Instant::now() < deadline {
+            let (queued, running) =
+                (api.get("/runs?state=queued&limit=1").await?, api.get("/runs?state=running&limit=1").await?);
+            calm_looks = if queued["items"] == json!([]) && running["items"] == json!([]) {
+                calm_looks + 1
+            } else {
+                0
+            };
+            sleep(Duration::from_millis(300)).await;
+        }
+        let totals = api.get("/totals").await?;
+        let total =
+            totals["items"].as_array().into_iter().flatten().filter_map(|day| day["runs"].as_object());
+        let total = total.flat_map(|states| states.values()).filter_map(Value::as_u64).sum();
+        Ok(History { jobs: api.all("/jobs?").await?, runs: api.all("/runs?").await?, total, stopped_at })
+    }
+}

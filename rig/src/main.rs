@@ -1,0 +1,107 @@
+//! The fault suite and the measurements behind `docs/failures.md`. `scripts/faults` builds and runs it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::ensure;
+use chrono::Utc;
+use clap::Parser;
+use onbeat_rig::timing::{self, Delays};
+use onbeat_rig::{Kind, Load, Programs, Round, Stage, check};
+use tokio::time::sleep;
+
+#[derive(Parser)]
+struct Options {
+    /// The `onbeat` program
+    #[arg(long)]
+    server: PathBuf,
+    /// The folder with the Java host and XXL-JOB's executor library
+    #[arg(long)]
+    java: Option<PathBuf>,
+    #[arg(long, value_delimiter = ',', default_value = "sqlite,postgres,mysql")]
+    databases: Vec<Kind>,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// 340 faults on each database, and not 13
+    #[arg(long)]
+    long: bool,
+    /// Jobs that fire every second [default: 400 in the long round, and otherwise 200]
+    #[arg(long)]
+    jobs: Option<usize>,
+    /// No round of faults, but this many timed kills, freezes and rolling restarts on each database server
+    #[arg(long, value_name = "TRIALS", conflicts_with = "long")]
+    timing: Option<usize>,
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let options = Options::parse();
+    // Dropping the work ends its processes and unmounts its disks.
+    tokio::select! {
+        outcome = Box::pin(run(options)) => outcome,
+        _ = tokio::signal::ctrl_c() => anyhow::bail!("interrupted"),
+    }
+}
+
+async fn run(Options { server, java, databases, seed, long, jobs, timing }: Options) -> anyhow::Result<()> {
+    let programs =
+        Programs { server: server.canonicalize()?, java: java.map(|java| java.canonicalize()).transpose()? };
+    let jobs = jobs.unwrap_or(if long { 400 } else { 200 });
+    if let Some(trials) = timing {
+        for kind in databases.into_iter().filter(|kind| *kind != Kind::Sqlite) {
+            time(kind, &programs, jobs, trials).await?;
+        }
+        return Ok(());
+    }
+    let fills_the_disk = Stage::can_fill_a_disk();
+    if !fills_the_disk {
+        println!("NOT TESTED: a full disk, which takes root on Linux.");
+    }
+    let (faults, pace) = (if long { 340 } else { 13 }, Duration::from_millis(2500));
+    let play = async |kind| {
+        let report = Round { kind, seed, faults, jobs, pace, fills_the_disk }.play(&programs).await;
+        report.inspect(|report| print!("{report}")).inspect_err(|error| println!("{kind}: {error:#}"))
+    };
+    let reports = futures_util::future::join_all(databases.into_iter().map(play)).await;
+    ensure!(
+        reports.iter().all(|report| report.as_ref().is_ok_and(|report| report.verdict.is_clean())),
+        "a round failed"
+    );
+    Ok(())
+}
+
+async fn time(kind: Kind, programs: &Programs, jobs: usize, trials: usize) -> anyhow::Result<()> {
+    let stage = Stage::set_up(kind, programs, false).await?;
+    let (site, crew) = (&stage.site, &stage.crew);
+    let load = Load::begin(&site.nodes[0].api, crew, jobs).await?;
+    sleep(Duration::from_secs(5)).await;
+    for name in ["rolling restart", "kill", "freeze"] {
+        let mut delays = Vec::new();
+        for trial in 0..trials {
+            // From just after a due instant, with orders on their way, all round the second.
+            let (wanted, now) = (2 + trial * 1000 / trials, Utc::now().timestamp_subsec_millis() as usize);
+            sleep(Duration::from_millis((2000 + wanted - now) as u64)).await;
+            delays.push(match name {
+                "rolling restart" => timing::rolling_restart(site, crew).await?,
+                _ => {
+                    timing::takeover(site, crew, &site.nodes[trial % site.nodes.len()], name == "freeze")
+                        .await?
+                }
+            });
+        }
+        let sorted = |of: fn(&Delays) -> i64| {
+            let mut sorted: Vec<_> = delays.iter().map(of).collect();
+            sorted.sort_unstable();
+            sorted
+        };
+        println!(
+            "{kind}, {name}, in ms: native {:?}, XXL-JOB {:?}",
+            sorted(|of| of.native),
+            sorted(|of| of.xxl)
+        );
+    }
+    let verdict = check(&load.end(&site.nodes[0].api).await?, &crew.starts());
+    print!("{verdict}");
+    ensure!(verdict.is_clean(), "a promise was broken");
+    Ok(())
+}

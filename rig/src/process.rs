@@ -1,0 +1,137 @@
+//! A program that a test starts, signals and starts again. It does not outlive its owner.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::{Child, Command};
+use tokio::time::{Instant, sleep};
+
+pub struct Process {
+    /// The program, then its arguments.
+    pub command: Vec<OsString>,
+    pub environment: Vec<(String, String)>,
+    /// Both its outputs, over all its starts. It runs in this file's folder.
+    pub log: PathBuf,
+    /// What ends it at once.
+    pub fatal: Signal,
+    child: Mutex<Option<Child>>,
+}
+
+impl Process {
+    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>, log: PathBuf) -> Self {
+        let command = command.into_iter().map(Into::into).collect();
+        Self { command, environment: Vec::new(), log, fatal: Signal::KILL, child: Mutex::default() }
+    }
+
+    /// Starts it unless it runs, again and again if it ends, until `is_up`.
+    pub async fn bring_up(&self, is_up: impl AsyncFn() -> bool) -> anyhow::Result<()> {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        loop {
+            self.start()?;
+            if is_up().await {
+                return Ok(());
+            }
+            if Instant::now() > deadline {
+                bail!("{:?} did not come up:\n{}", self.command, self.last_output());
+            }
+            sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// Unless it runs.
+    pub fn start(&self) -> anyhow::Result<()> {
+        let mut child = self.child();
+        if child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None))) {
+            return Ok(());
+        }
+        let (program, arguments) = self.command.split_first().context("there is no command")?;
+        let log = File::options().create(true).append(true).open(&self.log)?;
+        let mut command = Command::new(program);
+        for (name, _) in
+            std::env::vars().filter(|(name, _)| name.starts_with("ONBEAT_") && name != "ONBEAT_CACHE")
+        {
+            command.env_remove(name);
+        }
+        command.args(arguments).envs(self.environment.iter().cloned()).stdout(log.try_clone()?).stderr(log);
+        *child = Some(command.current_dir(self.log.with_file_name("")).spawn()?);
+        Ok(())
+    }
+
+    pub async fn kill(&self) -> anyhow::Result<()> {
+        self.end_with(self.fatal).await.map(drop)
+    }
+
+    /// True if it exits cleanly.
+    pub async fn terminate(&self) -> anyhow::Result<bool> {
+        Ok(self.end_with(Signal::TERM).await?.is_some_and(|status| status.success()))
+    }
+
+    pub fn freeze(&self) {
+        self.signal(Signal::STOP);
+    }
+
+    pub fn thaw(&self) {
+        self.signal(Signal::CONT);
+    }
+
+    pub fn output(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    fn last_output(&self) -> String {
+        let output = self.output();
+        let lines: Vec<_> = output.lines().collect();
+        lines[lines.len().saturating_sub(30)..].join("\n")
+    }
+
+    async fn end_with(&self, signal: Signal) -> anyhow::Result<Option<ExitStatus>> {
+        self.signal(signal);
+        let Some(mut child) = self.child().take() else { return Ok(None) };
+        Ok(Some(child.wait().await?))
+    }
+
+    fn signal(&self, signal: Signal) {
+        let id = self.child().as_ref().and_then(|child| Pid::from_raw(child.id()?.cast_signed()));
+        _ = id.map(|id| kill_process(id, signal));
+    }
+
+    fn child(&self) -> MutexGuard<'_, Option<Child>> {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal(self.fatal);
+        if std::thread::panicking() {
+            eprintln!("--- {}\n{}", self.log.display(), self.last_output());
+        }
+    }
+}
+
+/// Below the range from which systems pick ports by themselves, so it stays free while its user restarts.
+pub fn free_port() -> u16 {
+    loop {
+        let port = rand::random_range(20_000..32_000);
+        if std::net::TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
+}
+
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> anyhow::Result<T> {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    loop {
+        if let Some(found) = check().await {
+            return Ok(found);
+        }
+        anyhow::ensure!(Instant::now() < deadline, "gave up waiting for {what}");
+        sleep(Duration::from_millis(50)).await;
+    }
+}

@@ -1,0 +1,152 @@
+//! Keeps a connection to every older server. Younger ones dial this one.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt, future};
+use onbeat_model::ServerId;
+use reqwest::{Client, StatusCode, Upgraded, header};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{MAX_PEER_FRAME, PEER_HEADER, PEER_PATH, PeerPass};
+use crate::Scheduler;
+use crate::record::{Contact, ServerRecord};
+
+const GREETING: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub(super) struct Dialers {
+    by_server: BTreeMap<ServerId, Dialer>,
+    client: Arc<OnceLock<reqwest::Result<Client>>>,
+}
+
+struct Dialer {
+    _task: AbortOnDropHandle<()>,
+    problem: watch::Receiver<String>,
+    apart_since: Option<Instant>,
+}
+
+/// An older server with which this one is not in touch.
+pub(super) struct Obstacle {
+    pub since: Instant,
+    pub cause: String,
+}
+
+impl Dialers {
+    /// `servers` were read after `listed_at`. Gives the obstacle that has stood longest.
+    pub fn keep_in_touch(
+        &mut self,
+        scheduler: &Scheduler,
+        own: ServerId,
+        servers: &[ServerRecord],
+        listed_at: Instant,
+    ) -> Option<Obstacle> {
+        let is_listed = |id: &ServerId| servers.iter().any(|server| server.id == *id);
+        self.by_server.retain(|id, _| is_listed(id));
+        let peers = scheduler.cluster().view.borrow().peers.clone();
+        peers
+            .iter()
+            .filter(|(id, peer)| !is_listed(id) && peer.opened_at < listed_at)
+            .for_each(|(_, peer)| peer.close());
+
+        let mut obstacles = Vec::new();
+        for ServerRecord { id, contact, .. } in servers.iter().filter(|server| server.id < own) {
+            let dialer = self.by_server.entry(*id).or_insert_with(|| {
+                let (report, problem) = watch::channel("no answer yet".to_owned());
+                let task =
+                    stay_in_touch(scheduler.clone(), self.client.clone(), own, *id, contact.clone(), report);
+                Dialer { _task: AbortOnDropHandle::new(tokio::spawn(task)), problem, apart_since: None }
+            });
+            let is_in_touch = peers.get(id).is_some_and(|peer| peer.is_introduced());
+            dialer.apart_since = (!is_in_touch).then(|| dialer.apart_since.unwrap_or_else(Instant::now));
+            obstacles.extend(dialer.apart_since.map(|since| Obstacle {
+                since,
+                cause: format!(
+                    "It cannot reach the server {} at {} ({}). Give that one an ONBEAT_LISTEN or ONBEAT_ADVERTISE_URL that the others can reach.",
+                    contact.name,
+                    contact.url,
+                    *dialer.problem.borrow()
+                ),
+            }));
+        }
+        obstacles.into_iter().min_by_key(|obstacle| obstacle.since)
+    }
+}
+
+async fn stay_in_touch(
+    scheduler: Scheduler,
+    client: Arc<OnceLock<reqwest::Result<Client>>>,
+    own: ServerId,
+    id: ServerId,
+    contact: Contact,
+    report: watch::Sender<String>,
+) {
+    let builder = || {
+        Client::builder()
+            .no_proxy()
+            .http1_only()
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_max_idle_per_host(0)
+    };
+    let client = match client.get_or_init(|| builder().build()) {
+        Ok(client) => client,
+        Err(error) => return drop(report.send_replace(error.to_string())),
+    };
+    loop {
+        let problem = match timeout(GREETING, dial(client, own, &contact)).await {
+            Ok(Ok(socket)) => {
+                let (sink, stream) = socket.split();
+                let sink = sink.with(|frame: String| future::ok::<_, Error>(Message::text(frame)));
+                let frames = stream.scan((), |(), frame| future::ready(text_of(frame)));
+                scheduler.converse(PeerPass(id), sink, frames).await;
+                "the connection broke".to_owned()
+            }
+            Ok(Err(problem)) => problem,
+            Err(_) => "no answer".to_owned(),
+        };
+        report.send_replace(problem);
+        sleep(PAUSE).await;
+    }
+}
+
+fn text_of(frame: Result<Message, Error>) -> Option<String> {
+    if let Ok(Message::Text(text)) = frame { Some(text.to_string()) } else { None }
+}
+
+async fn dial(
+    client: &Client,
+    own: ServerId,
+    contact: &Contact,
+) -> Result<WebSocketStream<Upgraded>, String> {
+    let cause = |error: reqwest::Error| {
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
+            .last()
+            .map(ToString::to_string)
+            .unwrap_or_default()
+    };
+    let request = (client.get(format!("{}{PEER_PATH}", contact.url)).bearer_auth(&contact.key))
+        .header(PEER_HEADER, own.0)
+        .header(header::CONNECTION, "Upgrade")
+        .header(header::UPGRADE, "websocket")
+        .header(header::SEC_WEBSOCKET_VERSION, 13)
+        .header(header::SEC_WEBSOCKET_KEY, generate_key());
+    let response = request.send().await.map_err(cause)?;
+    match response.status() {
+        StatusCode::SWITCHING_PROTOCOLS => {}
+        StatusCode::UNAUTHORIZED => return Err("another server answers there".to_owned()),
+        status => return Err(format!("HTTP {}", status.as_u16())),
+    }
+    let config = WebSocketConfig::default()
+        .max_frame_size(Some(MAX_PEER_FRAME))
+        .max_message_size(Some(MAX_PEER_FRAME));
+    Ok(WebSocketStream::from_raw_socket(response.upgrade().await.map_err(cause)?, Role::Client, Some(config))
+        .await)
+}

@@ -1,0 +1,135 @@
+//! One engine, from joining the cluster until its lease is lost. Nothing of it is carried into the next: a server that
+//! was frozen or cut off starts from the database again, like a new one.
+
+use std::time::Duration;
+
+use onbeat_model::{ServerId, Time};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::steward::Steward;
+use super::{BEAT, LEASE, Note, View, clerk, heartbeat};
+use crate::driver::{Driver, unwind};
+use crate::engine::Engine;
+use crate::handle::Requests;
+use crate::record::Contact;
+use crate::store::{self, edits, servers, snapshot};
+use crate::{Scheduler, secret};
+
+/// For the last words to other servers to leave.
+const LINGER: Duration = Duration::from_millis(100);
+
+pub(crate) struct Tenure {
+    pub id: ServerId,
+    pub engine: Engine,
+}
+
+/// Enters the server into the cluster, with an engine that holds nothing yet.
+pub(crate) async fn join(scheduler: &Scheduler, seed: u64) -> store::Result<Tenure> {
+    let (cluster, store) = (scheduler.cluster(), scheduler.store());
+    if let Some(tether) = &cluster.tether {
+        heartbeat::align(store, tether).await?;
+    }
+    let mut seen = cluster.seen.lock().await;
+    let db = store.read().await?;
+    *seen = edits::version(&db).await?;
+    let engine = Engine::new(snapshot::surroundings(&db).await?, cluster.is_shared(), scheduler.now(), seed);
+    drop(db);
+
+    // In turn, so that ids commit in their order and all servers agree on which is the oldest.
+    let db = store.write_in_turn().await?;
+    let (asked, now) = (Instant::now(), scheduler.now());
+    let contact = Contact {
+        name: cluster.identity.name.clone(),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        url: cluster.identity.url.clone(),
+        key: secret::generate(32),
+        joined_at: now,
+    };
+    if !cluster.is_shared() {
+        servers::delete_all(&db).await?;
+    }
+    let id =
+        servers::insert(&db, &contact, if cluster.is_shared() { now + LEASE } else { Time::MAX_UTC }).await?;
+    store::commit(db).await?;
+    if cluster.is_shared() {
+        cluster.lease.renewed(asked)
+    } else {
+        cluster.lease.grant_for_good()
+    }
+    cluster.view.send_replace(View::new(Some((id, contact.key))));
+    Ok(Tenure { id, engine })
+}
+
+/// Returns after `shutdown`.
+pub(crate) async fn run(
+    scheduler: Scheduler,
+    mut tenure: Tenure,
+    mut requests: Requests,
+    shutdown: CancellationToken,
+) {
+    loop {
+        let id = tenure.id;
+        serve(&scheduler, tenure, &mut requests, &shutdown).await;
+        if shutdown.is_cancelled() {
+            return resign(&scheduler, id).await;
+        }
+        tracing::warn!(
+            "this server was out of touch for too long, and others have taken over; it joins again"
+        );
+        scheduler.store().meters().lost_leases.inc();
+        let cluster = scheduler.cluster();
+        cluster.lease.end();
+        cluster.view.send_replace(View::new(None)).peers.values().for_each(|peer| peer.close());
+        tokio::select! {
+            joined = rejoin(&scheduler, id) => tenure = joined,
+            // Whoever asks meanwhile is told at once that the server cannot help.
+            () = async { while requests.recv().await.is_some() {} } => return,
+            () = shutdown.cancelled() => return,
+        }
+    }
+}
+
+async fn serve(scheduler: &Scheduler, tenure: Tenure, requests: &mut Requests, shutdown: &CancellationToken) {
+    scheduler.links().repeat(|_| true);
+    let mut tasks = JoinSet::new();
+    tasks.spawn(Steward::new(scheduler.clone(), tenure.id).run());
+    if scheduler.cluster().is_shared() {
+        tasks.spawn(heartbeat::run(scheduler.clone(), tenure.id));
+        tasks.spawn(heartbeat::watch(scheduler.clone()));
+        tasks.spawn(clerk::run(scheduler.clone()));
+    }
+    tokio::select! {
+        () = Driver::new(tenure.engine, scheduler.clone()).run(requests, shutdown) => {}
+        Some(ended) = tasks.join_next() => unwind(ended),
+    }
+    tasks.shutdown().await;
+}
+
+async fn rejoin(scheduler: &Scheduler, former: ServerId) -> Tenure {
+    scheduler.links().send_away().await;
+    loop {
+        // It is still there if a batch was refused only because its own release had gone through.
+        let joined = async {
+            servers::delete(scheduler.store().urgently(), former).await?;
+            join(scheduler, rand::random()).await
+        };
+        match joined.await {
+            Ok(tenure) => return tenure,
+            Err(error) => tracing::debug!(%error, "the server cannot join yet"),
+        }
+        sleep(BEAT).await;
+    }
+}
+
+/// Frees whatever the server still holds, so that nobody has to wait for its lease to run out.
+async fn resign(scheduler: &Scheduler, id: ServerId) {
+    let cluster = scheduler.cluster();
+    cluster.lease.end();
+    if cluster.is_shared() {
+        _ = timeout(LEASE, servers::delete(scheduler.store().urgently(), id)).await;
+        cluster.tell_all(|| Note::Reshuffled);
+        sleep(LINGER).await;
+    }
+}

@@ -1,0 +1,50 @@
+//! The servers, as administrators see them.
+
+use onbeat_model::{Cluster, Refusal, Server, ServerId};
+
+use super::{Caller, Scheduler};
+use crate::cluster::{BEAT, LEASE};
+use crate::partition::{self, Partitions};
+use crate::record::ServerRecord;
+use crate::store::{self, Db, jobs, partitions, servers};
+
+impl Scheduler {
+    pub async fn get_cluster(&self, caller: &Caller) -> Result<Cluster, Refusal> {
+        caller.require_admin()?;
+        Ok(self.view_cluster(&self.0.store.read().await?).await?)
+    }
+
+    pub(super) async fn view_cluster(&self, db: &impl Db) -> store::Result<Cluster> {
+        let (titles, jobs) = (partitions::titles(db).await?, jobs::started_by_partition(db).await?);
+        let held_by = |id: ServerId| -> Partitions {
+            titles.iter().filter(|title| title.owner == Some(id)).map(|title| title.partition).collect()
+        };
+        let view = |ServerRecord { id, state, expires_at, contact, health }| {
+            let (answering, held) = (self.cluster().id() == Some(id), held_by(id));
+            let health = if answering { self.health() } else { health };
+            Server {
+                id,
+                name: contact.name,
+                url: contact.url,
+                version: contact.version,
+                state,
+                answering,
+                silent: expires_at < self.now() + (LEASE - 3 * BEAT),
+                obstacle: health.obstacle,
+                joined_at: contact.joined_at,
+                partitions: held.len() as u32,
+                jobs: jobs.iter().filter(|(partition, _)| held.has(*partition)).map(|(_, count)| count).sum(),
+                links: health.links,
+                lag_ms: health.lag_ms,
+                clock_offset_ms: health.clock_offset_ms,
+            }
+        };
+        let servers: Vec<_> = servers::all(db).await?.into_iter().map(view).collect();
+        Ok(Cluster {
+            database: self.0.store.kind(),
+            free_partitions: partition::COUNT as u32
+                - servers.iter().map(|server| server.partitions).sum::<u32>(),
+            servers,
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! What is particular to PostgreSQL.
+
+use sea_orm::DatabaseConnection;
+use sea_orm::sqlx::postgres::PgConnectOptions;
+use sea_orm::sqlx::{self, ConnectOptions, Postgres};
+
+use super::DatabaseUrl;
+use super::remote::{Dialect, Purpose, SILENCE, Settings, pool_options};
+
+pub(super) const DIALECT: Dialect = Dialect {
+    settings: "SELECT name, setting FROM pg_settings",
+    flaw,
+    warning: |settings| {
+        (settings.get("synchronous_commit") == "off").then_some("PostgreSQL's synchronous_commit is off")
+    },
+    // The number spells "onbeat".
+    lock: "SELECT pg_advisory_lock(122519887634804)",
+};
+
+fn flaw(settings: &Settings) -> Option<String> {
+    match (settings.get("transaction_read_only"), settings.get("server_encoding")) {
+        ("on", _) => Some("it is read-only, as a replica is. Give the URL of the primary.".to_owned()),
+        (_, "UTF8") => None,
+        (_, other) => Some(format!("its character set is {other}. Create one with ENCODING 'UTF8'.")),
+    }
+}
+
+pub(super) fn options(url: &DatabaseUrl) -> Result<PgConnectOptions, sqlx::Error> {
+    let options =
+        PgConnectOptions::from_url(&url.url)?.disable_statement_logging().statement_cache_capacity(64);
+    Ok(if options.get_application_name().is_none() { options.application_name("onbeat") } else { options })
+}
+
+pub(super) fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx::Error> {
+    let (isolation, silence) = match purpose {
+        Purpose::Reading => ("repeatable read", 20 * SILENCE),
+        Purpose::Writing | Purpose::Engine => ("read committed", SILENCE),
+        Purpose::Migrating => ("read committed", 20 * SILENCE),
+    };
+    let set_up = format!(
+        "SET default_transaction_isolation = '{isolation}'; SET idle_in_transaction_session_timeout = {}; \
+         SET lock_timeout = {}; SET client_min_messages = error",
+        silence.as_millis(),
+        purpose.lock_wait().as_millis(),
+    );
+    // A `ROLLBACK` by itself would put a warning into the database's log.
+    Ok(pool_options::<Postgres>(purpose, set_up, "BEGIN; ROLLBACK").connect_lazy_with(options(url)?).into())
+}

@@ -1,0 +1,92 @@
+//! The commands that work on an installation's data directly, and not through a server.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
+use onbeat_scheduler::Database;
+
+use crate::settings::{Data, DataFolder, database_url};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Gives a user a new password and prints it. It needs the server's data; the server may be running.
+    ResetPassword {
+        #[arg(default_value = "admin")]
+        user: String,
+        #[command(flatten)]
+        data: Data,
+    },
+    /// Writes the SQLite database, as it is at one moment, to a new file. The server may be running.
+    Backup {
+        file: PathBuf,
+        #[command(flatten)]
+        data: Data,
+    },
+    /// Puts a backup into the data folder. Stop the server first.
+    Restore {
+        file: PathBuf,
+        /// Do so even if the folder has a database, which is then kept under another name
+        #[arg(long)]
+        replace: bool,
+        #[command(flatten)]
+        data: Data,
+    },
+    /// Copies the SQLite database, with its ids and history, to an empty PostgreSQL or MySQL one. Stop the server first.
+    Copy {
+        /// The postgres:// or mysql:// URL to copy to
+        #[arg(long, env = "ONBEAT_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+        to: String,
+        #[command(flatten)]
+        folder: DataFolder,
+    },
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::ResetPassword { user, data } => {
+                let password = onbeat_scheduler::reset_password(&data.database()?, &user).await?;
+                let password = password.with_context(|| format!("There is no user named {user:?}."))?;
+                println!("Sign in as {user} with the password {password}");
+            }
+            Self::Backup { file, data } => {
+                onbeat_scheduler::back_up(&folder_of(&data)?, &file).await?;
+                let size = HumanBytes(file.metadata()?.len());
+                println!("Wrote {} ({size}). It holds tokens and other secrets.", file.display());
+            }
+            Self::Restore { file, replace, data } => {
+                let folder = folder_of(&data)?;
+                let kept = onbeat_scheduler::restore(&file, &folder, replace).await?;
+                println!("Restored {} into {}.", file.display(), folder.display());
+                kept.inspect(|kept| println!("The database that was there is now {}.", kept.display()));
+            }
+            Self::Copy { to, folder } => {
+                let to = database_url(&to, "--to")?;
+                let style =
+                    ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
+                let bar = ProgressBar::no_length().with_style(style);
+                let show = |done, total| {
+                    bar.set_length(total);
+                    bar.set_position(done);
+                };
+                let copied = onbeat_scheduler::copy(&folder.path()?, &to, &show).await;
+                bar.finish_and_clear();
+                println!("Copied {} rows to {to}.", HumanCount(copied?));
+                println!(
+                    "Start the server with that ONBEAT_DATABASE_URL. One on the old folder would fire every job too."
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn folder_of(data: &Data) -> anyhow::Result<PathBuf> {
+    match data.database()? {
+        Database::Folder(folder) => Ok(folder),
+        Database::Url(_) => bail!(
+            "This is for SQLite, and ONBEAT_DATABASE_URL is set. Use that database's own tools, such as pg_dump or mysqldump."
+        ),
+    }
+}
