@@ -51,7 +51,7 @@ impl Server {
 
 keyword! {
     pub enum ServerState {
-        /// It has not reached every older server yet, and holds nothing.
+        /// It is not in touch with the others, and holds nothing.
         Joining,
         Serving,
         /// It is shutting down, and hands its partitions over.

@@ -23,6 +23,8 @@ pub enum Fault {
     LoseCommitReply,
     CutDatabase,
     StallDatabase,
+    /// Only the epochs stand between such a server and the jobs that it has lost.
+    StallLease,
     CutServers,
     StallServers,
     CutExecutor,
@@ -69,6 +71,7 @@ impl Targets {
                 LoseCommitReply,
                 CutDatabase,
                 StallDatabase,
+                StallLease,
                 CutServers,
                 StallServers,
                 CrashDatabase,
@@ -100,7 +103,7 @@ impl Targets {
             let lasts = Duration::from_millis(match fault {
                 Fault::LoseCommitReply | Fault::Restart | Fault::CrashDatabase => 0,
                 Fault::Kill | Fault::FillDisk => random.random_range(0..3000),
-                Fault::FreezeInTransaction => random.random_range(3500..5500),
+                Fault::FreezeInTransaction | Fault::StallLease => random.random_range(3500..5500),
                 _ => random.random_range(500..6000),
             });
             let blow = Blow { fault, target, at, lasts };
@@ -137,6 +140,7 @@ impl Blow {
             Fault::LoseCommitReply => commit().await?.lose_the_reply(),
             Fault::CutDatabase => self.disturb(to_database()?, Flow::Cut).await,
             Fault::StallDatabase => self.disturb(to_database()?, Flow::Stalled).await,
+            Fault::StallLease => self.disturb(to_database()?, Flow::LeasesStalled).await,
             Fault::CutServers => self.disturb(&node.from_peers, Flow::Cut).await,
             Fault::StallServers => self.disturb(&node.from_peers, Flow::Stalled).await,
             Fault::CutExecutor => self.disturb(line, Flow::Cut).await,
@@ -174,9 +178,9 @@ mod tests {
     #[test]
     fn a_plan_follows_from_its_seed_and_even_a_short_one_has_every_kind_of_fault() {
         let targets = Targets { servers: 3, lines: 4, has_database_server: true, has_disk: true };
-        let plan = |seed| targets.plan(seed, 13, Duration::from_secs(1));
+        let plan = |seed| targets.plan(seed, 14, Duration::from_secs(1));
         assert_eq!(plan(1), plan(1));
         assert_ne!(plan(1), plan(2));
-        assert_eq!(plan(1).iter().map(|blow| blow.fault).collect::<BTreeSet<_>>().len(), 13);
+        assert_eq!(plan(1).iter().map(|blow| blow.fault).collect::<BTreeSet<_>>().len(), 14);
     }
 }

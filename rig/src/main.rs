@@ -22,7 +22,7 @@ struct Options {
     databases: Vec<Kind>,
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// 340 faults on each database, and not 13
+    /// 340 faults on each database, and not 14
     #[arg(long)]
     long: bool,
     /// Jobs that fire every second [default: 400 in the long round, and otherwise 200]
@@ -57,7 +57,7 @@ async fn run(Options { server, java, databases, seed, long, jobs, timing }: Opti
     if !fills_the_disk {
         println!("NOT TESTED: a full disk, which takes root on Linux.");
     }
-    let (faults, pace) = (if long { 340 } else { 13 }, Duration::from_millis(2500));
+    let (faults, pace) = (if long { 340 } else { 14 }, Duration::from_millis(2500));
     let play = async |kind| {
         let report = Round { kind, seed, faults, jobs, pace, fills_the_disk }.play(&programs).await;
         report.inspect(|report| print!("{report}")).inspect_err(|error| println!("{kind}: {error:#}"))

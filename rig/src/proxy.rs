@@ -14,6 +14,9 @@ use tokio_util::task::AbortOnDropHandle;
 /// Only the engine's transactions name this column.
 const OF_A_BATCH: &[u8] = b"last_batch";
 
+/// It is in every renewal of a lease, and in every list of the servers.
+const OF_A_LEASE: &[u8] = b"lag_ms";
+
 pub struct Proxy {
     pub port: u16,
     shared: Arc<Shared>,
@@ -27,6 +30,8 @@ pub enum Flow {
     Cut,
     /// Nothing passes and nothing is closed. It all arrives afterwards.
     Stalled,
+    /// The same for leases alone. The server cannot renew its own or learn that it has ended, and yet its batches arrive.
+    LeasesStalled,
 }
 
 struct Shared {
@@ -116,8 +121,7 @@ async fn forth(
     let (mut buffer, mut is_engines, mut lose) = (vec![0; 16 << 10], false, Some(lose));
     while let Some(bytes) = shared.next(&mut from, &mut buffer).await {
         // Statements are prepared by themselves, ahead of their values.
-        is_engines = is_engines
-            || bytes[..bytes.len().min(512)].windows(OF_A_BATCH.len()).any(|part| part == OF_A_BATCH);
+        is_engines = is_engines || has(&bytes[..bytes.len().min(512)], OF_A_BATCH);
         if is_engines
             && (bytes.ends_with(b"COMMIT") || bytes.ends_with(b"COMMIT\0"))
             && shared.is_to_lose_its_reply().await
@@ -145,11 +149,16 @@ async fn back(
     to.shutdown().await
 }
 
+fn has(bytes: &[u8], wanted: &[u8]) -> bool {
+    bytes.windows(wanted.len()).any(|part| part == wanted)
+}
+
 impl Shared {
     /// None at the end of the stream, which is held up by a stall like anything else.
     async fn next<'a>(&self, from: &mut ReadHalf<'_>, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
         let length = from.read(buffer).await.unwrap_or(0);
-        if *self.flow.borrow() != Flow::Open {
+        let flow = *self.flow.borrow();
+        if flow != Flow::Open && (flow != Flow::LeasesStalled || has(&buffer[..length], OF_A_LEASE)) {
             _ = self.flow.subscribe().wait_for(|flow| *flow == Flow::Open).await;
         }
         (length > 0).then(|| &buffer[..length])

@@ -7,7 +7,7 @@ use onbeat_model::{Group, GroupId};
 use onbeat_outbound::{Caller, Loopback};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::cluster::{Cluster, LEASE, Tether, tenure};
 use crate::engine::Engine;
@@ -58,9 +58,8 @@ pub struct Service {
     shutdown: CancellationToken,
     drain: CancellationToken,
     tenure: AbortOnDropHandle<()>,
-    local: AbortOnDropHandle<()>,
-    pruner: AbortOnDropHandle<()>,
-    notifier: AbortOnDropHandle<()>,
+    draining: TaskTracker,
+    tasks: [AbortOnDropHandle<()>; 3],
 }
 
 impl Service {
@@ -84,16 +83,14 @@ impl Service {
         // The last step that can fail, so that a generated password is never stored unseen.
         let first_password = create_first_account(&store, settings.admin_password.clone()).await?;
 
-        Ok(Self {
-            tenure,
-            pruner: own(pruner::run(scheduler.clone(), settings.retention)),
-            local: own(local::run(scheduler.clone(), caller, drain.clone())),
-            notifier: own(alarms::run(scheduler.clone(), drain.clone())),
-            scheduler,
-            drain,
-            first_password,
-            shutdown,
-        })
+        let draining = TaskTracker::new();
+        let tasks = [
+            own(pruner::run(scheduler.clone(), settings.retention)),
+            own(draining.track_future(local::run(scheduler.clone(), caller, drain.clone()))),
+            own(draining.track_future(alarms::run(scheduler.clone(), drain.clone()))),
+        ];
+        draining.close();
+        Ok(Self { scheduler, first_password, shutdown, drain, tenure, draining, tasks })
     }
 
     /// Resolves only if the engine dies. The process should then end, and recover on its next start.
@@ -120,10 +117,14 @@ impl Service {
         }
     }
 
-    /// To follow `stop_sending`.
+    /// To follow `stop_sending`. Resolves when the server's own HTTP calls and its alarms under way have ended.
+    pub async fn drained(&self) {
+        _ = timeout(SHUTDOWN, self.draining.wait()).await;
+    }
+
+    /// To follow `drained`.
     pub async fn stop(self) {
-        drop(self.pruner);
-        _ = timeout(SHUTDOWN, async { tokio::join!(self.local, self.notifier) }).await;
+        drop(self.tasks);
         self.shutdown.cancel();
         if timeout(SHUTDOWN, self.tenure).await.is_err() {
             tracing::warn!("the last changes could not be stored; whoever takes over will settle them");

@@ -50,10 +50,14 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
         () = stop_signal => {}
         () = service.failed() => bail!("The scheduler stopped on an internal error; start the server again to recover."),
     }
-    // In this order, or runs would be sent whose results find the port closed.
+    // In this order, or results and a server that joins meanwhile would find the port closed.
     service.stop_sending().await;
-    draining.cancel();
-    _ = tokio::join!(tokio::time::timeout(DRAIN, http), service.send_executors_away());
+    let close_port = async {
+        service.drained().await;
+        draining.cancel();
+        tokio::time::timeout(DRAIN, http).await
+    };
+    _ = tokio::join!(close_port, service.send_executors_away());
     service.stop().await;
     Ok(())
 }

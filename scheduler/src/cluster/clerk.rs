@@ -31,7 +31,7 @@ impl Scheduler {
         let _turn = self.cluster().letters.lock().await;
         let Ok(epochs) = self.engine().look(|engine| engine.epochs()).await else { return Ok(()) };
         let held = epochs.iter().map(|(partition, _)| *partition).collect();
-        let letters = letters::waiting_for(self.store().readers(), held).await?;
+        let letters = letters::waiting_for(self.store().feed(), held).await?;
         self.engine().mention(move |engine| engine.take_letters(letters, &epochs));
         Ok(())
     }
@@ -42,7 +42,7 @@ async fn call_tickets(scheduler: &Scheduler) -> store::Result<()> {
     let caps: BTreeMap<_, _> = claims.iter().map(|(claim, cap)| (claim.group, *cap)).collect();
     let mut first = BTreeSet::new();
     for (group, cap) in caps {
-        first.extend(seats::first(scheduler.store().readers(), group, cap).await?);
+        first.extend(seats::first(scheduler.store().feed(), group, cap).await?);
     }
     let called =
         claims.into_iter().map(|(claim, _)| claim).filter(|claim| first.contains(&claim.run)).collect();

@@ -1,5 +1,6 @@
 //! Keeps a connection to every older server. Younger ones dial this one.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -22,33 +23,42 @@ use crate::record::{Contact, ServerRecord};
 const GREETING: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(100);
 
+/// Two servers that are apart for this long will not meet soon. A dead one would have lost its lease by then.
+const ESTRANGED: Duration = Duration::from_secs(5);
+
 #[derive(Default)]
 pub(super) struct Dialers {
     by_server: BTreeMap<ServerId, Dialer>,
+    apart_since: BTreeMap<ServerId, Instant>,
     client: Arc<OnceLock<reqwest::Result<Client>>>,
 }
 
 struct Dialer {
     _task: AbortOnDropHandle<()>,
     problem: watch::Receiver<String>,
-    apart_since: Option<Instant>,
 }
 
-/// An older server with which this one is not in touch.
-pub(super) struct Obstacle {
-    pub since: Instant,
-    pub cause: String,
+/// How a server stands with the others.
+pub(super) enum Touch {
+    Whole,
+    /// It is not in touch with some older one at the moment.
+    Unsure,
+    /// It has to stay out, for this reason.
+    Lost(String),
 }
 
 impl Dialers {
-    /// `servers` were read after `listed_at`. Gives the obstacle that has stood longest.
+    /// `servers` were read after `listed_at`.
+    ///
+    /// Two servers that cannot reach each other cannot both serve. The one that is in touch with fewer steps back,
+    /// or else the younger.
     pub fn keep_in_touch(
         &mut self,
         scheduler: &Scheduler,
-        own: ServerId,
+        own: &ServerRecord,
         servers: &[ServerRecord],
         listed_at: Instant,
-    ) -> Option<Obstacle> {
+    ) -> Touch {
         let is_listed = |id: &ServerId| servers.iter().any(|server| server.id == *id);
         self.by_server.retain(|id, _| is_listed(id));
         let peers = scheduler.cluster().view.borrow().peers.clone();
@@ -56,28 +66,46 @@ impl Dialers {
             .iter()
             .filter(|(id, peer)| !is_listed(id) && peer.opened_at < listed_at)
             .for_each(|(_, peer)| peer.close());
-
-        let mut obstacles = Vec::new();
-        for ServerRecord { id, contact, .. } in servers.iter().filter(|server| server.id < own) {
-            let dialer = self.by_server.entry(*id).or_insert_with(|| {
+        for ServerRecord { id, contact, .. } in servers.iter().filter(|server| server.id < own.id) {
+            self.by_server.entry(*id).or_insert_with(|| {
                 let (report, problem) = watch::channel("no answer yet".to_owned());
-                let task =
-                    stay_in_touch(scheduler.clone(), self.client.clone(), own, *id, contact.clone(), report);
-                Dialer { _task: AbortOnDropHandle::new(tokio::spawn(task)), problem, apart_since: None }
+                let task = stay_in_touch(
+                    scheduler.clone(),
+                    self.client.clone(),
+                    own.id,
+                    *id,
+                    contact.clone(),
+                    report,
+                );
+                Dialer { _task: AbortOnDropHandle::new(tokio::spawn(task)), problem }
             });
-            let is_in_touch = peers.get(id).is_some_and(|peer| peer.is_introduced());
-            dialer.apart_since = (!is_in_touch).then(|| dialer.apart_since.unwrap_or_else(Instant::now));
-            obstacles.extend(dialer.apart_since.map(|since| Obstacle {
-                since,
-                cause: format!(
-                    "It cannot reach the server {} at {} ({}). Give that one an ONBEAT_LISTEN or ONBEAT_ADVERTISE_URL that the others can reach.",
-                    contact.name,
-                    contact.url,
-                    *dialer.problem.borrow()
-                ),
-            }));
         }
-        obstacles.into_iter().min_by_key(|obstacle| obstacle.since)
+
+        let (before, mut touch) = (std::mem::take(&mut self.apart_since), Touch::Whole);
+        let is_apart = |other: &&ServerRecord| {
+            other.id != own.id && !peers.get(&other.id).is_some_and(|peer| peer.is_introduced())
+        };
+        let rank = |server: &ServerRecord| (server.health.peers, Reverse(server.id));
+        for other in servers.iter().filter(is_apart) {
+            let since = before.get(&other.id).copied().unwrap_or_else(Instant::now);
+            self.apart_since.insert(other.id, since);
+            if since.elapsed() >= ESTRANGED && rank(other) > rank(own) {
+                touch = Touch::Lost(self.obstacle(other));
+            } else if since.elapsed() < ESTRANGED && other.id < own.id && matches!(touch, Touch::Whole) {
+                touch = Touch::Unsure;
+            }
+        }
+        touch
+    }
+
+    fn obstacle(&self, ServerRecord { id, contact: Contact { name, url, .. }, .. }: &ServerRecord) -> String {
+        let advice = "an ONBEAT_LISTEN or ONBEAT_ADVERTISE_URL that the others can reach";
+        match self.by_server.get(id).map(|dialer| dialer.problem.borrow().clone()) {
+            Some(problem) => {
+                format!("It cannot reach the server {name} at {url} ({problem}). Give that one {advice}.")
+            }
+            None => format!("The server {name} at {url} cannot reach it. Give this one {advice}."),
+        }
     }
 }
 

@@ -10,16 +10,16 @@ impl Scheduler {
     /// Afterwards the engine's next request comes behind every edit that was committed before this call.
     pub(crate) async fn catch_up(&self) -> store::Result<()> {
         let mut seen = self.cluster().seen.lock().await;
-        if edits::version(self.store().readers()).await? == *seen {
+        if edits::version(self.store().feed()).await? == *seen {
             return Ok(());
         }
-        self.tell_news(&self.store().read().await?, &mut seen).await
+        self.tell_news(&self.store().read_for_engine().await?, &mut seen).await
     }
 
     /// The partitions and the news are read at one moment, so no edit is missed and none is told twice.
     pub(super) async fn adopt(&self, epochs: Vec<(Partition, i64)>) -> store::Result<()> {
         let _turn = self.cluster().look_backs.lock().await;
-        let (mut seen, db) = (self.cluster().seen.lock().await, self.store().read().await?);
+        let (mut seen, db) = (self.cluster().seen.lock().await, self.store().read_for_engine().await?);
         self.tell_news(&db, &mut seen).await?;
         let estate = snapshot::estate(&db, epochs).await?;
         self.engine().mention(|engine| engine.adopt(estate));
@@ -29,7 +29,7 @@ impl Scheduler {
     /// One executor, or with None all of them.
     pub(super) async fn reread_executors(&self, only: Option<(GroupId, Address)>) -> store::Result<()> {
         // Of two reads, the later must be told later.
-        let (_turn, db) = (self.cluster().seen.lock().await, self.store().readers());
+        let (_turn, db) = (self.cluster().seen.lock().await, self.store().feed());
         let stored = match only {
             Some((group, address)) => {
                 Vec::from_iter(groups::executor(db, group, &address).await?.map(|record| (group, record)))

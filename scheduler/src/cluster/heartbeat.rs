@@ -73,6 +73,7 @@ pub(super) async fn watch(scheduler: Scheduler) {
 
 impl Scheduler {
     pub(crate) fn health(&self) -> Health {
+        let peers = self.cluster().view.borrow().peers.len();
         Health {
             lag_ms: self.store().meters().lag().as_millis() as u64,
             clock_offset_ms: self
@@ -81,6 +82,7 @@ impl Scheduler {
                 .as_ref()
                 .map_or(0, |tether| tether.offset().num_milliseconds()),
             links: self.links().count() as u32,
+            peers,
             obstacle: self.cluster().obstacle(),
         }
     }

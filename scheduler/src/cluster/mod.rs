@@ -106,7 +106,7 @@ impl Cluster {
         self.view.borrow().obstacle.clone()
     }
 
-    /// The oldest server sends the alarms and removes old runs. That passes to another only when it is gone.
+    /// The oldest server sends the alarms and removes old runs. That passes on only when it is gone or cut off.
     pub fn has_the_chores(&self) -> bool {
         self.view.borrow().is_oldest && self.lease.is_held()
     }

@@ -9,9 +9,10 @@ use std::time::Duration;
 use onbeat_model::{ServerId, ServerState};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::dialer::Dialers;
-use super::{BEAT, LEASE, Note};
+use super::dialer::{Dialers, Touch};
+use super::{BEAT, Note};
 use crate::Scheduler;
+use crate::engine::Engine;
 use crate::partition::{self, COUNT};
 use crate::record::ServerRecord;
 use crate::store::partitions::{self, Title};
@@ -25,8 +26,6 @@ const EAGER: Duration = Duration::from_millis(100);
 const ALONE: Duration = Duration::from_secs(5);
 /// After an outage of the database every lease has run out, and the others get this long to renew theirs.
 const COURTESY: Duration = Duration::from_secs(2);
-/// A server that cannot reach an older one for this long steps back. By then a dead one would have lost its lease.
-const ESTRANGED: Duration = LEASE.saturating_add(COURTESY);
 
 pub(crate) struct Steward {
     scheduler: Scheduler,
@@ -86,12 +85,12 @@ impl Steward {
             return Ok(Next::AtOnce);
         }
 
-        let obstacle = self.dialers.keep_in_touch(&scheduler, self.id, &servers, began);
-        let state = match &obstacle {
+        let touch = self.dialers.keep_in_touch(&scheduler, own, &servers, began);
+        let state = match touch {
             _ if cluster.leaving.is_cancelled() => ServerState::Leaving,
-            None => ServerState::Serving,
-            Some(obstacle) if obstacle.since.elapsed() < ESTRANGED => own.state,
-            Some(_) => ServerState::Joining,
+            Touch::Whole => ServerState::Serving,
+            Touch::Unsure => own.state,
+            Touch::Lost(_) => ServerState::Joining,
         };
         if state != own.state {
             servers::set_state(db, self.id, state).await?;
@@ -104,23 +103,29 @@ impl Steward {
             titles.iter().filter(|title| !title.owner.as_ref().is_some_and(is_alive)).copied().collect();
         let serving: Vec<_> = servers.iter().filter(|server| server.state == ServerState::Serving).collect();
         let share = match serving.iter().position(|server| server.id == self.id) {
-            Some(position) => Some(partition::share(position, serving.len())),
-            // The last server keeps taking results for as long as it can.
-            None => (!serving.is_empty()).then_some(0),
+            Some(position) => partition::share(position, serving.len()),
+            // With nobody to hand over to, it sends nothing more, and takes results for as long as it can.
+            None if state == ServerState::Leaving && serving.is_empty() => {
+                scheduler.engine().mention(Engine::begin_shutdown);
+                COUNT
+            }
+            None => 0,
         };
         if self.rebalance(&titles, &free, share).await? {
             return Ok(Next::AtOnce);
         }
 
-        let lasting =
-            obstacle.filter(|obstacle| obstacle.since.elapsed() >= ESTRANGED).map(|obstacle| obstacle.cause);
+        let lasting = if let Touch::Lost(cause) = touch { Some(cause) } else { None };
         if let Some(cause) = lasting.as_ref().filter(|_| cluster.obstacle().is_none()) {
             tracing::error!("this server stays out of the cluster: {cause}");
         }
         cluster.view.send_modify(|view| {
             view.owners = std::array::from_fn(|index| titles.get(index)?.owner.filter(is_alive));
             (view.state, view.obstacle, view.failure) = (state, lasting, None);
-            view.is_oldest = servers[0].id == self.id;
+            view.is_oldest = servers
+                .iter()
+                .find(|server| server.state != ServerState::Joining)
+                .is_some_and(|server| server.id == self.id);
             view.has_company = serving.iter().any(|server| server.id != self.id);
         });
         if state == ServerState::Joining {
@@ -153,12 +158,7 @@ impl Steward {
     }
 
     /// True if it has claimed partitions. The next look finds them, as it does after a claim whose reply was lost.
-    async fn rebalance(
-        &mut self,
-        titles: &[Title],
-        free: &[Title],
-        share: Option<usize>,
-    ) -> store::Result<bool> {
+    async fn rebalance(&mut self, titles: &[Title], free: &[Title], share: usize) -> store::Result<bool> {
         let is_new = |title: &&Title| {
             title.owner == Some(self.id) && title.epoch > self.adopted[title.partition.index()]
         };
@@ -172,7 +172,6 @@ impl Steward {
             self.scheduler.cluster().tell_all(|| Note::Reshuffled);
             self.scheduler.cluster().clerk.notify_one();
         }
-        let Some(share) = share else { return Ok(false) };
         let kept =
             self.scheduler.engine().look(move |engine| engine.keep_at_most(share)).await.unwrap_or(share);
         if kept == share || free.is_empty() {

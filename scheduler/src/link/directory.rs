@@ -124,6 +124,9 @@ impl Links {
         let connections = {
             let mut state = self.state();
             let connections = state.of_executors();
+            if connections.is_empty() {
+                return;
+            }
             self.engine.mention(Engine::links_are_moving);
             state.tell_peers(|| Note::LinksMoving);
             connections.iter().for_each(|connection| self.remove(&mut state, &connection.id, |_| true));

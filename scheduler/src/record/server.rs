@@ -33,6 +33,8 @@ pub(crate) struct Health {
     /// How far its own clock is ahead of the database's.
     pub clock_offset_ms: i64,
     pub links: u32,
-    /// An older server that it cannot reach, and why.
+    /// How many other servers it is in touch with.
+    pub peers: usize,
+    /// Why it stays out of the cluster.
     pub obstacle: Option<String>,
 }

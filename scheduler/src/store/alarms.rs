@@ -94,5 +94,5 @@ async fn ids_of(db: &impl Db, query: Select<alarm::Entity>) -> Result<Vec<i64>> 
 }
 
 async fn load(db: &impl Db, query: Select<alarm::Entity>) -> Result<Vec<AlarmRecord>> {
-    query.all(db).await?.iter().map(|row| decode(&row.facts)).collect()
+    query.order_by_asc(alarm::Column::Id).all(db).await?.iter().map(|row| decode(&row.facts)).collect()
 }

@@ -2,18 +2,13 @@
 
 use std::path::Path;
 
-use sea_orm::sea_query::{Expr, ExprTrait};
-use sea_orm::{
-    DbBackend, EntityTrait, FromQueryResult, PaginatorTrait, PrimaryKeyTrait, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait,
-};
+use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Order, Query};
+use sea_orm::{ColumnType, DbBackend, DbErr, EntityTrait, QueryResult, Value};
 
 use super::open::sqlite;
-use super::rows::{self, Table};
-use super::tables::{for_each_table, group};
-use super::{
-    CHUNK, Database, DatabaseUrl, Db, OpenError, Result, Store, StoreError, Transaction, partitions,
-};
+use super::rows::Shape;
+use super::tables::{self, group};
+use super::{CHUNK, Database, DatabaseUrl, Db, OpenError, Result, Store, StoreError, partitions};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CopyError {
@@ -46,16 +41,25 @@ pub async fn copy(
     let source = Store::open(&Database::Folder(folder.to_owned())).await?;
     let target = Store::open(&Database::Url(to.clone())).await?;
     let from = source.read().await?;
-    let mut total = 0;
-    for_each_table!(Entity => total += Entity::find().count(&from).await.map_err(StoreError::from)?);
+    let (tables, mut total, mut done) = (tables::of_users(), 0, 0);
+    for table in &tables {
+        total += count(&from, table).await?;
+    }
 
     // A server's first start takes the turn too.
     let db = target.write_in_turn().await?;
     if group::Entity::find().one(&db).await.map_err(StoreError::from)?.is_some() {
         return Err(CopyError::Occupied(to.to_string()));
     }
-    let mut copier = Copier { from: &from, to: &db, done: 0, total, progress };
-    for_each_table!(Entity => copier.copy::<Entity>().await?);
+    for table in &tables {
+        let mut after = i64::MIN;
+        while let Some((last, rows)) = page(&from, table, after).await? {
+            (after, done) = (last, done + rows.len() as u64);
+            table.write(&db, rows, None).await?;
+            progress(done, total);
+        }
+        continue_ids(&from, &db, table).await?;
+    }
     partitions::set_last_id(&db, partitions::last_id(&from).await?).await?;
     super::commit(db).await?;
     drop(from);
@@ -63,38 +67,62 @@ pub async fn copy(
     Ok(total)
 }
 
-struct Copier<'a> {
-    from: &'a Transaction,
-    to: &'a Transaction,
-    done: u64,
-    total: u64,
-    progress: Progress<'a>,
+async fn count(db: &impl Db, shape: &Shape) -> Result<u64> {
+    let row =
+        db.query_one(&Query::select().expr(Expr::col(Asterisk).count()).from(shape.table).take()).await?;
+    Ok(row.map(|row| row.try_get_by_index(0)).transpose()?.map_or(0, i64::unsigned_abs))
 }
 
-impl Copier<'_> {
-    async fn copy<E: Table>(&mut self) -> Result<()> {
-        let (position, mut after) = (|| Expr::cust("rowid"), i64::MIN);
-        loop {
-            let page = E::find().expr_as(position(), "row_number").filter(position().gt(after));
-            let page = page.order_by_asc(position()).limit(CHUNK as u64).into_query();
-            let page = sea_orm::ConnectionTrait::query_all(self.from, &page).await?;
-            let Some(last) = page.last() else { return continue_ids::<E>(self.to).await };
-            after = last.try_get("", "row_number")?;
-            let rows = page.iter().map(|row| Ok(E::Model::from_query_result(row, "")?));
-            rows::insert::<E>(self.to, rows.collect::<Result<_>>()?).await?;
-            self.done += page.len() as u64;
-            (self.progress)(self.done, self.total);
-        }
+/// The rows that SQLite has after the position `after`, and the position of the last of them.
+async fn page(db: &impl Db, shape: &Shape, after: i64) -> Result<Option<(i64, Vec<Vec<Value>>)>> {
+    let position = || Expr::cust("rowid");
+    let mut query = Query::select().columns(shape.names()).expr(position()).from(shape.table).take();
+    query.and_where(position().gt(after)).order_by_expr(position(), Order::Asc).limit(CHUNK as u64);
+    let rows = db.query_all(&query).await?;
+    let Some(last) = rows.last() else { return Ok(None) };
+    let values =
+        |row| shape.columns.iter().enumerate().map(|(index, (_, kind))| value(row, index, kind)).collect();
+    Ok(Some((
+        last.try_get_by_index(shape.columns.len())?,
+        rows.iter().map(values).collect::<std::result::Result<_, _>>()?,
+    )))
+}
+
+fn value(row: &QueryResult, index: usize, kind: &ColumnType) -> std::result::Result<Value, DbErr> {
+    match kind {
+        ColumnType::Boolean => row.try_get_by_index::<Option<bool>>(index).map(Value::from),
+        ColumnType::Integer => row.try_get_by_index::<Option<i32>>(index).map(Value::from),
+        ColumnType::BigInteger => row.try_get_by_index::<Option<i64>>(index).map(Value::from),
+        _ => row.try_get_by_index::<Option<String>>(index).map(Value::from),
     }
 }
 
-/// MySQL goes on from the highest id by itself.
-async fn continue_ids<E: EntityTrait>(db: &impl Db) -> Result<()> {
-    if E::PrimaryKey::auto_increment() && db.get_database_backend() == DbBackend::Postgres {
-        let table = E::default().table_name();
-        let sql =
-            format!(r#"SELECT setval(pg_get_serial_sequence('"{table}"', 'id'), max(id)) FROM "{table}""#);
-        db.execute_unprepared(&sql).await?;
+/// From the highest id that was ever given, not the highest that is left. Rights and sign-ins may still name a deleted
+/// group or user, and must not come to mean a new one.
+async fn continue_ids(from: &impl Db, to: &impl Db, shape: &Shape) -> Result<()> {
+    let table = shape.table;
+    let drawn =
+        Query::select().column("seq").from("sqlite_sequence").and_where(Expr::col("name").eq(table)).take();
+    let Some(drawn) = from.query_one(&drawn).await? else { return Ok(()) };
+    let (last, id): (i64, _) = (drawn.try_get_by_index(0)?, || Expr::col("id"));
+    if to.get_database_backend() == DbBackend::Postgres {
+        to.execute_unprepared(&format!(
+            r#"SELECT setval(pg_get_serial_sequence('"{table}"', 'id'), {})"#,
+            Ord::max(last, 1)
+        ))
+        .await?;
+    } else if to
+        .query_one(&Query::select().column("id").from(table).and_where(id().eq(last)).take())
+        .await?
+        .is_none()
+    {
+        // MySQL's counter passes any id that is inserted. Setting it would commit the transaction.
+        let blank = |(_, kind): &(_, ColumnType)| {
+            if matches!(kind, ColumnType::String(_)) { "".into() } else { 0.into() }
+        };
+        let row = std::iter::once(last.into()).chain(shape.columns.iter().skip(1).map(blank)).collect();
+        shape.write(to, vec![row], None).await?;
+        to.execute(&Query::delete().from_table(table).and_where(id().eq(last)).take()).await?;
     }
     Ok(())
 }

@@ -78,7 +78,8 @@ pub(crate) async fn executors(
     group: Option<GroupId>,
 ) -> Result<Vec<(GroupId, ExecutorRecord)>> {
     let query = executor::Entity::find()
-        .apply_if(group, |query, group| query.filter(executor::Column::GroupId.eq(group.0)));
+        .apply_if(group, |query, group| query.filter(executor::Column::GroupId.eq(group.0)))
+        .order_by_asc(executor::Column::Address);
     query.all(db).await?.into_iter().map(|row| Ok((GroupId(row.group_id), decode(&row.facts)?))).collect()
 }
 

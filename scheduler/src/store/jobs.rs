@@ -78,7 +78,7 @@ pub(crate) async fn list(
         }
     };
     let passed = if filter.sort == JobOrder::Oldest { 0 } else { cursor.unsigned_abs() };
-    load(db, query.order_by_asc(job::Column::Id).offset(passed).limit(limit)).await
+    load(db, query.offset(passed).limit(limit)).await
 }
 
 pub(crate) async fn started(db: &impl Db, groups: &Among) -> Result<Vec<JobRecord>> {
@@ -148,13 +148,16 @@ pub(crate) async fn receivers_in(db: &impl Db, group: GroupId) -> Result<BTreeSe
 }
 
 pub(crate) async fn children(db: &impl Db, parent: JobId) -> Result<Vec<JobId>> {
-    let rows = dependency::Entity::find().filter(dependency::Column::ParentId.eq(parent.0)).all(db).await?;
+    let children = dependency::Entity::find().filter(dependency::Column::ParentId.eq(parent.0));
+    let rows = children.order_by_asc(dependency::Column::ChildId).all(db).await?;
     Ok(rows.into_iter().map(|row| JobId(row.child_id)).collect())
 }
 
 /// Every pair of parent and child.
 pub(crate) async fn edges(db: &impl Db) -> Result<Vec<(JobId, JobId)>> {
     Ok(dependency::Entity::find()
+        .order_by_asc(dependency::Column::ChildId)
+        .order_by_asc(dependency::Column::Position)
         .all(db)
         .await?
         .into_iter()
@@ -227,9 +230,15 @@ async fn insert_parents(db: &impl Db, record: &JobRecord) -> Result<()> {
     Ok(())
 }
 
-/// The names of a job's group and parents are looked up, not stored with it, so that they can change.
+/// The oldest first, unless the query says otherwise. The names of a job's group and parents are looked up, not stored with it, so that they can change.
 async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Vec<JobRecord>> {
-    let mut jobs = query.all(db).await?.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
+    let mut jobs = query
+        .order_by_asc(job::Column::Id)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(from_row)
+        .collect::<Result<Vec<_>>>()?;
     for jobs in jobs.chunks_mut(CHUNK) {
         let groups = groups::names(db, jobs.iter().map(|job| job.group.0)).await?;
         for job in jobs.iter_mut() {

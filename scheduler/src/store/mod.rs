@@ -57,6 +57,8 @@ pub(crate) struct Store {
     writers: Pool,
     /// For batches and leases, which must not queue behind users' requests. SQLite has one writer for all.
     engine: Pool,
+    /// The same for what the engine has to read.
+    feed: Pool,
     /// Keeps all but one of this server's edits from tying up a connection while they wait.
     turns: Arc<Mutex<()>>,
     meters: Arc<Meters>,
@@ -107,6 +109,16 @@ impl Store {
         &self.engine
     }
 
+    /// For single statements whose results the engine is waiting for.
+    pub fn feed(&self) -> &Pool {
+        &self.feed
+    }
+
+    /// The same as `read`, for the engine.
+    pub async fn read_for_engine(&self) -> Result<Transaction> {
+        self.feed.begin_reading().await
+    }
+
     /// A transaction that sees one moment.
     pub async fn read(&self) -> Result<Transaction> {
         self.readers.begin_reading().await
@@ -140,6 +152,7 @@ impl Store {
     /// Closing SQLite's last connection folds the write-ahead log into the database file.
     pub async fn close(&self) -> Result<()> {
         self.readers.close().await?;
+        self.feed.close().await?;
         self.writers.close().await?;
         self.engine.close().await
     }

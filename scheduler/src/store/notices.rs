@@ -56,7 +56,8 @@ pub(crate) async fn pending(db: &impl Db, receiver: &ReceiverKey, limit: u64) ->
     let query = notice::Entity::find()
         .filter(notice::Column::Receiver.eq(receiver.to_string()))
         .filter(notice::Column::DueAt.is_not_null())
-        .order_by_asc(notice::Column::DueAt);
+        .order_by_asc(notice::Column::DueAt)
+        .order_by_asc(notice::Column::AlarmId);
     query.limit(limit).all(db).await?.into_iter().map(from_row).collect()
 }
 
@@ -64,7 +65,8 @@ pub(crate) async fn of_alarms(db: &impl Db, alarms: &[AlarmId]) -> Result<Vec<No
     let mut rows = Vec::new();
     for ids in alarms.chunks(CHUNK) {
         let ids = ids.iter().map(|id| id.0);
-        rows.extend(notice::Entity::find().filter(notice::Column::AlarmId.is_in(ids)).all(db).await?);
+        let query = notice::Entity::find().filter(notice::Column::AlarmId.is_in(ids));
+        rows.extend(query.order_by_asc(notice::Column::Receiver).all(db).await?);
     }
     rows.into_iter().map(from_row).collect()
 }

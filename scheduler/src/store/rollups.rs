@@ -184,7 +184,13 @@ pub(crate) async fn slowest(
     let query = query
         .expr_as(ColumnTrait::max(&job_timing::Column::Longest), "longest")
         .group_by(job_timing::Column::JobId);
-    Ok(query.order_by(total().div(runs()), Order::Desc).limit(limit).into_tuple().all(db).await?)
+    Ok(query
+        .order_by(total().div(runs()), Order::Desc)
+        .order_by_asc(job_timing::Column::JobId)
+        .limit(limit)
+        .into_tuple()
+        .all(db)
+        .await?)
 }
 
 pub(crate) async fn delete_timings(db: &impl Db, before: Time) -> Result<()> {
@@ -203,7 +209,9 @@ pub(crate) struct Streak {
 
 /// Those of started jobs if `groups` is given, and otherwise all. The most recent first.
 pub(crate) async fn streaks(db: &impl Db, groups: Option<&Among>) -> Result<Vec<(JobId, Streak)>> {
-    let mut query = job_failure::Entity::find().order_by_desc(job_failure::Column::LastAt);
+    let mut query = job_failure::Entity::find()
+        .order_by_desc(job_failure::Column::LastAt)
+        .order_by_asc(job_failure::Column::JobId);
     if let Some(groups) = groups {
         query = query.filter(job_failure::Column::JobId.in_subquery(super::jobs::ids_among(groups, true)));
     }

@@ -1,9 +1,10 @@
 //! Writes many rows of any table in few statements.
+//!
+//! The work is done on plain values, so that the program has one copy of it and not one for each table.
 
-use sea_orm::sea_query::{Expr, ExprTrait, Func, OnConflict};
+use sea_orm::sea_query::{DynIden, Expr, ExprTrait, Func, IntoIden, OnConflict, Query};
 use sea_orm::{
-    ColumnTrait, DbBackend, EntityTrait, IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn,
-    PrimaryKeyTrait, QueryFilter, QueryTrait, Value,
+    ColumnTrait, ColumnType, DbBackend, EntityTrait, Iterable, ModelTrait, PrimaryKeyToColumn, Value,
 };
 
 use super::{CHUNK, Db, Result};
@@ -11,33 +12,68 @@ use super::{CHUNK, Db, Result};
 /// Of text in one statement, unless a single row has more. MariaDB takes 16 MiB by default.
 const CHUNK_BYTES: usize = 4 << 20;
 
-pub(super) trait Table:
-    EntityTrait<Model: IntoActiveModel<Self::ActiveModel>, ActiveModel: Send>
-{
+/// A table's name and columns.
+pub(super) struct Shape {
+    pub table: &'static str,
+    pub columns: Vec<(DynIden, ColumnType)>,
 }
 
-impl<E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>, ActiveModel: Send>> Table for E {}
+impl Shape {
+    pub fn of<E: EntityTrait>() -> Self {
+        let column = |column: E::Column| (column.into_iden(), column.def().get_column_type().clone());
+        Self { table: E::default().table_name(), columns: E::Column::iter().map(column).collect() }
+    }
 
-pub(super) async fn insert<E: Table>(db: &impl Db, rows: Vec<E::Model>) -> Result<()> {
-    write::<E>(db, rows, None, false).await
+    pub fn names(&self) -> impl Iterator<Item = DynIden> {
+        self.columns.iter().map(|(name, _)| name.clone())
+    }
+
+    pub async fn write(
+        &self,
+        db: &impl Db,
+        rows: Vec<Vec<Value>>,
+        conflict: Option<OnConflict>,
+    ) -> Result<()> {
+        let length = |value: &Value| if let Value::String(Some(text)) = value { text.len() } else { 0 };
+        let mut rows = rows.into_iter().map(|row| (row.iter().map(length).sum::<usize>(), row)).peekable();
+        while rows.peek().is_some() {
+            let (mut insert, mut count, mut bytes) =
+                (Query::insert().into_table(self.table).columns(self.names()).take(), 0, 0);
+            while let Some((weight, row)) =
+                rows.next_if(|(weight, _)| count == 0 || (count < CHUNK && bytes + weight <= CHUNK_BYTES))
+            {
+                insert.values_panic(row.into_iter().map(Expr::Value));
+                (count, bytes) = (count + 1, bytes + weight);
+            }
+            conflict.clone().map(|conflict| insert.on_conflict(conflict));
+            db.execute(&insert).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn insert<E: EntityTrait>(db: &impl Db, rows: Vec<E::Model>) -> Result<()> {
+    write::<E>(db, &rows, None).await
 }
 
 /// The database gives the rows their ids.
-pub(super) async fn append<E: Table>(db: &impl Db, rows: Vec<E::Model>) -> Result<()> {
-    write::<E>(db, rows, None, E::PrimaryKey::auto_increment()).await
+pub(super) async fn append<E: EntityTrait>(db: &impl Db, rows: Vec<E::Model>) -> Result<()> {
+    let (mut shape, mut rows) = (Shape::of::<E>(), values::<E>(&rows));
+    shape.columns.remove(0);
+    rows.iter_mut().for_each(|row| _ = row.remove(0));
+    shape.write(db, rows, None).await
 }
 
-pub(super) async fn upsert<E: Table>(
+pub(super) async fn upsert<E: EntityTrait>(
     db: &impl Db,
     rows: Vec<E::Model>,
     changeable: &[E::Column],
 ) -> Result<()> {
-    let update = OnConflict::columns(key_of::<E>()).update_columns(changeable.iter().copied()).to_owned();
-    write::<E>(db, rows, Some(update), false).await
+    write::<E>(db, &rows, Some(on_key::<E>().update_columns(changeable.iter().copied()).to_owned())).await
 }
 
 /// Inserts rows, or adds them to those that are there.
-pub(super) async fn accumulate<E: Table>(
+pub(super) async fn accumulate<E: EntityTrait>(
     db: &impl Db,
     rows: Vec<E::Model>,
     sums: &[E::Column],
@@ -48,52 +84,28 @@ pub(super) async fn accumulate<E: Table>(
         DbBackend::MySql => Func::cust("VALUES").arg(Expr::col(column)).into(),
         _ => Expr::col(("excluded", column)),
     };
-    let mut merge = OnConflict::columns(key_of::<E>());
+    let mut merge = on_key::<E>();
     merge.values(sums.iter().map(|column| (*column, stored(*column).add(incoming(*column)))));
     merge.values(greatest.map(|column| (column, Func::greatest([stored(column), incoming(column)]).into())));
-    write::<E>(db, rows, Some(merge), false).await
+    write::<E>(db, &rows, Some(merge)).await
 }
 
 pub(super) async fn delete<E: EntityTrait>(db: &impl Db, id: E::Column, ids: Vec<i64>) -> Result<()> {
     for ids in ids.chunks(CHUNK) {
-        E::delete_many().filter(id.is_in(ids.iter().copied())).exec(db).await?;
+        db.execute(&Query::delete().from_table(E::default()).and_where(id.is_in(ids.iter().copied())).take())
+            .await?;
     }
     Ok(())
 }
 
-async fn write<E: Table>(
-    db: &impl Db,
-    rows: Vec<E::Model>,
-    conflict: Option<OnConflict>,
-    draws_ids: bool,
-) -> Result<()> {
-    let mut rows = rows.into_iter().map(|row| (weight::<E>(&row), row)).peekable();
-    while rows.peek().is_some() {
-        let (mut chunk, mut bytes) = (Vec::new(), 0);
-        while let Some((weight, row)) = rows
-            .next_if(|(weight, _)| chunk.is_empty() || (chunk.len() < CHUNK && bytes + weight <= CHUNK_BYTES))
-        {
-            let mut row = row.into_active_model();
-            if draws_ids {
-                key_of::<E>().for_each(|id| sea_orm::ActiveModelTrait::not_set(&mut row, id));
-            }
-            bytes += weight;
-            chunk.push(row);
-        }
-        let mut insert = E::insert_many(chunk);
-        if let Some(conflict) = &conflict {
-            insert.query().on_conflict(conflict.clone());
-        }
-        insert.exec_without_returning(db).await?;
-    }
-    Ok(())
+async fn write<E: EntityTrait>(db: &impl Db, rows: &[E::Model], conflict: Option<OnConflict>) -> Result<()> {
+    if rows.is_empty() { Ok(()) } else { Shape::of::<E>().write(db, values::<E>(rows), conflict).await }
 }
 
-fn weight<E: EntityTrait>(row: &E::Model) -> usize {
-    let length = |column| if let Value::String(Some(text)) = row.get(column) { text.len() } else { 0 };
-    E::Column::iter().map(length).sum()
+fn values<E: EntityTrait>(rows: &[E::Model]) -> Vec<Vec<Value>> {
+    rows.iter().map(|row| E::Column::iter().map(|column| row.get(column)).collect()).collect()
 }
 
-pub(super) fn key_of<E: EntityTrait>() -> impl Iterator<Item = E::Column> {
-    E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column)
+fn on_key<E: EntityTrait>() -> OnConflict {
+    OnConflict::columns(E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column))
 }

@@ -10,7 +10,14 @@ use crate::record::SilenceRecord;
 /// The first to begin first. One that is over still tells which alarms it swallowed.
 pub(crate) async fn lasting_past(db: &impl Db, time: Time) -> Result<Vec<SilenceRecord>> {
     let query = silence::Entity::find().filter(silence::Column::EndsAt.gt(millis(time)));
-    query.order_by_asc(silence::Column::BeginsAt).all(db).await?.into_iter().map(from_row).collect()
+    query
+        .order_by_asc(silence::Column::BeginsAt)
+        .order_by_asc(silence::Column::Id)
+        .all(db)
+        .await?
+        .into_iter()
+        .map(from_row)
+        .collect()
 }
 
 /// Gives the silence its id.

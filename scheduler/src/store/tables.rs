@@ -1,5 +1,11 @@
 //! One entity for each table. The migrations say what the columns mean.
 
+use super::rows::Shape;
+
+macro_rules! shapes {
+    ($($module:ident)*) => { vec![$(Shape::of::<$module::Entity>()),*] };
+}
+
 macro_rules! entity {
     ($module:ident, $table:literal { $($columns:tt)* }) => {
         pub(super) mod $module {
@@ -337,18 +343,16 @@ entity!(silence, "silence" {
     pub author: String,
 });
 
-/// Evaluates `$body` for each table that holds what users have stored, with `$entity` as its type.
-macro_rules! for_each_table {
-    ($entity:ident => $body:expr) => {
-        for_each_table!($entity => $body;
-            group job dependency calendar script_version cursor run attempt arrival executor letter log_chunk
-            run_total run_timing job_timing job_success job_failure alarm outbox notice receiver channel silence
-            account api_token sign_in audit)
-    };
-    ($entity:ident => $body:expr; $($table:ident)*) => {{$({
-        type $entity = $crate::store::tables::$table::Entity;
-        $body;
-    })*}};
+/// The tables that hold what users have stored.
+pub(super) fn of_users() -> Vec<Shape> {
+    shapes!(
+        group job dependency calendar script_version cursor run attempt arrival executor letter log_chunk
+        run_total run_timing job_timing job_success job_failure alarm outbox notice receiver channel silence
+        account api_token sign_in audit
+    )
 }
 
-pub(super) use for_each_table;
+/// Those that say who holds what.
+pub(super) fn of_the_cluster() -> Vec<Shape> {
+    shapes!(turn edit server partition seat seat_counter)
+}

@@ -77,9 +77,9 @@ async fn a_restarted_executor_frees_the_job_at_once_and_its_attempt_is_lost_afte
     let run = world.run(first).await;
     assert_eq!(
         (run.state, run.reason, run.ended_at),
-        (Lost, Some(Reason::NoResult), Some(world.began + seconds(181)))
+        (Lost, Some(Reason::NoResult), Some(world.began + seconds(167)))
     );
-    assert_eq!(world.start_times(job), [120.0, 136.0]);
+    assert_eq!(world.start_times(job), [120.0, 122.0]);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use onbeat_model::{ServerId, TotalsQuery};
 
 use super::*;
+use crate::engine::{Answer, Delivery};
 use crate::partition::Partitions;
 use crate::store::{StoreError, partitions};
 
@@ -66,4 +67,25 @@ async fn a_run_does_not_wait_long_behind_one_whose_result_went_astray() {
     world.executors[0].reports = false;
     world.pass(5.5).await;
     assert_eq!(world.start_times(job), [2.0, 5.0]);
+}
+
+#[tokio::test]
+async fn orders_that_died_with_an_old_link_are_sent_again_at_once_on_the_new_one() {
+    let mut world = World::with_executors(0).await;
+    world.add_linked("worker", &["work"], 10).await;
+    let job = world.job("work", json!({"overlap": "allow"})).await;
+    (0..8).for_each(|_| _ = world.engine().trigger(job, Default::default()).unwrap());
+    while world.outbound.len() < 8 {
+        world.commit().await;
+        world.step();
+    }
+    let stranded = std::mem::take(&mut world.outbound);
+    world.cut_link(0);
+    world.executors[0].next_heartbeat = Some(world.now());
+    world.pass(0.5).await;
+    for call in stranded {
+        world.engine().answered(call, Answer::Delivery(Delivery::Unknown, Default::default()));
+    }
+    world.settle().await;
+    assert_eq!(world.start_times(job), [0.5; 8]);
 }

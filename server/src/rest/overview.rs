@@ -56,7 +56,7 @@ async fn daily_totals(
 /// List the servers, with their share, lag and clocks.
 ///
 /// For administrators.
-#[utoipa::path(get, path = "/cluster", responses((status = OK, body = Cluster)))]
+#[utoipa::path(get, path = "/cluster", responses((status = OK, body = Cluster), (status = FORBIDDEN)))]
 async fn get_cluster(Api(scheduler, caller): Api) -> Reply<Cluster> {
     Ok(Json(scheduler.get_cluster(&caller).await?))
 }

@@ -33,7 +33,9 @@ impl Context {
             | Answer::Presence(Presence::Silent) => (Some(false), false),
             Answer::Finding(None) | Answer::Done => (None, false),
         };
-        match (is_reachable, member.state) {
+        // The failure of a link says nothing about the one that has replaced it.
+        let is_outdated = address.is_link() && !Arc::ptr_eq(&call.target, &member.target);
+        match (is_reachable.filter(|_| !is_outdated), member.state) {
             // A draining executor still answers for its attempts, so only a beat brings one back.
             (Some(true), ExecutorState::Unreachable)
                 if matches!(call.ask, Ask::Beat) && (member.link.is_some() || !address.is_link()) =>

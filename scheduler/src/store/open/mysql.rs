@@ -49,7 +49,7 @@ pub(super) fn options(url: &DatabaseUrl) -> Result<MySqlConnectOptions, sqlx::Er
 pub(super) fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx::Error> {
     // MySQL has no timeout for idle transactions alone, so a writer's connection is closed whenever it is idle.
     let (isolation, silence) = match purpose {
-        Purpose::Reading => ("REPEATABLE READ", 20 * SILENCE),
+        Purpose::Reading | Purpose::Feeding => ("REPEATABLE READ", 20 * SILENCE),
         Purpose::Writing | Purpose::Engine => ("READ COMMITTED", SILENCE),
         Purpose::Migrating => ("READ COMMITTED", 20 * SILENCE),
     };
@@ -58,8 +58,12 @@ pub(super) fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnec
          SET autocommit = 1, sql_safe_updates = 0, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', \
          wait_timeout = {silence}, net_read_timeout = {silence}, net_write_timeout = {silence}, \
          innodb_lock_wait_timeout = {}",
-        purpose.lock_wait().as_secs(),
+        purpose.time_allowed().as_secs(),
         silence = silence.as_secs(),
     );
-    Ok(pool_options::<MySql>(purpose, set_up, "ROLLBACK").connect_lazy_with(options(url)?).into())
+    // The pool closes an idle connection first, or the database would log each as aborted.
+    Ok(pool_options::<MySql>(purpose, set_up, "ROLLBACK")
+        .idle_timeout(silence / 3)
+        .connect_lazy_with(options(url)?)
+        .into())
 }

@@ -33,15 +33,16 @@ pub(super) fn options(url: &DatabaseUrl) -> Result<PgConnectOptions, sqlx::Error
 
 pub(super) fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx::Error> {
     let (isolation, silence) = match purpose {
-        Purpose::Reading => ("repeatable read", 20 * SILENCE),
+        Purpose::Reading | Purpose::Feeding => ("repeatable read", 20 * SILENCE),
         Purpose::Writing | Purpose::Engine => ("read committed", SILENCE),
         Purpose::Migrating => ("read committed", 20 * SILENCE),
     };
+    // The timeout of statements covers waits for locks, and a client that freezes half way through sending one.
     let set_up = format!(
         "SET default_transaction_isolation = '{isolation}'; SET idle_in_transaction_session_timeout = {}; \
-         SET lock_timeout = {}; SET client_min_messages = error",
+         SET statement_timeout = {}; SET client_min_messages = error",
         silence.as_millis(),
-        purpose.lock_wait().as_millis(),
+        purpose.time_allowed().as_millis(),
     );
     // A `ROLLBACK` by itself would put a warning into the database's log.
     Ok(pool_options::<Postgres>(purpose, set_up, "BEGIN; ROLLBACK").connect_lazy_with(options(url)?).into())

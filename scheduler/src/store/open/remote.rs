@@ -8,24 +8,21 @@ use onbeat_migration::{Migrator, MigratorTrait};
 use sea_orm::sea_query::{Expr, Query};
 use sea_orm::sqlx::pool::PoolOptions;
 use sea_orm::sqlx::{self, ConnectOptions, Connection, Executor};
-use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, Iterable, QueryFilter, QuerySelect, QueryTrait,
-    Statement,
-};
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr, Statement};
 use tokio::time::timeout;
 
 use super::url::Kind;
 use super::{DatabaseUrl, OpenError, Schema, metered, mysql, postgres, schema, unconnected};
 use crate::meters::Meters;
-use crate::store::tables::for_each_table;
-use crate::store::{Pool, Store};
+use crate::store::rows::Shape;
+use crate::store::{Pool, Store, tables};
 
 /// The database ends a transaction that is silent for this long. It is as long as a lease, so that a frozen server's
 /// locks go when its partitions do.
 pub(super) const SILENCE: Duration = crate::cluster::LEASE;
 const CONNECT: Duration = Duration::from_secs(3);
 const FIRST_CONNECT: Duration = Duration::from_secs(10);
-/// For a statement that asks the database for nothing.
+/// For a statement that asks the database for nothing. A connection that has lain idle for as long is tried with one.
 const PING: Duration = Duration::from_secs(1);
 
 /// What a pool is for.
@@ -34,6 +31,7 @@ pub(super) enum Purpose {
     Reading,
     Writing,
     Engine,
+    Feeding,
     /// One connection, which holds a lock and may take its time.
     Migrating,
 }
@@ -61,22 +59,23 @@ impl Purpose {
         match self {
             Self::Reading => 8,
             Self::Writing => 6,
-            Self::Engine => 3,
+            Self::Engine | Self::Feeding => 3,
             Self::Migrating => 1,
         }
     }
 
-    /// For a lock. The engine waits only for those of a frozen server.
-    pub fn lock_wait(self) -> Duration {
+    /// For a statement, with its waits for locks. The engine meets only those of a frozen server.
+    pub fn time_allowed(self) -> Duration {
         match self {
             Self::Engine => SILENCE + Duration::from_secs(1),
+            Self::Feeding => Duration::from_secs(8),
             Self::Reading | Self::Writing => Duration::from_secs(20),
             Self::Migrating => Duration::from_secs(600),
         }
     }
 
     fn patience(self) -> Duration {
-        self.lock_wait() + PING
+        self.time_allowed() + PING
     }
 }
 
@@ -112,7 +111,9 @@ pub(super) async fn open(url: &DatabaseUrl) -> Result<Store, OpenError> {
     if schema(&db).await.map_err(broken)? == Schema::Newer {
         return Err(OpenError::Newer(url.to_string()));
     }
-    for_each_table!(Table => try_rights::<Table>(&db).await.map_err(broken)?);
+    for table in tables::of_users().iter().chain(&tables::of_the_cluster()) {
+        try_rights(&db, table).await.map_err(broken)?;
+    }
     db.close().await.map_err(broken)?;
     if let Some(warning) = (dialect.warning)(&settings) {
         tracing::warn!("{warning}, so a power cut can lose acknowledged runs and fire them again");
@@ -124,6 +125,7 @@ pub(super) async fn open(url: &DatabaseUrl) -> Result<Store, OpenError> {
         readers: pool(Purpose::Reading, &meters.reader_statements)?,
         writers: pool(Purpose::Writing, &meters.writer_statements)?,
         engine: pool(Purpose::Engine, &meters.writer_statements)?,
+        feed: pool(Purpose::Feeding, &meters.reader_statements)?,
         turns: Arc::default(),
         meters: meters.clone(),
         _lock: None,
@@ -137,14 +139,17 @@ async fn settings(db: &DatabaseConnection, query: &str) -> Result<Settings, DbEr
 }
 
 /// A missing right would otherwise show only with the first run that needs it.
-async fn try_rights<E: EntityTrait>(db: &DatabaseConnection) -> Result<(), DbErr> {
-    let never = || Expr::cust("1 = 0");
-    let Some(column) = E::Column::iter().next_back() else { return Ok(()) };
-    let nothing = E::find().select_only().column(column).filter(never()).into_query();
-    let mut insert = Query::insert().into_table(E::default()).columns([column]).take();
+async fn try_rights(db: &DatabaseConnection, shape: &Shape) -> Result<(), DbErr> {
+    let (table, never) = (shape.table, || Expr::cust("1 = 0"));
+    let Some(column) = shape.names().last() else { return Ok(()) };
+    let nothing = Query::select().column(column.clone()).from(table).and_where(never()).take();
+    let mut insert = Query::insert().into_table(table).columns([column.clone()]).take();
     db.execute(&*insert.select_from(nothing).map_err(|error| DbErr::Custom(error.to_string()))?).await?;
-    E::update_many().col_expr(column, Expr::col(column)).filter(never()).exec(db).await?;
-    E::delete_many().filter(never()).exec(db).await.map(drop)
+    db.execute(
+        &Query::update().table(table).value(column.clone(), Expr::col(column)).and_where(never()).take(),
+    )
+    .await?;
+    db.execute(&Query::delete().from_table(table).and_where(never()).take()).await.map(drop)
 }
 
 /// `set_up` is run on each new connection, and `reset` on each that comes back.
@@ -153,7 +158,6 @@ where
     D: sqlx::Database,
     for<'c> &'c mut D::Connection: Executor<'c, Database = D>,
 {
-    let is_writer = matches!(purpose, Purpose::Writing | Purpose::Engine);
     PoolOptions::<D>::new()
         .max_connections(purpose.connections())
         .acquire_timeout(CONNECT)
@@ -163,9 +167,8 @@ where
             let set_up = sqlx::AssertSqlSafe(set_up.clone());
             Box::pin(async move { connection.execute(set_up).await.map(drop) })
         })
-        .before_acquire(move |connection, about| {
-            // MySQL may have closed a writer's by now, and anything may have happened to one that lay idle.
-            let is_fresh = about.idle_for < if is_writer { SILENCE / 3 } else { PING };
+        .before_acquire(|connection, about| {
+            let is_fresh = about.idle_for < PING;
             Box::pin(async move { if is_fresh { Ok(true) } else { promptly(connection.ping()).await } })
         })
         // Unchecked, a silent connection would keep its place in the pool for ever, and one whose

@@ -67,8 +67,10 @@ async fn connect(folder: &Path, lock: Option<Arc<File>>) -> Result<Store, OpenEr
     }
     let readers = pool(options(&folder.join(FILE)).read_only(true), READERS).await.map_err(broken)?;
     let writer = Pool::new(writer, PATIENCE);
+    let readers = Pool::new(metered(readers, &meters.reader_statements), PATIENCE);
     Ok(Store {
-        readers: Pool::new(metered(readers, &meters.reader_statements), PATIENCE),
+        feed: readers.clone(),
+        readers,
         engine: writer.clone(),
         writers: writer,
         turns: Arc::default(),

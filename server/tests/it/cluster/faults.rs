@@ -30,13 +30,13 @@ async fn every_kind_of_fault_loses_and_doubles_nothing_on_sqlite() {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_kind_of_fault_loses_and_doubles_nothing_on_postgres() {
     if shared_server(Kind::Postgres).is_some() {
-        play(Kind::Postgres, 13).await;
+        play(Kind::Postgres, 14).await;
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_kind_of_fault_loses_and_doubles_nothing_on_mysql() {
     if shared_server(Kind::Mysql).is_some() {
-        play(Kind::Mysql, 13).await;
+        play(Kind::Mysql, 14).await;
     }
 }

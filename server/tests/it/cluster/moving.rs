@@ -43,6 +43,17 @@ async fn an_installation_is_copied_whole_and_carries_on_with_its_ids_and_its_ope
         .await;
     let open = server.trigger(&long).await;
     server.await_run(&open, "running").await;
+    // Whatever still names these two must not come to mean their successors.
+    let gone = [
+        ("/groups", json!({"name": "gone"})),
+        ("/users", json!({"name": "gone", "password": "long enough"})),
+    ];
+    let mut gone_ids = Vec::new();
+    for (path, draft) in &gone {
+        let id = server.call("POST", path, draft).await["id"].as_i64().unwrap();
+        server.call("DELETE", &format!("{path}/{id}"), "").await;
+        gone_ids.push(id);
+    }
     let paths = [
         "/jobs?limit=1000",
         "/runs?state=failed",
@@ -80,6 +91,9 @@ async fn an_installation_is_copied_whole_and_carries_on_with_its_ids_and_its_ope
     }
     assert!(server.log(&failed).await.contains("余额不足 🧾"));
     assert!(server.job("new", json!({})).await.as_i64() > long.as_i64());
+    for ((path, draft), id) in gone.iter().zip(gone_ids) {
+        assert!(server.call("POST", path, draft).await["id"].as_i64() > Some(id), "{path}");
+    }
     server.touch("go");
     server.await_run(&open, "succeeded").await;
 }

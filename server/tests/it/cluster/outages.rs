@@ -1,6 +1,8 @@
-//! A database that goes away, and servers that cannot reach each other.
+//! A database that goes away, and servers that stop together or cannot reach each other.
 
 use onbeat_rig::Flow;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpListener;
 
 use super::*;
 use crate::harness::{free_port, share_machine};
@@ -8,7 +10,8 @@ use crate::harness::{free_port, share_machine};
 on_each_database!(
     without_its_database_a_server_is_not_ready_acknowledges_nothing_and_resumes_by_itself,
     a_batch_whose_commit_lost_its_reply_counts_once,
-    a_server_that_cannot_reach_an_older_one_takes_nothing_and_says_why,
+    a_call_of_the_servers_own_gets_its_result_when_all_of_them_stop_at_once,
+    of_servers_that_cannot_reach_each_other_the_minority_or_the_younger_stays_out_and_says_why,
 );
 
 async fn without_its_database_a_server_is_not_ready_acknowledges_nothing_and_resumes_by_itself(server: Url) {
@@ -62,12 +65,14 @@ async fn a_batch_whose_commit_lost_its_reply_counts_once(server: Url) {
     );
 }
 
-async fn a_server_that_cannot_reach_an_older_one_takes_nothing_and_says_why(server: Url) {
+async fn of_servers_that_cannot_reach_each_other_the_minority_or_the_younger_stays_out_and_says_why(
+    server: Url,
+) {
     let _share = share_machine().await;
-    let mut cluster = Cluster::prepare(&server, 2).await;
+    let mut cluster = Cluster::prepare(&server, 3).await;
     let nowhere = format!("127.0.0.1:{}", free_port());
     cluster.set(0, "ONBEAT_ADVERTISE_URL", &nowhere);
-    let [older, younger] = &cluster.site.nodes[..] else { unreachable!() };
+    let [older, younger, third] = &cluster.site.nodes[..] else { unreachable!() };
     older.bring_up().await.unwrap();
     younger.process.start().unwrap();
     let servers = eventually("the obstacle", async || {
@@ -79,6 +84,39 @@ async fn a_server_that_cannot_reach_an_older_one_takes_nothing_and_says_why(serv
     eventually("the refusal", async || (younger.api.readiness().await == Some(503)).then_some(())).await;
     assert!(younger.process.output().contains("ONBEAT_ADVERTISE_URL"));
 
-    assert!(older.process.terminate().await.unwrap());
-    cluster.site.await_balance(younger, 1).await.unwrap();
+    third.bring_up().await.unwrap();
+    eventually("the majority to take over", async || {
+        let servers = third.api.get("/cluster").await.unwrap()["servers"].clone();
+        let shares: Vec<_> = servers.as_array()?.iter().map(|server| server["partitions"].clone()).collect();
+        (shares == [0, 32, 32] && servers[0]["obstacle"].as_str()?.contains("cannot reach it")).then_some(())
+    })
+    .await;
+    assert_eq!(older.api.readiness().await, Some(503));
+}
+
+async fn a_call_of_the_servers_own_gets_its_result_when_all_of_them_stop_at_once(server: Url) {
+    let _share = share_machine().await;
+    let (mut cluster, target) =
+        (Cluster::prepare(&server, 2).await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let port = target.local_addr().unwrap().port();
+    (0..2).for_each(|index| cluster.set(index, "ONBEAT_ALLOW_LOOPBACK", &port.to_string()));
+    let [first, second] = &cluster.site.nodes[..] else { unreachable!() };
+    cluster.site.bring_up().await.unwrap();
+    let call = json!({"http": {"url": format!("http://127.0.0.1:{port}/")}});
+    let job = first.api.post("/jobs", json!({"group": "local", "name": "call", "task": call})).await.unwrap();
+    let run = cluster.trigger(0, &job["id"]).await;
+    let (mut request, _) = target.accept().await.unwrap();
+
+    let answer_late = async {
+        let is_stopping = async |node: &onbeat_rig::Node| node.api.readiness().await != Some(200);
+        eventually("both to stop", async || {
+            (is_stopping(first).await && is_stopping(second).await).then_some(())
+        })
+        .await;
+        request.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await.unwrap();
+    };
+    let (one, other, ()) = tokio::join!(first.process.terminate(), second.process.terminate(), answer_late);
+    assert!(one.unwrap() && other.unwrap());
+    first.bring_up().await.unwrap();
+    assert_eq!(cluster.ended(0, &run).await["state"], "succeeded");
 }

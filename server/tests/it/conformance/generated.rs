@@ -7,6 +7,9 @@ use std::env;
 use std::process::Stdio;
 
 use onbeat_executor::Run;
+use onbeat_rig::Kind;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::process::Command;
 
 use crate::harness::mock::Mock;
@@ -17,13 +20,31 @@ use crate::*;
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
     response_headers_conformance,response_schema_conformance";
 const USUAL_ROUND: &str = "--seed 1 --phases examples,fuzzing --max-examples 20";
+/// Set inside the namespace, to the Unix socket that leads to the suite's database server outside it.
 const ISOLATED: &str = "ONBEAT_TEST_ISOLATED";
 
 fn in_namespace(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--net", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]);
-    command.arg(program).env(ISOLATED, "true").kill_on_drop(true);
+    command.arg(program).kill_on_drop(true);
     command
+}
+
+/// Joins each connection that is accepted to one that is made for it.
+async fn bridge<A, B>(accept: impl AsyncFn() -> A, connect: impl AsyncFn() -> B)
+where
+    A: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    B: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    loop {
+        let (mut one, mut other) = (accept().await, connect().await);
+        tokio::spawn(async move { tokio::io::copy_bidirectional(&mut one, &mut other).await });
+    }
+}
+
+fn prompt(stream: TcpStream) -> TcpStream {
+    stream.set_nodelay(true).unwrap();
+    stream
 }
 
 #[tokio::test]
@@ -33,16 +54,35 @@ async fn generated_requests_get_no_server_error_and_no_reply_outside_the_documen
     };
     let can_isolate =
         async || in_namespace("true").stderr(Stdio::null()).status().await.is_ok_and(|end| end.success());
+    let database =
+        Kind::of_the_suite().unwrap().and_then(Kind::shared_server).and_then(|server| server.port());
+    let database = ("127.0.0.1", database.unwrap_or(0));
     if env::var_os(ISOLATED).is_none() && can_isolate().await {
         let _share = share_machine().await;
         let this_test = std::thread::current().name().unwrap().to_owned();
         let mut again = in_namespace(env::current_exe().unwrap());
-        let output = again.args([&this_test, "--exact", "--nocapture"]).output().await.unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let socket = folder.path().join("database");
+        let inside = UnixListener::bind(&socket).unwrap();
+        let outside = async || prompt(TcpStream::connect(database).await.unwrap());
+        let output = tokio::select! {
+            output = again.args([&this_test, "--exact", "--nocapture"]).env(ISOLATED, &socket).output() => output.unwrap(),
+            () = bridge(async || inside.accept().await.unwrap().0, outside) => unreachable!(),
+        };
         let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         println!("{report}");
         return assert!(report.contains("test result: ok. 1 passed"));
     }
+    let Some(socket) = env::var_os(ISOLATED) else { return Box::pin(try_requests(schemathesis)).await };
+    let inside = TcpListener::bind(database).await.unwrap();
+    let outside = async || UnixStream::connect(&socket).await.unwrap();
+    tokio::select! {
+        () = Box::pin(try_requests(schemathesis)) => {}
+        () = bridge(async || prompt(inside.accept().await.unwrap().0), outside) => unreachable!(),
+    }
+}
 
+async fn try_requests(schemathesis: std::ffi::OsString) {
     let mock = Mock::agreeable().await;
     let port = mock.host().rsplit(':').next().unwrap();
     let server = Server::start_with(&[
