@@ -142,8 +142,8 @@ async fn settings(db: &DatabaseConnection, query: &str) -> Result<Settings, DbEr
 async fn try_rights(db: &DatabaseConnection, shape: &Shape) -> Result<(), DbErr> {
     let (table, never) = (shape.table, || Expr::cust("1 = 0"));
     let Some(column) = shape.names().last() else { return Ok(()) };
-    let nothing = Query::select().column(column.clone()).from(table).and_where(never()).take();
-    let mut insert = Query::insert().into_table(table).columns([column.clone()]).take();
+    let nothing = Query::select().columns(shape.names()).from(table).and_where(never()).take();
+    let mut insert = Query::insert().into_table(table).columns(shape.names()).take();
     db.execute(&*insert.select_from(nothing).map_err(|error| DbErr::Custom(error.to_string()))?).await?;
     db.execute(
         &Query::update().table(table).value(column.clone(), Expr::col(column)).and_where(never()).take(),
