@@ -61,8 +61,8 @@ fn definitions() -> Vec<Table> {
                 pk_auto("id"),
                 integer("group_id"),
                 string("name"),
-                // Null once the job is deleted, which frees its name while its runs stay.
-                string_null("name_key"),
+                // Null once the job is deleted, which frees its name while its runs stay. Lower case can be longer.
+                string_len_null("name_key", 512),
                 boolean("enabled"),
                 text("search_text"),
                 text("spec"),

@@ -26,7 +26,7 @@ pub struct Server {
     pub version: String,
     pub state: ServerState,
     /// True of the one that gave this reply.
-    pub answering: bool,
+    pub this_one: bool,
     /// It is late in renewing its lease, and the rest of its figures are old.
     pub silent: bool,
     /// Why it cannot join.

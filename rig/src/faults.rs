@@ -131,11 +131,21 @@ impl Blow {
                 sleep(self.lasts).await;
             }
             Fault::Restart => _ = node.process.terminate().await?,
-            Fault::Freeze | Fault::FreezeInTransaction => {
-                let _held_back = if self.fault == Fault::Freeze { None } else { Some(commit().await?) };
+            Fault::Freeze => {
                 node.process.freeze();
                 sleep(self.lasts).await;
                 node.process.thaw();
+            }
+            Fault::FreezeInTransaction => {
+                let held_back = commit().await?;
+                node.process.freeze();
+                sleep(self.lasts).await;
+                // It wakes up and tries the batch again before it can hear that it was taken over.
+                to_database()?.set(Flow::LeasesStalled);
+                node.process.thaw();
+                drop(held_back);
+                sleep(Duration::from_secs(1)).await;
+                to_database()?.set(Flow::Open);
             }
             Fault::LoseCommitReply => commit().await?.lose_the_reply(),
             Fault::CutDatabase => self.disturb(to_database()?, Flow::Cut).await,

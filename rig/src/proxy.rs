@@ -11,8 +11,8 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-/// Only the engine's transactions name this column.
-const OF_A_BATCH: &[u8] = b"last_batch";
+/// It is in every batch that ends a run well. That kind would do harm a second time, as no unique key refuses it.
+const OF_A_RESULT: &[u8] = b"succeeded";
 
 /// It is in every renewal of a lease, and in every list of the servers.
 const OF_A_LEASE: &[u8] = b"lag_ms";
@@ -69,7 +69,7 @@ impl Proxy {
         self.shared.flow.send_replace(flow);
     }
 
-    /// Holds back the commit of the next batch that passes.
+    /// Holds back the commit of the next batch that stores a success.
     pub async fn catch_commit(&self) -> Option<Caught> {
         let (trap, caught) = oneshot::channel();
         *self.shared.trap.lock().unwrap_or_else(PoisonError::into_inner) = Some(trap);
@@ -118,15 +118,14 @@ async fn forth(
     shared: &Shared,
     lose: oneshot::Sender<()>,
 ) -> io::Result<()> {
-    let (mut buffer, mut is_engines, mut lose) = (vec![0; 16 << 10], false, Some(lose));
+    let (mut buffer, mut has_result, mut lose) = (vec![0; 16 << 10], false, Some(lose));
     while let Some(bytes) = shared.next(&mut from, &mut buffer).await {
-        // Statements are prepared by themselves, ahead of their values.
-        is_engines = is_engines || has(&bytes[..bytes.len().min(512)], OF_A_BATCH);
-        if is_engines
-            && (bytes.ends_with(b"COMMIT") || bytes.ends_with(b"COMMIT\0"))
-            && shared.is_to_lose_its_reply().await
-        {
-            _ = lose.take().map(|lose| lose.send(()));
+        if bytes.ends_with(b"COMMIT") || bytes.ends_with(b"COMMIT\0") {
+            if std::mem::take(&mut has_result) && shared.is_to_lose_its_reply().await {
+                _ = lose.take().map(|lose| lose.send(()));
+            }
+        } else if shared.is_trap_set() {
+            has_result = has_result || has(bytes, OF_A_RESULT);
         }
         to.write_all(bytes).await?;
     }
@@ -162,6 +161,10 @@ impl Shared {
             _ = self.flow.subscribe().wait_for(|flow| *flow == Flow::Open).await;
         }
         (length > 0).then(|| &buffer[..length])
+    }
+
+    fn is_trap_set(&self) -> bool {
+        self.trap.lock().unwrap_or_else(PoisonError::into_inner).is_some()
     }
 
     async fn is_to_lose_its_reply(&self) -> bool {

@@ -72,6 +72,13 @@ impl Partitions {
         self.0.count_ones() as usize
     }
 
+    /// In an order of which any stretch is spread over all ids, so that even a few jobs are shared.
+    pub fn scattered(self) -> impl Iterator<Item = Partition> {
+        (0..COUNT as u8)
+            .map(|index| Partition(index.reverse_bits() >> 2))
+            .filter(move |partition| self.has(*partition))
+    }
+
     /// The lowest first.
     pub fn iter(self) -> impl Iterator<Item = Partition> {
         (0..COUNT as u8).map(Partition).filter(move |partition| self.has(*partition))
@@ -136,6 +143,13 @@ mod tests {
             assert_eq!(shares.iter().sum::<usize>(), COUNT);
             assert!(shares[0] - shares[servers - 1] <= 1);
         }
+    }
+
+    #[test]
+    fn half_of_the_partitions_have_half_of_the_first_few_jobs() {
+        let half: Partitions = Partitions::ALL.scattered().take(32).collect();
+        assert_eq!((1..=6).filter(|job| half.has(JobId(*job))).count(), 3);
+        assert_eq!(Partitions::ALL.scattered().collect::<Partitions>(), Partitions::ALL);
     }
 
     #[test]

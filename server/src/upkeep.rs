@@ -63,8 +63,7 @@ impl Command {
             }
             Self::Copy { to, folder } => {
                 let to = database_url(&to, "--to")?;
-                let style =
-                    ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
+                let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows")?;
                 let bar = ProgressBar::no_length().with_style(style);
                 let show = |done, total| {
                     bar.set_length(total);

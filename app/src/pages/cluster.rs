@@ -80,7 +80,7 @@ fn server_row(server: Memo<Server>) -> AnyView {
         <tr>
             <td class="wide">
                 <span class="name">{name}</span>
-                <span class="note" hidden=move || !server.read().answering>" · "{text!(cluster.answering)}</span>
+                <span class="note" hidden=move || !server.read().this_one>" · "{text!(cluster.answering)}</span>
                 <span class="detail code">{format!("{url} · {version}")}</span>
                 <span class="detail bad">{move || server.read().obstacle.clone()}</span>
             </td>

@@ -94,7 +94,7 @@ impl Engine {
     /// Gives partitions up until it has no more than `share`. Says how many it keeps.
     pub fn keep_at_most(&mut self, share: usize) -> usize {
         let staying = self.cx.holding.held - self.cx.holding.going();
-        let excess: Partitions = staying.iter().skip(share).collect();
+        let excess: Partitions = staying.scattered().skip(share).collect();
         if !excess.is_empty() {
             self.pause(excess);
             let by = self.cx.now + ANSWERS;

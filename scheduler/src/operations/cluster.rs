@@ -20,15 +20,15 @@ impl Scheduler {
             titles.iter().filter(|title| title.owner == Some(id)).map(|title| title.partition).collect()
         };
         let view = |ServerRecord { id, state, expires_at, contact, health }| {
-            let (answering, held) = (self.cluster().id() == Some(id), held_by(id));
-            let health = if answering { self.health() } else { health };
+            let (this_one, held) = (self.cluster().id() == Some(id), held_by(id));
+            let health = if this_one { self.health() } else { health };
             Server {
                 id,
                 name: contact.name,
                 url: contact.url,
                 version: contact.version,
                 state,
-                answering,
+                this_one,
                 silent: expires_at < self.now() + (LEASE - 3 * BEAT),
                 obstacle: health.obstacle,
                 joined_at: contact.joined_at,

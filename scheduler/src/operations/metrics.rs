@@ -165,7 +165,7 @@ fn cluster(page: &mut Page, cluster: &Cluster, meters: &Meters) {
     let free = [(vec![], f64::from(cluster.free_partitions))];
     page.gauge("cluster_free_partitions", "Partitions that no server holds.", free);
     let own = |value: fn(&Server) -> f64| {
-        cluster.servers.iter().filter(|server| server.answering).map(move |server| (vec![], value(server)))
+        cluster.servers.iter().filter(|server| server.this_one).map(move |server| (vec![], value(server)))
     };
     page.gauge(
         "server_partitions",

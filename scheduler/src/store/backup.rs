@@ -31,8 +31,9 @@ pub async fn back_up(folder: &Path, file: &Path) -> Result<(), BackupError> {
     }
     let store = Store::visit(&Database::Folder(folder.to_owned())).await?;
     let path = std::path::absolute(file).map_err(failed(file, "written"))?;
+    let parent = path.parent().unwrap_or(&path).canonicalize().map_err(failed(file, "written"))?;
     // Only its owner can read it, and it gets its name once it is whole.
-    let copy = NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(failed(file, "written"))?;
+    let copy = NamedTempFile::new_in(parent).map_err(failed(file, "written"))?;
     let name = copy.path().to_string_lossy().into_owned();
     let vacuum = Statement::from_sql_and_values(DbBackend::Sqlite, "VACUUM INTO ?", [name.into()]);
     store.readers().execute_raw(vacuum).await.map_err(failed(file, "written"))?;
@@ -54,7 +55,8 @@ pub async fn restore(file: &Path, folder: &Path, may_replace: bool) -> Result<Op
     match examine(copy.path()).await.map_err(|error| damaged(OpenError::cause_of(error)))? {
         (_, verdict) if verdict != "ok" => return Err(damaged(verdict.replace('\n', " "))),
         (Schema::Newer, _) => return Err(OpenError::Newer(format!("in {}", file.display())).into()),
-        _ => {}
+        (Schema::Empty | Schema::Foreign, _) => return Err(damaged("it has none of the tables".to_owned())),
+        (Schema::Older | Schema::Current, _) => {}
     }
 
     // A write-ahead log goes with its own database, or it would be applied to the restored one.

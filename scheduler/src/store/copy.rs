@@ -18,7 +18,7 @@ pub enum CopyError {
         "The database {0} holds an installation already. Copy into an empty one, on which no server has been started."
     )]
     Occupied(String),
-    #[error("The copy failed ({0}), and nothing of it was kept.")]
+    #[error("The copy failed ({0}), and no row of it was kept.")]
     Failed(String),
 }
 

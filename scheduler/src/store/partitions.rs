@@ -88,8 +88,8 @@ pub(crate) async fn claim(
     let is_as_seen = |title: &&Title| {
         rows.iter().any(|row| (row.id, row.epoch) == (title.partition.number(), title.epoch))
     };
-    let taken: Partitions =
-        free.iter().filter(is_as_seen).map(|title| title.partition).take(wanted).collect();
+    let available: Partitions = free.iter().filter(is_as_seen).map(|title| title.partition).collect();
+    let taken: Partitions = available.scattered().take(wanted).collect();
     if !taken.is_empty() {
         update(taken)
             .col_expr(Column::OwnerId, Expr::value(server.0))

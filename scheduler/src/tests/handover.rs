@@ -70,6 +70,16 @@ async fn a_run_does_not_wait_long_behind_one_whose_result_went_astray() {
 }
 
 #[tokio::test]
+async fn nothing_is_overdue_for_a_server_that_has_just_started() {
+    let mut world = World::with_executors(0).await;
+    let listed = serde_json::from_value(json!({"name": "listed", "addresses": ["10.0.0.9:9999"]})).unwrap();
+    ask!(world.create_group(&listed)).unwrap();
+    world.kill_server().await;
+    world.start_server().await;
+    assert_eq!(world.engine().next_wake(), Some(world.now()));
+}
+
+#[tokio::test]
 async fn orders_that_died_with_an_old_link_are_sent_again_at_once_on_the_new_one() {
     let mut world = World::with_executors(0).await;
     world.add_linked("worker", &["work"], 10).await;

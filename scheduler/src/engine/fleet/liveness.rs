@@ -133,6 +133,8 @@ impl Context {
     }
 
     pub(super) fn sweep_by(&mut self, at: Time) {
+        // A first check is due since for ever, which must not count as lag.
+        let at = at.max(self.now);
         self.fleet.next_sweep = Some(self.fleet.next_sweep.map_or(at, |earlier| earlier.min(at)));
     }
 }

@@ -99,6 +99,10 @@ impl OpenError {
 
 #[derive(PartialEq)]
 pub(super) enum Schema {
+    /// None has been applied yet.
+    Empty,
+    /// Another program keeps its migrations here.
+    Foreign,
     Older,
     Current,
     Newer,
@@ -109,10 +113,13 @@ pub(super) async fn schema(db: &impl ConnectionTrait) -> Result<Schema, DbErr> {
     let rows = db.query_all(Query::select().column("version").from(Migrator::migration_table_name())).await?;
     let applied = rows.iter().map(|row| row.try_get_by_index(0)).collect::<Result<Vec<String>, _>>()?;
     let known = Migrator::migrations();
-    Ok(match applied.iter().all(|name| known.iter().any(|migration| migration.name() == name)) {
-        false => Schema::Newer,
-        true if applied.len() < known.len() => Schema::Older,
-        true => Schema::Current,
+    let ours = applied.iter().filter(|name| known.iter().any(|migration| migration.name() == *name)).count();
+    Ok(match (ours, applied.len() - ours) {
+        (0, 0) => Schema::Empty,
+        (0, _) => Schema::Foreign,
+        (_, 1..) => Schema::Newer,
+        _ if ours < known.len() => Schema::Older,
+        _ => Schema::Current,
     })
 }
 

@@ -18,6 +18,8 @@ pub(super) const DIALECT: Dialect = Dialect {
         (settings.get("innodb_flush_log_at_trx_commit") != "1")
             .then_some("MySQL's innodb_flush_log_at_trx_commit is not 1")
     },
+    tables: "SELECT CAST(table_name AS CHAR), '' FROM information_schema.tables \
+             WHERE table_schema = DATABASE() AND table_comment <> 'onbeat'",
     // Named locks belong to the whole server, and a name has at most 64 characters.
     lock: "SELECT GET_LOCK(CONCAT('onbeat ', LEFT(DATABASE(), 50)), 600)",
 };

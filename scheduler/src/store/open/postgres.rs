@@ -13,6 +13,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     warning: |settings| {
         (settings.get("synchronous_commit") == "off").then_some("PostgreSQL's synchronous_commit is off")
     },
+    tables: "SELECT tablename::text, '' FROM pg_tables WHERE schemaname = current_schema()",
     // The number spells "onbeat".
     lock: "SELECT pg_advisory_lock(122519887634804)",
 };

@@ -42,6 +42,8 @@ pub(super) struct Dialect {
     pub settings: &'static str,
     pub flaw: fn(&Settings) -> Option<String>,
     pub warning: fn(&Settings) -> Option<&'static str>,
+    /// Gives the same form of rows, named for the tables that no interrupted migration has left.
+    pub tables: &'static str,
     /// Waits for a lock that lasts as long as the connection.
     pub lock: &'static str,
 }
@@ -85,6 +87,16 @@ pub(super) async fn open(url: &DatabaseUrl) -> Result<Store, OpenError> {
         Kind::Postgres => (postgres::DIALECT, postgres::pool),
         Kind::MySql => (mysql::DIALECT, mysql::pool),
     };
+    let mut files =
+        url.url.query_pairs().filter(|(name, _)| name.starts_with("ssl") && !name.ends_with("mode"));
+    if let Some((name, cause)) =
+        files.find_map(|(name, file)| Some((name, std::fs::File::open(&*file).err()?)))
+    {
+        return Err(OpenError::Unsuitable {
+            place: url.to_string(),
+            flaw: format!("the file of {name} cannot be read ({cause})."),
+        });
+    }
     // A pool would keep trying, and then name only its own timeout.
     let greeting = async {
         match url.kind {
@@ -104,14 +116,30 @@ pub(super) async fn open(url: &DatabaseUrl) -> Result<Store, OpenError> {
     if let Some(flaw) = (dialect.flaw)(&settings) {
         return Err(OpenError::Unsuitable { place: url.to_string(), flaw });
     }
-    if matches!(schema(&db).await, Ok(Schema::Older) | Err(_)) {
+    let mut tables = tables::of_users();
+    tables.extend(tables::of_the_cluster());
+    if !matches!(schema(&db).await, Ok(Schema::Current | Schema::Newer)) {
         db.execute_unprepared(dialect.lock).await.map_err(broken)?;
+        let present = self::settings(&db, dialect.tables).await.map_err(broken)?;
+        let in_the_way = match schema(&db).await.unwrap_or(Schema::Empty) {
+            Schema::Foreign => Some("seaql_migrations"),
+            Schema::Empty => {
+                tables.iter().map(|shape| shape.table).find(|table| present.0.contains_key(*table))
+            }
+            Schema::Older | Schema::Current | Schema::Newer => None,
+        };
+        if let Some(table) = in_the_way {
+            let flaw = format!(
+                "another program has a table named {table} there. Give Onbeat a database of its own."
+            );
+            return Err(OpenError::Unsuitable { place: url.to_string(), flaw });
+        }
         Migrator::up(&db, None).await.map_err(broken)?;
     }
     if schema(&db).await.map_err(broken)? == Schema::Newer {
         return Err(OpenError::Newer(url.to_string()));
     }
-    for table in tables::of_users().iter().chain(&tables::of_the_cluster()) {
+    for table in &tables {
         try_rights(&db, table).await.map_err(broken)?;
     }
     db.close().await.map_err(broken)?;

@@ -43,9 +43,7 @@ impl FromStr for DatabaseUrl {
             "mysql" | "mariadb" => Kind::MySql,
             "jdbc" => return Err(format!("must not be a JDBC URL, but one {FORM}.")),
             "sqlite" => {
-                return Err(
-                    "is for PostgreSQL and MySQL. For SQLite, unset it and use --data-dir.".to_owned()
-                );
+                return Err("is for PostgreSQL and MySQL. SQLite needs only --data-dir.".to_owned());
             }
             _ => return Err(format!("must be a URL {FORM}.")),
         };
@@ -60,8 +58,16 @@ impl FromStr for DatabaseUrl {
         }
         let given: Vec<_> = url.query_pairs().into_owned().collect();
         url.set_query(None);
+        let mut follows_password = false;
         for (name, value) in given {
-            let (name, value) = kind.parameter(&name, value)?;
+            let (name, value) = kind.parameter(&name, value).map_err(|flaw| match follows_password {
+                true => {
+                    "has a parameter after the password that it cannot take. In the password, write & as %26."
+                        .to_owned()
+                }
+                false => flaw,
+            })?;
+            follows_password |= name == "password";
             url.query_pairs_mut().append_pair(name, &value);
         }
         Ok(Self { kind, url })
@@ -156,6 +162,7 @@ mod tests {
             ("mysql://u:hunter2@db/jobs?useSSL=true", "\"useSSL\""),
             ("postgres://u@db/jobs?sslpassword=hunter2", "\"sslpassword\""),
             ("postgres://u:hunter2@db/jobs?sslmode=on", "verify-full"),
+            ("postgres://db/jobs?user=u&password=a&hunter2", "write & as %26"),
             ("u:hunter2@db/jobs", "must be a URL"),
         ] {
             let refusal = read(text).unwrap_err();

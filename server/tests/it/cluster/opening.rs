@@ -41,6 +41,11 @@ async fn a_database_that_cannot_serve_stops_the_start_with_the_cause_and_without
         ),
     };
     execute(&url, &grants).await.unwrap();
+    let (occupied, migrated) = (Scratch::on(&server).await.unwrap(), Scratch::on(&server).await.unwrap());
+    execute(&occupied.url(), "CREATE TABLE account (id int)").await.unwrap();
+    let others =
+        "CREATE TABLE seaql_migrations (version text); INSERT INTO seaql_migrations VALUES ('m1_shop')";
+    execute(&migrated.url(), others).await.unwrap();
     let as_limited = |url: &Url| with(url, |url| url.set_username(name).unwrap());
     for (url, causes) in [
         (with(&url, |url| url.set_port(Some(free_port())).unwrap()), ["refused"; 2]),
@@ -49,6 +54,12 @@ async fn a_database_that_cannot_serve_stops_the_start_with_the_cause_and_without
             ["authentication failed", "Access denied"],
         ),
         (with(&url, |url| url.set_path("absent")), ["does not exist", "Unknown database"]),
+        (occupied.url(), ["a table named account"; 2]),
+        (migrated.url(), ["a table named seaql_migrations"; 2]),
+        (
+            with(&url, |url| url.set_query(Some("sslrootcert=absent.pem"))),
+            ["sslrootcert cannot be read", "ssl-ca cannot be read"],
+        ),
         (latin.url(), ["character set is LATIN1", "character set is latin1"]),
         (as_limited(&url), ["permission denied for table", "DELETE command denied"]),
         (as_limited(&empty.url()), ["permission denied for schema", "CREATE command denied"]),

@@ -57,7 +57,7 @@ async fn a_batch_whose_commit_lost_its_reply_counts_once(server: Url) {
         () = lose_every_reply => {}
         run = async { cluster.ended(0, &cluster.trigger(0, &job["id"]).await).await } => assert_eq!(run["state"], "succeeded"),
     }
-    assert!(lost >= 2);
+    assert_eq!(lost, 1);
     assert_eq!(api.all::<Value>("/audit?action=trigger_job&").await.unwrap().len(), 1);
     assert_eq!(
         api.get("/totals").await.unwrap()["items"].as_array().unwrap().last().unwrap()["runs"],
