@@ -4,13 +4,16 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
+
+const PORTS: u32 = 12_000;
 
 pub struct Process {
     /// The program, then its arguments.
@@ -115,10 +118,12 @@ impl Drop for Process {
     }
 }
 
-/// Below the range from which systems pick ports by themselves, so it stays free while its user restarts.
+/// Below the range from which systems pick ports by themselves, so it stays free while its user restarts. They are
+/// given out in turn, since one that has just been given is not bound yet.
 pub fn free_port() -> u16 {
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(rand::random_range(0..PORTS)));
     loop {
-        let port = rand::random_range(20_000..32_000);
+        let port = 20_000 + (NEXT.fetch_add(1, Ordering::Relaxed) % PORTS) as u16;
         if std::net::TcpListener::bind(("127.0.0.1", port)).is_ok() {
             return port;
         }
@@ -133,5 +138,14 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
         }
         anyhow::ensure!(Instant::now() < deadline, "gave up waiting for {what}");
         sleep(Duration::from_millis(50)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_port_is_given_out_twice() {
+        let ports: std::collections::HashSet<_> = (0..1000).map(|_| super::free_port()).collect();
+        assert_eq!(ports.len(), 1000);
     }
 }
