@@ -18,7 +18,7 @@ use crate::store::{self, OpenError, Store, StoreError, accounts, groups};
 use crate::xxl::Client;
 use crate::{AlarmSettings, Clock, Database, Identity, Retention, Scheduler, alarms, pruner, secret};
 
-/// Long enough for the lease of this server's previous process to run out. After that it starts without being ready.
+/// Long enough for the lease of a dead server to run out. After that it starts without being ready.
 const JOINING: Duration = LEASE.saturating_mul(2);
 /// Longer than a run request may take, so that only a database that is away cuts a shutdown short.
 const SHUTDOWN: Duration = Duration::from_secs(15);
@@ -76,6 +76,9 @@ impl Service {
         let cluster = Cluster::new(settings.identity.clone(), tether);
         let scheduler = Scheduler::new(&settings, store.clone(), handle, cluster, client, clock);
         let (shutdown, drain) = (CancellationToken::new(), CancellationToken::new());
+        if scheduler.is_clustered() {
+            tenure::succeed(&scheduler).await?;
+        }
         let tenure = tenure::join(&scheduler, rand::random()).await?;
         let tenure = own(tenure::run(scheduler.clone(), tenure, requests, shutdown.clone()));
         let patience = if scheduler.is_clustered() { JOINING } else { Duration::MAX };

@@ -3,17 +3,17 @@
 
 use std::time::Duration;
 
-use onbeat_model::{ServerId, Time};
+use onbeat_model::{ServerId, ServerState, Time};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::steward::Steward;
-use super::{BEAT, LEASE, Note, View, clerk, heartbeat};
+use super::{BEAT, Identity, LEASE, Note, View, clerk, heartbeat};
 use crate::driver::{Driver, unwind};
 use crate::engine::Engine;
 use crate::handle::Requests;
-use crate::record::Contact;
+use crate::record::{Contact, ServerRecord};
 use crate::store::{self, edits, servers, snapshot};
 use crate::{Scheduler, secret};
 
@@ -23,6 +23,18 @@ const LINGER: Duration = Duration::from_millis(100);
 pub(crate) struct Tenure {
     pub id: ServerId,
     pub engine: Engine,
+}
+
+/// Ends the lease of a process that crashed on this machine and at this address, so that nobody has to wait it out.
+/// This process could not listen there if that one still served.
+pub(crate) async fn succeed(scheduler: &Scheduler) -> store::Result<()> {
+    let (Identity { name, url }, db) = (&scheduler.cluster().identity, scheduler.store().urgently());
+    for ServerRecord { id, state, contact, .. } in servers::all(db).await? {
+        if state != ServerState::Leaving && (&contact.name, &contact.url) == (name, url) {
+            servers::delete(db, id).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Enters the server into the cluster, with an engine that holds nothing yet.

@@ -15,7 +15,7 @@ async fn a_batch_is_refused_whole_once_any_of_its_partitions_has_a_higher_epoch(
     let batch = world.engine().take_batch();
 
     let titles = partitions::titles(world.store().readers()).await.unwrap();
-    let taken = partitions::claim(world.store(), ServerId(99), &titles[40..], 1).await.unwrap();
+    let taken = partitions::claim(world.store(), ServerId(99), &titles[40..41], 1).await.unwrap();
     assert_eq!(taken.len(), 1);
     assert!(matches!(world.store().commit_batch(&batch).await, Err(StoreError::Deposed)));
     assert!(ask!(world.get_run(run)).is_err());
