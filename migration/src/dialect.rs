@@ -20,8 +20,8 @@ pub struct Table {
 pub enum IndexKind {
     Plain,
     Unique,
-    /// Leaves out the rows in which this column is null, where the database can.
-    Sparse(&'static str),
+    /// Only of the rows that meet this condition, where the database can.
+    Partial(&'static str),
 }
 
 pub struct Dialect<'a> {
@@ -91,13 +91,16 @@ impl<'a> Dialect<'a> {
         if !self.begun.is_empty() && self.manager.has_index(table, &name).await? {
             return Ok(());
         }
+        // SQLite ends every index with the row's id by itself, and would store it twice.
+        let columns =
+            columns.strip_suffix(&["id"]).filter(|_| self.backend == DbBackend::Sqlite).unwrap_or(columns);
         let mut index = index_on(columns).name(name).table(table).take();
         match kind {
             IndexKind::Unique => index.unique(),
-            IndexKind::Sparse(column) if self.backend != DbBackend::MySql => {
-                index.and_where(Expr::col(column).is_not_null())
+            IndexKind::Partial(condition) if self.backend != DbBackend::MySql => {
+                index.and_where(Expr::cust(condition))
             }
-            IndexKind::Plain | IndexKind::Sparse(_) => &mut index,
+            IndexKind::Plain | IndexKind::Partial(_) => &mut index,
         };
         self.manager.create_index(index).await
     }

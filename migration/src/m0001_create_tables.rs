@@ -115,6 +115,10 @@ fn engine() -> Vec<Table> {
                 big_integer("scheduled_at"),
                 // The scheduled time again, set only by the schedule's own firings.
                 big_integer_null("slot"),
+                // And again, set only if the id is no guide to it, as for a backfill.
+                big_integer_null("displaced_at"),
+                // Rises after a fixed number of runs, and never falls for one job.
+                integer("era"),
                 big_integer_null("ended_at"),
                 big_integer_null("chain_id"),
                 string_null("idempotency_key"),
@@ -319,16 +323,21 @@ fn accounts() -> Vec<Table> {
     ]
 }
 
+/// No index of `run` begins with the job. Each job would have a page of its own there, written anew for every run.
 fn indexes() -> Vec<(&'static str, &'static [&'static str], IndexKind)> {
-    use IndexKind::{Plain, Sparse, Unique};
+    use IndexKind::{Partial, Plain, Unique};
     vec![
         ("job", &["group_id", "name_key"], Unique),
+        ("job", &["retention"], Partial("retention IS NOT NULL")),
+        ("job", &["failure_retention"], Partial("failure_retention IS NOT NULL")),
         ("dependency", &["parent_id"], Plain),
-        ("run", &["job_id", "id"], Plain),
-        ("run", &["job_id", "slot"], Unique),
-        ("run", &["state", "id"], Plain),
-        ("run", &["chain_id"], Sparse("chain_id")),
-        ("run", &["job_id", "idempotency_key"], Sparse("idempotency_key")),
+        ("run", &["era", "job_id", "id"], Plain),
+        ("run", &["group_id", "id"], Plain),
+        ("run", &["slot", "job_id"], Unique),
+        ("run", &["state", "id", "group_id", "job_id"], Partial("state <> 'succeeded'")),
+        ("run", &["displaced_at"], Partial("displaced_at IS NOT NULL")),
+        ("run", &["chain_id"], Partial("chain_id IS NOT NULL")),
+        ("run", &["idempotency_key"], Partial("idempotency_key IS NOT NULL")),
         ("attempt", &["run_id"], Plain),
         ("seat", &["group_id", "ticket"], Plain),
         ("audit", &["job_id", "id"], Plain),

@@ -29,6 +29,8 @@ pub struct Overview {
     pub live_executors: u64,
     /// Executors that are unreachable or draining.
     pub other_executors: u64,
+    /// How far the slowest server has lately been behind, in milliseconds.
+    pub lag_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::cluster::{Cluster, LEASE, Tether, tenure};
+use crate::driver::EngineThread;
 use crate::engine::Engine;
 use crate::handle::EngineHandle;
 use crate::link::local;
@@ -46,6 +47,8 @@ pub enum StartError {
     Store(String),
     #[error("The HTTP client cannot be set up ({0}); check that the system's CA certificates are installed.")]
     Client(String),
+    #[error("A thread cannot be started ({0}).")]
+    Thread(std::io::Error),
     #[error("The first password cannot be hashed ({0}).")]
     Password(String),
 }
@@ -59,7 +62,7 @@ pub struct Service {
     drain: CancellationToken,
     tenure: AbortOnDropHandle<()>,
     draining: TaskTracker,
-    tasks: [AbortOnDropHandle<()>; 3],
+    tasks: [AbortOnDropHandle<()>; 4],
 }
 
 impl Service {
@@ -67,6 +70,7 @@ impl Service {
         let client = Client::new().map_err(|error| StartError::Client(error.to_string()))?;
         let caller =
             Caller::new(settings.loopback.clone()).map_err(|error| StartError::Client(error.to_string()))?;
+        let thread = EngineThread::start().map_err(StartError::Thread)?;
         let store = Store::open(&settings.database).await?;
         create_built_in_group(&store).await?;
 
@@ -80,7 +84,7 @@ impl Service {
             tenure::succeed(&scheduler).await?;
         }
         let tenure = tenure::join(&scheduler, rand::random()).await?;
-        let tenure = own(tenure::run(scheduler.clone(), tenure, requests, shutdown.clone()));
+        let tenure = own(tenure::run(scheduler.clone(), tenure, requests, thread, shutdown.clone()));
         let patience = if scheduler.is_clustered() { JOINING } else { Duration::MAX };
         timeout(patience, scheduler.cluster().joined()).await.unwrap_or(Ok(())).map_err(StartError::Store)?;
         // The last step that can fail, so that a generated password is never stored unseen.
@@ -88,6 +92,7 @@ impl Service {
 
         let draining = TaskTracker::new();
         let tasks = [
+            own(scheduler.network().xxl.clone().close_unused_connections()),
             own(pruner::run(scheduler.clone(), settings.retention)),
             own(draining.track_future(local::run(scheduler.clone(), caller, drain.clone()))),
             own(draining.track_future(alarms::run(scheduler.clone(), drain.clone()))),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use onbeat_model::GroupId;
+use rustc_hash::FxHashMap;
 use tokio::sync::Semaphore;
 
 use crate::cluster::Lease;
@@ -30,6 +31,24 @@ pub(crate) struct Network {
     copies_waiting: Arc<Semaphore>,
 }
 
+/// Puts the orders for each link together. Every other call stays by itself.
+pub(crate) fn bundle(calls: Vec<Call>) -> Vec<Vec<Call>> {
+    let (mut bundles, mut of_link) = (Vec::new(), FxHashMap::default());
+    for call in calls {
+        let position = match call.ask {
+            Ask::Run(_) if call.target.address.is_link() => {
+                *of_link.entry(Arc::as_ptr(&call.target)).or_insert(bundles.len())
+            }
+            _ => bundles.len(),
+        };
+        if position == bundles.len() {
+            bundles.push(Vec::with_capacity(1));
+        }
+        bundles[position].push(call);
+    }
+    bundles
+}
+
 impl Network {
     pub fn new(xxl: Client, links: Links, store: Store) -> Self {
         let (copying, copies_waiting) =
@@ -37,20 +56,21 @@ impl Network {
         Self { xxl, links, store, copying, copies_waiting }
     }
 
-    /// Nothing leaves while the lease has lapsed, since another server may have taken over.
-    pub async fn perform(&self, call: &Call, lease: &Lease) -> Answer {
-        match &call.ask {
-            Ask::CopyLog(log) => {
-                if let Err(error) = self.copy_log(call.group, &call.target, *log).await {
+    /// Takes one of `bundle`'s lists. Nothing leaves while the lease has lapsed, since another server may have taken over.
+    pub async fn perform(&self, calls: &[Call], lease: &Lease) -> Vec<Answer> {
+        match calls {
+            [Call { ask: Ask::CopyLog(log), group, target }] => {
+                // Boxed, or every call's task would be as large as this rare one's.
+                if let Err(error) = Box::pin(self.copy_log(*group, target, *log)).await {
                     tracing::warn!(%error, "the log of a failed attempt could not be kept");
                 }
-                Answer::Done
+                vec![Answer::Done]
             }
-            _ if call.target.address.is_link() => self.links.perform(call, lease).await,
-            _ => {
+            [call] if !call.target.address.is_link() => {
                 lease.held().await;
-                self.xxl.perform(call).await
+                vec![self.xxl.perform(call).await]
             }
+            _ => self.links.perform(calls, lease).await,
         }
     }
 

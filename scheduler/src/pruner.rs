@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use onbeat_model::{JobId, RunId, RunState, Span, Time};
+use tokio::time::{Instant, sleep};
 
 use crate::Scheduler;
 use crate::store::history::{self, Candidate};
+use crate::store::run_lists::Eras;
 use crate::store::{self, Store, alarms, edits, rollups, silences};
 
-const BATCH: u64 = 500;
+const BATCH: usize = 500;
 /// A little longer than the dashboard looks back.
 const TIMINGS_KEPT: TimeDelta = TimeDelta::days(92);
 const ALARMS_KEPT: TimeDelta = TimeDelta::days(30);
@@ -54,15 +56,15 @@ impl Cutoff {
 }
 
 pub(crate) async fn run(scheduler: Scheduler, retention: Retention) {
-    let mut swept_at: Option<tokio::time::Instant> = None;
+    let mut swept_at: Option<Instant> = None;
     loop {
-        tokio::time::sleep(SHORTEST_PAUSE).await;
+        sleep(SHORTEST_PAUSE).await;
         if !scheduler.cluster().has_the_chores() {
             continue;
         }
         let is_default_due = swept_at.is_none_or(|at| at.elapsed() >= pause_for(retention.runs));
         if is_default_due {
-            swept_at = Some(tokio::time::Instant::now());
+            swept_at = Some(Instant::now());
         }
         if let Err(error) = sweep(scheduler.store(), scheduler.now(), retention, is_default_due).await {
             tracing::warn!(%error, "old runs could not be removed this time");
@@ -77,17 +79,20 @@ fn pause_for(retention: Span) -> Duration {
 /// Applies the jobs' own retentions and the server's. Unless `thorough`, only those too short to wait.
 pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough: bool) -> store::Result<()> {
     let (runs, failures) = (server.runs.delta(), server.failures.map(Span::delta));
-    let mut own = HashSet::new();
+    let (mut own, mut broom) = (HashSet::new(), Broom::new(store).await?);
     for (job, own_runs, own_failures) in history::own_retentions(store.readers()).await? {
         own.insert(JobId(job));
         let runs = own_runs.map_or(runs, TimeDelta::milliseconds);
         if thorough || runs < TimeDelta::hours(1) {
             let failures = own_failures.map(TimeDelta::milliseconds).or(failures);
-            remove(store, Some(JobId(job)), Cutoff::new(now, runs, failures), &HashSet::new()).await?;
+            broom.gather(Some(JobId(job)), Cutoff::new(now, runs, failures), &HashSet::new()).await?;
         }
     }
     if thorough {
-        remove(store, None, Cutoff::new(now, runs, failures), &own).await?;
+        broom.gather(None, Cutoff::new(now, runs, failures), &own).await?;
+    }
+    broom.empty().await?;
+    if thorough {
         let db = store.write().await?;
         rollups::delete_timings(&db, now - TIMINGS_KEPT).await?;
         edits::delete_before(&db, now - EDITS_KEPT).await?;
@@ -103,31 +108,56 @@ pub(crate) async fn sweep(store: &Store, now: Time, server: Retention, thorough:
     Ok(())
 }
 
-/// Removes the ended runs of one job, or of all that are not `spared`.
-pub(crate) async fn remove(
-    store: &Store,
-    job: Option<JobId>,
-    cutoff: Cutoff,
-    spared: &HashSet<JobId>,
-) -> store::Result<u64> {
-    let (mut removed, mut after) = (0, RunId(0));
-    loop {
-        let candidates = history::recorded_before(store.readers(), job, after, cutoff.runs, BATCH).await?;
-        let Some(last) = candidates.last() else { return Ok(removed) };
-        after = last.id;
-        let old: Vec<_> = candidates
-            .iter()
-            .filter(|run| cutoff.takes(run) && !spared.contains(&run.job))
-            .map(|run| run.id)
-            .collect();
-        let mut has_logs = !old.is_empty();
-        while has_logs {
-            let db = store.write().await?;
-            has_logs = history::delete_some_logs(&db, &old).await?;
-            if !has_logs {
-                removed += history::delete(&db, &old).await?;
+/// Removes the ended runs of one job, or of all. Says how many.
+pub(crate) async fn remove(store: &Store, job: Option<JobId>, cutoff: Cutoff) -> store::Result<u64> {
+    let mut broom = Broom::new(store).await?;
+    broom.gather(job, cutoff, &HashSet::new()).await?;
+    broom.empty().await.map(|()| broom.removed)
+}
+
+/// Gathers runs, of one job or many, until there are enough for a transaction.
+struct Broom<'a> {
+    store: &'a Store,
+    eras: Eras,
+    gathered: Vec<RunId>,
+    removed: u64,
+}
+
+impl<'a> Broom<'a> {
+    async fn new(store: &'a Store) -> store::Result<Self> {
+        Ok(Self { store, eras: Eras::read(store.readers()).await?, gathered: Vec::new(), removed: 0 })
+    }
+
+    async fn gather(
+        &mut self,
+        job: Option<JobId>,
+        cutoff: Cutoff,
+        spared: &HashSet<JobId>,
+    ) -> store::Result<()> {
+        let mut after = RunId(0);
+        loop {
+            let (db, job) = (self.store.readers(), job.map(|job| (job, &self.eras)));
+            let candidates = history::recorded_before(db, job, after, cutoff.runs, BATCH as u64).await?;
+            let Some(last) = candidates.last() else { return Ok(()) };
+            after = last.id;
+            let old = candidates.iter().filter(|run| cutoff.takes(run) && !spared.contains(&run.job));
+            self.gathered.extend(old.map(|run| run.id));
+            if self.gathered.len() >= BATCH {
+                self.empty().await?;
+            }
+        }
+    }
+
+    async fn empty(&mut self) -> store::Result<()> {
+        while !self.gathered.is_empty() {
+            let (db, began) = (self.store.write().await?, Instant::now());
+            if !history::delete_some_logs(&db, &self.gathered).await? {
+                self.removed += history::delete(&db, &std::mem::take(&mut self.gathered)).await?;
             }
             store::commit(db).await?;
+            // At least half of the time is left to the runs of the present.
+            sleep(began.elapsed()).await;
         }
+        Ok(())
     }
 }

@@ -10,7 +10,8 @@ use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use onbeat_model::Refusal;
 use onbeat_protocol::link::{
-    CLUSTER_PING_INTERVAL, FULL_FRAME, FromExecutor, FromServer, MAX_FRAME, PING_INTERVAL, SILENCE,
+    CLUSTER_PING_INTERVAL, FromExecutor, FromServer, MAX_FRAME, PING_INTERVAL, SILENCE, read_executor_frame,
+    write_server_frame,
 };
 use onbeat_scheduler::{ExecutorPass, LinkInput, LinkOutput, Scheduler};
 use tokio::time::timeout;
@@ -88,7 +89,7 @@ async fn write(sink: &mut SplitSink<WebSocket, Message>, mut output: LinkOutput,
 /// None when the link is over, for whatever reason.
 async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<Vec<FromExecutor>> {
     match timeout(SILENCE, stream.next()).await.ok()??.ok()? {
-        Message::Text(text) => serde_json::from_str(&text)
+        Message::Text(text) => read_executor_frame(&text)
             .inspect_err(|error| tracing::warn!(%error, "a link is closed over a frame that cannot be read"))
             .ok(),
         Message::Ping(_) | Message::Pong(_) => Some(Vec::new()),
@@ -100,14 +101,8 @@ async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<Vec<FromExecutor
 async fn send(
     sink: &mut SplitSink<WebSocket, Message>,
     first: FromServer,
-    mut ready: impl FnMut() -> Option<FromServer>,
+    ready: impl FnMut() -> Option<FromServer>,
 ) -> Option<()> {
-    let mut frame = format!("[{}", serde_json::to_string(&first).ok()?);
-    while frame.len() < FULL_FRAME
-        && let Some(message) = ready()
-    {
-        frame.extend([",", &serde_json::to_string(&message).ok()?]);
-    }
-    frame.push(']');
+    let frame = write_server_frame(&mut std::iter::once(first).chain(std::iter::from_fn(ready)));
     timeout(SILENCE, sink.send(Message::text(frame))).await.ok()?.ok()
 }

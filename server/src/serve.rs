@@ -30,6 +30,10 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     let base = settings.base_path()?;
     let proxies = settings.trusted_proxies()?;
     let stop_signal = stop_signal()?;
+    // Each link takes a file descriptor, and the usual soft limit is 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "the limit on open files cannot be raised, and bounds the number of executors");
+    }
     // The port comes first: a start that fails on it must not have used up the first password.
     let listener = listen(settings.listen.trim()).await?;
     let url = own_url(listener.local_addr()?, &base);

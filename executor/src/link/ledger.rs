@@ -1,6 +1,6 @@
 //! What the executor knows of its attempts, and what it has yet to say. It does no I/O and outlasts every link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeSet, HashMap};
 use std::mem;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::time::Duration;
@@ -20,7 +20,9 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub(super) struct Ledger {
     /// From an attempt's start until its result is stored.
-    open: BTreeMap<i64, Entry>,
+    open: HashMap<i64, Box<Entry>>,
+    /// Those with something to say, or with log that is not stored. There may be thousands of others.
+    unsettled: BTreeSet<i64>,
     settled: Recent,
     answers: Vec<FromExecutor>,
     draining: bool,
@@ -57,7 +59,7 @@ pub(super) struct Batch {
 
 impl Ledger {
     pub fn standing(&self, attempt: i64) -> Standing {
-        match self.open.get(&attempt) {
+        match self.open.get(&attempt).map(AsRef::as_ref) {
             Some(Entry { end: None, .. }) => Standing::Running,
             None if !self.settled.contains(attempt) => Standing::Unknown,
             _ => Standing::Ended,
@@ -83,7 +85,7 @@ impl Ledger {
 
     pub fn start(&mut self, attempt: i64) -> oneshot::Receiver<Stop> {
         let (stop, stopped) = oneshot::channel();
-        self.open.insert(attempt, Entry { stop: Some(stop), ..Entry::default() });
+        self.open.insert(attempt, Box::new(Entry { stop: Some(stop), ..Entry::default() }));
         stopped
     }
 
@@ -102,7 +104,10 @@ impl Ledger {
 
     /// Returns whether there may be something new to send.
     pub fn log(&mut self, attempt: i64, lines: &str) -> bool {
-        let Some(Entry { spool, end: None, .. }) = self.open.get_mut(&attempt) else { return false };
+        let Some(Entry { spool, end: None, .. }) = self.open.get_mut(&attempt).map(AsMut::as_mut) else {
+            return false;
+        };
+        self.unsettled.insert(attempt);
         self.log_bytes -= spool.held();
         let begun = lines.split_inclusive('\n').fold(false, |begun, line| spool.push(line) | begun);
         self.log_bytes += spool.held();
@@ -112,15 +117,18 @@ impl Ledger {
 
     /// Returns whether it has changed.
     pub fn progress(&mut self, attempt: i64, percent: u8) -> bool {
-        self.open.get_mut(&attempt).is_some_and(|entry| entry.progress.replace(percent) != Some(percent))
+        let Some(entry) = self.open.get_mut(&attempt) else { return false };
+        self.unsettled.insert(attempt);
+        entry.progress.replace(percent) != Some(percent)
     }
 
     pub fn end(&mut self, attempt: i64, end: End) {
         self.open.entry(attempt).or_default().end = Some(end);
+        self.unsettled.insert(attempt);
     }
 
     pub fn log_stored(&mut self, attempt: i64, line: u64) {
-        if let Some(Entry { spool, .. }) = self.open.get_mut(&attempt) {
+        if let Some(Entry { spool, .. }) = self.open.get_mut(&attempt).map(AsMut::as_mut) {
             self.log_bytes -= spool.held();
             spool.acknowledge(line);
             self.log_bytes += spool.held();
@@ -129,9 +137,9 @@ impl Ledger {
 
     /// Returns whether that result was waiting.
     pub fn result_stored(&mut self, attempt: i64) -> bool {
-        let ended = self.open.extract_if(attempt..=attempt, |_, entry| entry.end.is_some()).next();
-        let Some((_, entry)) = ended else { return false };
+        let Some(entry) = self.open.get(&attempt).filter(|entry| entry.end.is_some()) else { return false };
         self.log_bytes -= entry.spool.held();
+        self.open.remove(&attempt);
         self.settled.insert(attempt);
         true
     }
@@ -143,20 +151,25 @@ impl Ledger {
             entry.spool.rewind();
             (entry.progress_sent, entry.result_sent) = (None, false);
         }
+        self.unsettled.extend(self.open.keys());
     }
 
     /// Whatever needs no log comes first, and then one chunk for each attempt in turn.
     pub fn take(&mut self, now: Instant) -> Batch {
         let mut batch = Batch { messages: mem::take(&mut self.answers), again: None };
         let mut in_flight = 0;
-        for (&attempt, entry) in &mut self.open {
-            entry.offer_progress(attempt, now, &mut batch);
+        self.unsettled.retain(|&attempt| {
+            let Some(entry) = self.open.get_mut(&attempt) else { return false };
+            let has_progress_left = entry.offer_progress(attempt, now, &mut batch);
             entry.offer_result(attempt, now, &mut batch);
             in_flight += entry.spool.in_flight();
-        }
+            has_progress_left || entry.spool.held() > 0
+        });
         for turns in [(Excluded(self.turn), Unbounded), (Unbounded, Included(self.turn))] {
-            for (&attempt, entry) in self.open.range_mut(turns) {
-                if entry.offer_log(attempt, now, &mut in_flight, &mut batch) {
+            for &attempt in self.unsettled.range(turns) {
+                if let Some(entry) = self.open.get_mut(&attempt)
+                    && entry.offer_log(attempt, now, &mut in_flight, &mut batch)
+                {
                     self.turn = attempt;
                     entry.offer_result(attempt, now, &mut batch);
                 }
@@ -185,16 +198,21 @@ impl Entry {
         }
     }
 
-    fn offer_progress(&mut self, attempt: i64, now: Instant, batch: &mut Batch) {
-        let Some(percent) = self.progress.filter(|_| self.end.is_none()) else { return };
+    /// Returns whether some has to wait.
+    fn offer_progress(&mut self, attempt: i64, now: Instant, batch: &mut Batch) -> bool {
+        let Some(percent) = self.progress.filter(|_| self.end.is_none()) else { return false };
         match self.progress_sent {
             Some((sent, _)) if sent == percent => {}
-            Some((_, at)) if now < at + PROGRESS_INTERVAL => batch.again_by(at + PROGRESS_INTERVAL),
+            Some((_, at)) if now < at + PROGRESS_INTERVAL => {
+                batch.again_by(at + PROGRESS_INTERVAL);
+                return true;
+            }
             _ => {
                 self.progress_sent = Some((percent, now));
                 batch.messages.push(FromExecutor::Progress { attempt, percent });
             }
         }
+        false
     }
 
     fn offer_log(&mut self, attempt: i64, now: Instant, in_flight: &mut usize, batch: &mut Batch) -> bool {

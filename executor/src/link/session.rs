@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
-use onbeat_protocol::link::{FULL_FRAME, FromExecutor, FromServer, Hello, PING_INTERVAL, SILENCE, Standing};
-use serde::Deserialize;
-use serde_json::Value;
+use onbeat_protocol::link::{
+    FromExecutor, FromServer, Hello, PING_INTERVAL, SILENCE, Standing, Unreadable, read_server_frame,
+    write_executor_frame,
+};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
@@ -34,9 +35,9 @@ impl Session {
         let (sink, stream) = socket.split();
         let (mut reader, mut writer) =
             (Reader { stream, frame: Vec::new().into_iter(), silence: SILENCE }, Writer(sink));
-        writer.send(&[FromExecutor::Hello(hello)]).await.map_err(Problem::Broken)?;
+        writer.send(vec![FromExecutor::Hello(hello)]).await.map_err(Problem::Broken)?;
         loop {
-            match FromServer::deserialize(reader.next().await.map_err(Problem::Broken)?) {
+            match reader.next().await.map_err(Problem::Broken)? {
                 Ok(FromServer::Welcome) => return Ok(Self { reader, writer }),
                 Ok(FromServer::Rejected { reason }) => return Err(Problem::Rejected(reason)),
                 _ => {}
@@ -69,21 +70,19 @@ impl Session {
 
 struct Reader {
     stream: SplitStream<Socket>,
-    /// Messages are read one by one, so that one from a later release spoils no other.
-    frame: std::vec::IntoIter<Value>,
+    frame: std::vec::IntoIter<Result<FromServer, Unreadable>>,
     silence: Duration,
 }
 
 impl Reader {
     async fn listen(&mut self, desk: &Arc<Desk>) -> Result<Infallible, Failure> {
         loop {
-            let message = self.next().await?;
-            match (FromServer::deserialize(&message), message["attempt"].as_i64()) {
-                (Ok(FromServer::Pace { silence_ms }), _) => {
+            match self.next().await? {
+                Ok(FromServer::Pace { silence_ms }) => {
                     self.silence = Duration::from_millis(silence_ms).min(SILENCE)
                 }
-                (Ok(message), _) => desk.receive(message),
-                (Err(error), Some(attempt)) if message["type"] == "run" => {
+                Ok(message) => desk.receive(message),
+                Err(Unreadable { order: Some(attempt), error }) => {
                     let reason =
                         format!("This executor cannot read the order, and may be too old for it: {error}");
                     let mut ledger = desk.ledger.lock();
@@ -94,12 +93,14 @@ impl Reader {
                     ledger.answer(answer);
                     desk.news.notify_one();
                 }
-                (Err(error), _) => return Err(format!("the server sent a malformed message: {error}").into()),
+                Err(Unreadable { error, .. }) => {
+                    return Err(format!("the server sent a malformed message: {error}").into());
+                }
             }
         }
     }
 
-    async fn next(&mut self) -> Result<Value, Failure> {
+    async fn next(&mut self) -> Result<Result<FromServer, Unreadable>, Failure> {
         loop {
             if let Some(message) = self.frame.next() {
                 return Ok(message);
@@ -112,7 +113,7 @@ impl Reader {
                 .ok_or_else(|| format!("nothing came for {} s", self.silence.as_secs()))?
                 .transpose()?
             {
-                Some(Message::Text(text)) => self.frame = serde_json::from_str::<Vec<_>>(&text)?.into_iter(),
+                Some(Message::Text(text)) => self.frame = read_server_frame(&text)?.into_iter(),
                 Some(Message::Close(Some(CloseFrame { reason, .. }))) if !reason.is_empty() => {
                     return Err(format!("the server closed it: {reason}").into());
                 }
@@ -136,7 +137,7 @@ impl Writer {
                 messages.push(FromExecutor::Ping);
             }
             if !messages.is_empty() {
-                self.send(&messages).await?;
+                self.send(messages).await?;
                 ping_at = Instant::now() + PING_INTERVAL;
             } else if close.is_cancelled() {
                 return Ok(());
@@ -150,16 +151,10 @@ impl Writer {
         }
     }
 
-    async fn send(&mut self, messages: &[FromExecutor]) -> Result<(), Failure> {
-        let mut messages = messages.iter().peekable();
-        while messages.peek().is_some() {
-            let mut frame = Vec::new();
-            while let Some(message) = messages.next_if(|_| frame.len() < FULL_FRAME) {
-                frame.push(if frame.is_empty() { b'[' } else { b',' });
-                serde_json::to_writer(&mut frame, message)?;
-            }
-            frame.push(b']');
-            self.0.send(Message::text(String::from_utf8(frame)?)).await?;
+    async fn send(&mut self, messages: Vec<FromExecutor>) -> Result<(), Failure> {
+        let mut messages = messages.into_iter();
+        while messages.len() > 0 {
+            self.0.send(Message::text(write_executor_frame(&mut messages))).await?;
         }
         Ok(())
     }

@@ -3,12 +3,16 @@
 //! Each text frame is a JSON array of messages. Unknown fields and unknown message types are passed
 //! over, so either side can gain some without a new [`VERSION`].
 
+mod frame;
 mod from_executor;
 mod from_server;
 mod task;
 
 use std::time::Duration;
 
+pub use frame::{
+    Unreadable, read_executor_frame, read_server_frame, write_executor_frame, write_server_frame,
+};
 pub use from_executor::{FromExecutor, Hello, Outcome, Standing};
 pub use from_server::{FromServer, Order};
 pub use task::{HttpCall, Script, Task};

@@ -47,5 +47,5 @@ pub(super) enum Request {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Response {
     Outcome(Outcome),
-    Answer(Answer),
+    Answers(Vec<Answer>),
 }

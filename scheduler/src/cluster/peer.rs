@@ -51,13 +51,13 @@ impl Peer {
         _ = self.outgoing.send(Message::Note(note));
     }
 
-    pub async fn relay(&self, link: LinkId, errand: Errand) -> Answer {
+    pub async fn relay(&self, link: LinkId, errand: Errand) -> Vec<Answer> {
         if self.closed.is_cancelled() {
             return errand.undone();
         }
         let unanswered = errand.unanswered();
-        if let Some(Response::Answer(answer)) = self.ask(Request::Relay(link, errand)).await {
-            answer
+        if let Some(Response::Answers(answers)) = self.ask(Request::Relay(link, errand)).await {
+            answers
         } else {
             unanswered
         }
@@ -178,7 +178,7 @@ impl Scheduler {
     async fn respond(self, peer: Arc<Peer>, number: u64, request: Request) {
         let response = match request {
             Request::Command(partitions, command) => Response::Outcome(self.obey(partitions, command).await),
-            Request::Relay(link, errand) => Response::Answer(self.links().relay(&link, errand).await),
+            Request::Relay(link, errand) => Response::Answers(self.links().relay(&link, errand).await),
         };
         _ = peer.outgoing.send(Message::Response(number, response));
     }

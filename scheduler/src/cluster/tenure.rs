@@ -1,16 +1,18 @@
 //! One engine, from joining the cluster until its lease is lost. Nothing of it is carried into the next: a server that
 //! was frozen or cut off starts from the database again, like a new one.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use onbeat_model::{ServerId, ServerState, Time};
+use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::steward::Steward;
 use super::{BEAT, Identity, LEASE, Note, View, clerk, heartbeat};
-use crate::driver::{Driver, unwind};
+use crate::driver::{Driver, EngineThread, unwind};
 use crate::engine::Engine;
 use crate::handle::Requests;
 use crate::record::{Contact, ServerRecord};
@@ -78,12 +80,21 @@ pub(crate) async fn join(scheduler: &Scheduler, seed: u64) -> store::Result<Tenu
 pub(crate) async fn run(
     scheduler: Scheduler,
     mut tenure: Tenure,
-    mut requests: Requests,
+    requests: Requests,
+    thread: EngineThread,
     shutdown: CancellationToken,
 ) {
+    let requests = Arc::new(Mutex::new(requests));
     loop {
         let id = tenure.id;
-        serve(&scheduler, tenure, &mut requests, &shutdown).await;
+        let (driver, inbox, stop) =
+            (Driver::new(tenure.engine, scheduler.clone()), requests.clone(), shutdown.clone());
+        let mut tasks = attend(&scheduler, id);
+        tasks.spawn_on(async move { driver.run(&mut *inbox.lock().await, &stop).await }, &thread.runtime);
+        if let Some(ended) = tasks.join_next().await {
+            unwind(ended);
+        }
+        tasks.shutdown().await;
         if shutdown.is_cancelled() {
             return resign(&scheduler, id).await;
         }
@@ -97,26 +108,23 @@ pub(crate) async fn run(
         tokio::select! {
             joined = rejoin(&scheduler, id) => tenure = joined,
             // Whoever asks meanwhile is told at once that the server cannot help.
-            () = async { while requests.recv().await.is_some() {} } => return,
+            () = async { while requests.lock().await.recv().await.is_some() {} } => return,
             () = shutdown.cancelled() => return,
         }
     }
 }
 
-async fn serve(scheduler: &Scheduler, tenure: Tenure, requests: &mut Requests, shutdown: &CancellationToken) {
+/// Starts what goes on beside the engine. Any of it ends only when the lease is lost.
+fn attend(scheduler: &Scheduler, id: ServerId) -> JoinSet<()> {
     scheduler.links().repeat(|_| true);
     let mut tasks = JoinSet::new();
-    tasks.spawn(Steward::new(scheduler.clone(), tenure.id).run());
+    tasks.spawn(Steward::new(scheduler.clone(), id).run());
     if scheduler.cluster().is_shared() {
-        tasks.spawn(heartbeat::run(scheduler.clone(), tenure.id));
+        tasks.spawn(heartbeat::run(scheduler.clone(), id));
         tasks.spawn(heartbeat::watch(scheduler.clone()));
         tasks.spawn(clerk::run(scheduler.clone()));
     }
-    tokio::select! {
-        () = Driver::new(tenure.engine, scheduler.clone()).run(requests, shutdown) => {}
-        Some(ended) = tasks.join_next() => unwind(ended),
-    }
-    tasks.shutdown().await;
+    tasks
 }
 
 async fn rejoin(scheduler: &Scheduler, former: ServerId) -> Tenure {

@@ -69,10 +69,11 @@ pub(crate) fn choose<'a>(
         Route::Last => (candidates.last()?, Choice::Last),
         Route::RoundRobin | Route::Broadcast => {
             // Counted over the whole crew, so that one who is passed over does not shift the others' turns.
-            let mut round =
-                crew.iter().cycle().skip((start + usage.turns).checked_rem(crew.len())?).take(crew.len());
+            let turn = (start + usage.turns).checked_rem(crew.len())?;
+            let mut round = crew[turn..].iter().chain(&crew[..turn]);
+            let next_free = || round.find_map(|next| candidates.iter().find(|candidate| *candidate == next));
             (
-                round.find_map(|next| candidates.iter().find(|candidate| *candidate == next))?,
+                candidates.get(turn).filter(|_| candidates.len() == crew.len()).or_else(next_free)?,
                 Choice::NextInTurn,
             )
         }

@@ -85,7 +85,7 @@ impl Engine {
         cx.enter(id);
         cx.journal.write_by(cx.now).count(ended_at, run.group, run.state(), -1);
         run.memory.reopened_from = Some(run.state());
-        let job = self.jobs.entry(id).or_insert_with(|| JobState::new(record));
+        let job = self.jobs.entry(id).or_insert_with(|| JobState::new(record.for_engine()));
         for report in reports {
             if let Some(position) = run.attempts.iter().position(|attempt| attempt.id == report.attempt) {
                 take_report(&job.record, &mut run, position, cx, report);
@@ -250,7 +250,9 @@ pub(super) fn conclude(job: &mut JobState, cx: &mut Context) {
         }
         cx.journal.write_by(cx.now).save_run(&mut run);
         firing_ended |= run.slot().is_some();
-        cx.endings.push(Ending { job_name: job.record.spec.name.clone(), run });
+        if cx.children.contains_key(&run.job) {
+            cx.endings.push(Ending { job_name: job.record.spec.name.clone(), run });
+        }
     }
     if firing_ended && job.cursor.next.is_none() {
         planner::resume_after_pause(job, cx);

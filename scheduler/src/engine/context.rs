@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use onbeat_model::{AttemptId, Calendar, GroupId, JobId, RunId, Time, name_key};
 use rand::rngs::SmallRng;
+use rustc_hash::FxHashMap;
 
 use super::Call;
 use super::children::Ending;
@@ -15,17 +16,33 @@ use super::journal::Journal;
 use super::vacancy::Vacancies;
 use crate::record::{AttemptRecord, JobRecord};
 
-/// A change that no promise depends on waits this long for company. A quick run's result usually
-/// overtakes its "running", which saves a write.
+/// A change that no promise depends on waits this long for company.
 pub(super) const UNHURRIED: TimeDelta = TimeDelta::milliseconds(100);
+
+/// Sizes that tests make small.
+pub(crate) struct Limits {
+    /// With this many open attempts the server is overloaded, and more must not go on taking memory.
+    pub crowd: usize,
+    /// The runs in one era. Its index is a few megabytes, which bounds the pages that a batch writes there.
+    pub era: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { crowd: 100_000, era: 125_000 }
+    }
+}
 
 pub(super) struct Context {
     pub now: Time,
+    pub limits: Limits,
     /// When links last had to find another server, or this one anew.
     pub scattered_at: Time,
     pub holding: Holding,
     /// How long before its time a run is written.
     pub lead: TimeDelta,
+    /// The longest that a run has lately been written after its time.
+    pub planning_lag: TimeDelta,
     /// Whether other engines hold, or may come to hold, some of the partitions.
     pub is_shared: bool,
     /// The runs whose tickets have not been called.
@@ -35,19 +52,22 @@ pub(super) struct Context {
     pub calendars: HashMap<String, Arc<Calendar>>,
     pub journal: Journal,
     pub calls: Vec<Call>,
+    /// Of all jobs that have any, held or not.
+    pub children: FxHashMap<JobId, BTreeSet<JobId>>,
     pub endings: Vec<Ending>,
     /// Letters that have been acted on, until their removal is seen.
     pub letters_read: BTreeSet<i64>,
     /// Jobs to advance as soon as can be.
     pub ready: BTreeSet<JobId>,
     /// The job of every attempt of an open run.
-    pub owners: HashMap<AttemptId, JobId>,
+    pub owners: FxHashMap<AttemptId, JobId>,
     pub random: SmallRng,
 
     /// The job being advanced.
     pub job: JobId,
-    /// When it next has something to do.
+    /// When it next has something to do, and when it next has to plan.
     pub wake: Option<Time>,
+    pub plan_at: Option<Time>,
     /// Whether something happened that an earlier stage has to see.
     pub again: bool,
     /// The groups in whose line it has just been told to wait.
@@ -58,7 +78,7 @@ pub(super) struct Context {
 
 impl Context {
     pub fn enter(&mut self, job: JobId) {
-        (self.job, self.wake, self.again) = (job, None, false);
+        (self.job, self.wake, self.plan_at, self.again) = (job, None, None, false);
         self.waits_in.clear();
         self.claimants.clear();
     }
@@ -92,6 +112,12 @@ impl Context {
 
     pub fn save_unhurried(&mut self, attempt: &mut AttemptRecord) {
         self.save_by(attempt, self.now + UNHURRIED);
+    }
+
+    /// A quick run's result overtakes its "running", which saves a write.
+    pub fn save_unless_overtaken(&mut self, attempt: &mut AttemptRecord) {
+        attempt.memory.unsaved = true;
+        self.journal.defer(attempt.id, self.now);
     }
 
     fn save_by(&mut self, attempt: &mut AttemptRecord, deadline: Time) {

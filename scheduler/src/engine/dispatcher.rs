@@ -49,7 +49,7 @@ pub(super) fn delivered(job: &mut JobState, cx: &mut Context, sent: LogKey, deli
             attempt.phase = Phase::Running;
             attempt.memory.next_inquiry = Some(cx.now + INQUIRY_INTERVAL);
             attempt.memory.answered_at = Some(cx.now);
-            cx.save_unhurried(attempt);
+            cx.save_unless_overtaken(attempt);
         }
         Delivery::Unknown => {
             attempt.phase = Phase::InDoubt;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use onbeat_model::{Calendar, GroupId, JobId, Reason, RunState};
 
-use super::{Engine, JobState, children, completer, planner, sentry};
+use super::{Context, Engine, JobState, children, completer, planner, sentry};
 use crate::record::{AttemptRecord, GroupRecord, JobRecord, Outline};
 
 /// Definitions that have changed, as they are now. None stands for one that was deleted.
@@ -17,6 +17,13 @@ pub(crate) struct News {
     /// By the key of their name.
     pub calendars: Vec<(String, Option<Calendar>)>,
     pub jobs: Vec<JobRecord>,
+}
+
+impl Context {
+    pub fn note_outline(&mut self, id: JobId, outline: &Outline) {
+        self.vacancies.count(outline, 1, self.now);
+        outline.parents.iter().for_each(|parent| _ = self.children.entry(*parent).or_default().insert(id));
+    }
 }
 
 impl Engine {
@@ -41,22 +48,21 @@ impl Engine {
         jobs.retain(|job| self.cx.holding.has(job.id));
         for job in jobs {
             let id = job.id;
-            self.install(job);
+            self.install(job.for_engine());
             self.adopt_revision(id);
             self.advance(id);
         }
     }
 
-    pub(super) fn outline(&mut self, id: JobId, outline: Option<Outline>) {
+    fn outline(&mut self, id: JobId, outline: Option<Outline>) {
         if let Some(old) = self.outlines.remove(&id) {
             self.cx.vacancies.count(&old, -1, self.cx.now);
             old.parents
                 .iter()
-                .for_each(|parent| _ = self.children.get_mut(parent).map(|children| children.remove(&id)));
+                .for_each(|parent| _ = self.cx.children.get_mut(parent).map(|children| children.remove(&id)));
         }
         if let Some(new) = outline {
-            self.cx.vacancies.count(&new, 1, self.cx.now);
-            new.parents.iter().for_each(|parent| _ = self.children.entry(*parent).or_default().insert(id));
+            self.cx.note_outline(id, &new);
             self.outlines.insert(id, new);
         }
     }
@@ -64,14 +70,13 @@ impl Engine {
     /// Times up to now belong to the definition that was in force.
     fn close_old_schedule(&mut self, id: JobId) {
         if let Some(job) = self.jobs.get_mut(&id) {
-            let now = self.cx.now;
             self.cx.enter(id);
-            planner::record_until(job, &mut self.cx, now);
+            planner::close(job, &mut self.cx);
             completer::conclude(job, &mut self.cx);
         }
     }
 
-    pub(super) fn install(&mut self, record: JobRecord) {
+    pub(super) fn install(&mut self, record: Box<JobRecord>) {
         let id = record.id;
         match self.jobs.get_mut(&id) {
             Some(job) => {

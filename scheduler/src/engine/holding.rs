@@ -134,7 +134,7 @@ impl Engine {
 
     pub(super) fn finish_release(&mut self) {
         let is_over = |release: &mut Release| {
-            release.busy.retain(|job| self.jobs.get(job).is_some_and(JobState::awaits_answer));
+            release.busy.retain(|job| self.jobs.get(job).is_some_and(|job| job.awaits_answer()));
             release.busy.is_empty() || release.by <= self.cx.now
         };
         if let Some(release) = self.cx.holding.release.take_if(is_over) {
@@ -149,9 +149,10 @@ impl Engine {
             return;
         }
         let cx = &mut self.cx;
-        for (id, mut job) in self.jobs.extract_if(.., |id, _| partitions.has(*id)) {
+        for (id, mut job) in self.jobs.extract_if(|id, _| partitions.has(*id)) {
             cx.enter(id);
-            job.timer.map(|at| self.timers.remove(&(at, id)));
+            self.timers.set(id, &mut job.timer, None);
+            self.plans.set(id, &mut job.plan_at, None);
             for run in &mut job.runs {
                 cx.vacate(run);
                 for attempt in &mut run.attempts {

@@ -1,11 +1,12 @@
 //! What has changed since the last batch. Batches are numbered, and commit one at a time and in order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use chrono::TimeDelta;
 use onbeat_model::{AttemptId, JobId, Time};
 
 use super::Engine;
+use super::context::UNHURRIED;
 use crate::partition::{self, Partition};
 use crate::store::Batch;
 use crate::store::partitions::Fence;
@@ -13,6 +14,13 @@ use crate::store::rollups::Timings;
 
 /// Timings only feed charts and metrics, so they are summed in memory for this long, and a crash may cost that much of them.
 const TIMINGS_GATHER: TimeDelta = TimeDelta::seconds(5);
+/// They are two rows for each job, so with more than a few thousand jobs they gather for longer.
+const TIMINGS_GATHER_PER_JOB: TimeDelta = TimeDelta::milliseconds(1);
+const LONGEST_TIMINGS_GATHER: TimeDelta = TimeDelta::seconds(30);
+
+/// So many deferred changes go with any batch. When there are more, each waits for `DEFERRAL`.
+const FEW: usize = 256;
+const DEFERRAL: TimeDelta = TimeDelta::seconds(1);
 
 /// Ids rise across partitions too, which skips some. They do so only until they are this many microseconds ahead of the clock.
 const IN_ORDER: i64 = 50_000;
@@ -23,11 +31,15 @@ pub(super) struct Journal {
     committed: u64,
     /// Changes to what is no longer in memory. The rest is collected from `touched` when the batch is taken.
     batch: Batch,
-    touched: BTreeSet<JobId>,
+    touched: Vec<JobId>,
+    /// Attempts with a change that is not worth a write if another follows soon, and since when.
+    deferred: VecDeque<(AttemptId, Time)>,
     deadline: Option<Time>,
     waiting: BTreeSet<JobId>,
     timings: Timings,
-    timings_due: Option<Time>,
+    timings_since: Option<Time>,
+    /// The current era, and the runs in it.
+    era: (i32, u32),
     last_id: i64,
     last_ids: [i64; partition::COUNT],
 }
@@ -38,11 +50,13 @@ impl Journal {
             gathering: 1,
             committed: 0,
             batch: Batch::default(),
-            touched: BTreeSet::new(),
+            touched: Vec::new(),
+            deferred: VecDeque::new(),
             deadline: None,
             waiting: BTreeSet::new(),
             timings: Timings::default(),
-            timings_due: None,
+            timings_since: None,
+            era: (0, 0),
             last_id: 0,
             last_ids: [0; partition::COUNT],
         }
@@ -62,9 +76,38 @@ impl Journal {
         (self.last_ids[partition.index()], self.last_id) = (after, self.last_id.max(after));
     }
 
+    /// For a new run.
+    pub fn next_era(&mut self, length: u32) -> i32 {
+        let (era, runs) = self.era;
+        self.era = if runs < length { (era, runs + 1) } else { (era + 1, 1) };
+        self.era.0
+    }
+
+    /// No run of a job may be in an earlier era than the one before it.
+    pub fn continue_era(&mut self, latest: i32) {
+        self.era = self.era.max((latest, 0));
+    }
+
+    pub fn defer(&mut self, attempt: AttemptId, now: Time) {
+        self.deferred.push_back((attempt, now));
+    }
+
+    fn deferred_due(&self) -> Option<Time> {
+        self.deferred
+            .front()
+            .map(|(_, since)| *since + if self.deferred.len() > FEW { DEFERRAL } else { UNHURRIED })
+    }
+
+    fn timings_due(&self) -> Option<Time> {
+        let for_the_jobs = || TIMINGS_GATHER_PER_JOB * self.timings.jobs().try_into().unwrap_or(i32::MAX);
+        self.timings_since.map(|since| since + for_the_jobs().clamp(TIMINGS_GATHER, LONGEST_TIMINGS_GATHER))
+    }
+
     /// Notes that something of the job's is unsaved, and gives the number of the batch that will hold it.
     pub fn touch(&mut self, job: JobId, deadline: Time) -> u64 {
-        self.touched.insert(job);
+        if self.touched.last() != Some(&job) {
+            self.touched.push(job);
+        }
         self.write_by(deadline);
         self.gathering
     }
@@ -83,7 +126,7 @@ impl Journal {
     }
 
     pub fn timings(&mut self, now: Time) -> &mut Timings {
-        self.timings_due.get_or_insert(now + TIMINGS_GATHER);
+        self.timings_since.get_or_insert(now);
         &mut self.timings
     }
 
@@ -101,7 +144,17 @@ impl Journal {
 impl Engine {
     /// When the next batch should be taken; None while nothing is unsaved.
     pub fn batch_deadline(&self) -> Option<Time> {
-        self.cx.journal.deadline.into_iter().chain(self.cx.journal.timings_due).min()
+        let journal = &self.cx.journal;
+        [journal.deadline, journal.deferred_due(), journal.timings_due()].into_iter().flatten().min()
+    }
+
+    pub fn unsaved_jobs(&self) -> usize {
+        self.cx.journal.touched.len()
+    }
+
+    /// Whether a job cannot go on until the next batch is committed.
+    pub fn awaits_commit(&self) -> bool {
+        !self.cx.journal.waiting.is_empty()
     }
 
     /// Whether anything that a caller was promised is unsaved.
@@ -113,7 +166,17 @@ impl Engine {
     pub fn take_batch(&mut self) -> Batch {
         let journal = &mut self.cx.journal;
         let mut batch = std::mem::take(&mut journal.batch);
-        for id in std::mem::take(&mut journal.touched) {
+        let (mut touched, is_last_chance) =
+            (std::mem::take(&mut journal.touched), self.cx.holding.is_winding_down());
+        let takes_all = is_last_chance || journal.deferred.len() <= FEW;
+        while let Some((attempt, _)) =
+            journal.deferred.pop_front_if(|(_, since)| takes_all || *since + DEFERRAL <= self.cx.now)
+        {
+            touched.extend(self.cx.owners.get(&attempt));
+        }
+        touched.sort_unstable();
+        touched.dedup();
+        for id in touched {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
             if std::mem::take(&mut job.cursor_unsaved) {
                 batch.save_cursor(id, job.cursor);
@@ -121,14 +184,13 @@ impl Engine {
             for run in job.runs.iter_mut().filter(|run| run.has(|attempt| attempt.memory.unsaved)) {
                 batch.save_run(run);
             }
-            if job.record.deleted && job.runs.is_empty() && job.timer.is_none() {
+            if job.record.deleted && job.runs.is_empty() && job.timer.or(job.plan_at).is_none() {
                 self.jobs.remove(&id);
             }
         }
         let holding = &mut self.cx.holding;
-        let is_last_chance = holding.is_winding_down();
-        if journal.timings_due.take_if(|due| *due <= self.cx.now || is_last_chance).is_some() {
-            batch.timings = std::mem::take(&mut journal.timings);
+        if journal.timings_due().is_some_and(|due| due <= self.cx.now || is_last_chance) {
+            (batch.timings, journal.timings_since) = (std::mem::take(&mut journal.timings), None);
         }
         let (number, last_id) = (journal.gathering.cast_signed(), journal.last_id);
         batch.fence = Fence { number, epochs: holding.epochs(), released: holding.take_released(), last_id };

@@ -25,11 +25,12 @@ mod requests;
 mod router;
 mod sentry;
 mod tally;
+mod timers;
 mod vacancy;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-
+use chrono::TimeDelta;
 use onbeat_model::{Address, AttemptId, GroupId, JobId, Time};
+use rustc_hash::FxHashMap;
 
 pub(crate) use call::{Answer, Ask, Call, Delivery, Finding, Presence};
 pub use completer::Report;
@@ -40,21 +41,23 @@ pub(crate) use recovery::{Estate, Surroundings};
 use crate::decide::route::Usage;
 use crate::record::{Arrival, Cursor, JobRecord, Outline, RunRecord};
 use context::Context;
+use timers::Timers;
 
 /// Jobs advanced in one `step`, so that the first sends of a burst leave before the last are prepared.
 const STEP: usize = 128;
 
 pub(crate) struct Engine {
-    jobs: BTreeMap<JobId, JobState>,
+    jobs: FxHashMap<JobId, Box<JobState>>,
     /// Of all jobs, held or not.
-    outlines: HashMap<JobId, Outline>,
-    children: HashMap<JobId, BTreeSet<JobId>>,
-    timers: BTreeSet<(Time, JobId)>,
+    outlines: FxHashMap<JobId, Outline>,
+    timers: Timers,
+    /// When jobs are to write their next runs. That is well ahead, so it gives way to everything else.
+    plans: Timers,
     cx: Context,
 }
 
 struct JobState {
-    record: JobRecord,
+    record: Box<JobRecord>,
     cursor: Cursor,
     cursor_unsaved: bool,
     /// The open ones, oldest first.
@@ -69,6 +72,7 @@ struct JobState {
     /// The groups at whose cap it waits.
     lines: Vec<GroupId>,
     timer: Option<Time>,
+    plan_at: Option<Time>,
 }
 
 #[derive(Default)]
@@ -82,33 +86,63 @@ struct Routing {
 }
 
 impl Engine {
+    #[cfg(test)]
+    pub fn limits(&mut self) -> &mut context::Limits {
+        &mut self.cx.limits
+    }
+
     /// Must precede every other call.
     pub fn set_time(&mut self, now: Time) {
         self.cx.now = now;
     }
 
-    /// Does some of what is due. `next_wake` says whether more is.
-    pub fn step(&mut self) {
+    /// Does some of what is due, and `next_wake` says whether more is. True if this was part of a burst.
+    pub fn step(&mut self) -> bool {
         self.sweep_fleet();
         self.check_vacancies();
-        for _ in 0..STEP {
-            let timer = || self.timers.first().filter(|(at, _)| *at <= self.cx.now).map(|(_, job)| *job);
-            let due = timer().or_else(|| self.cx.ready.first().copied());
-            let Some(job) = due.or_else(|| self.cx.fleet.call_next()) else { break };
+        let (has_line, mut steps) = (self.cx.fleet.has_someone_to_call(), 0);
+        while steps < STEP {
+            let waiting = self.cx.fleet.call_next().or_else(|| self.timers.due(self.cx.now));
+            let next =
+                waiting.or_else(|| self.cx.ready.first().copied()).or_else(|| self.plans.due(self.cx.now));
+            let Some(job) = next else { break };
             self.advance(job);
-            self.cx.fleet.called = None;
+            (self.cx.fleet.called, steps) = (None, steps + 1);
         }
         self.finish_release();
+        has_line || steps == STEP
     }
 
     pub fn next_wake(&self) -> Option<Time> {
         let ready = (!self.cx.ready.is_empty() || self.cx.fleet.has_someone_to_call()).then_some(self.cx.now);
-        let (job, group) =
-            (self.timers.first().map(|(at, _)| *at), self.cx.vacancies.checks.first().map(|(at, _)| *at));
-        [ready, job, group, self.cx.fleet.next_sweep, self.cx.holding.release_by()]
-            .into_iter()
-            .flatten()
-            .min()
+        let group = self.cx.vacancies.checks.first().map(|(at, _)| *at);
+        [
+            ready,
+            self.timers.next(),
+            self.plans.next(),
+            group,
+            self.cx.fleet.next_sweep,
+            self.cx.holding.release_by(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
+    }
+
+    /// Whether what is due includes more than planning.
+    pub fn has_sends_due(&self) -> bool {
+        self.timers.due(self.cx.now).is_some()
+    }
+
+    /// How long before its time a run is written.
+    pub fn lead(&self) -> TimeDelta {
+        self.cx.lead
+    }
+
+    /// How far it has fallen behind the clock since this was last asked.
+    pub fn take_lag(&mut self) -> TimeDelta {
+        let overdue = self.next_wake().map_or(TimeDelta::zero(), |wake| self.cx.now - wake);
+        overdue.max(std::mem::take(&mut self.cx.planning_lag))
     }
 
     pub fn take_calls(&mut self) -> Vec<Call> {
@@ -117,6 +151,10 @@ impl Engine {
 
     pub fn answered(&mut self, call: Call, answer: Answer) {
         self.cx.note_answer(&call, &answer);
+        if matches!(&call.ask, Ask::Run(order) if !self.cx.owners.contains_key(&order.log.attempt)) {
+            // Its result has come first, and closed the run.
+            return;
+        }
         let Some(job) = call.ask.job().and_then(|job| self.jobs.get_mut(&job)) else { return };
         let id = job.record.id;
         self.cx.enter(id);
@@ -155,18 +193,18 @@ impl Engine {
             }
         }
 
-        let wake = cx.wake;
-        if let Some(old) = std::mem::replace(&mut job.timer, wake) {
-            self.timers.remove(&(old, id));
+        self.timers.set(id, &mut job.timer, cx.wake);
+        self.plans.set(id, &mut job.plan_at, cx.plan_at);
+        if job.runs.is_empty() {
+            job.runs = Vec::new();
         }
-        self.timers.extend(wake.map(|at| (at, id)));
         self.start_children();
     }
 }
 
 impl JobState {
-    fn new(record: JobRecord) -> Self {
-        Self {
+    fn new(record: Box<JobRecord>) -> Box<Self> {
+        Box::new(Self {
             record,
             cursor: Cursor::default(),
             cursor_unsaved: false,
@@ -178,7 +216,8 @@ impl JobState {
             killing: Vec::new(),
             lines: Vec::new(),
             timer: None,
-        }
+            plan_at: None,
+        })
     }
 
     /// The positions of an attempt's run in `runs`, and of the attempt in that run.

@@ -8,7 +8,7 @@ use super::gate::Occupancy;
 use super::{Context, JobState, router};
 use crate::decide::overlap::{self, Verdict};
 use crate::decide::route;
-use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
+use crate::record::{Assignment, JobRecord, Phase, RunRecord, Shards, Stop};
 
 /// How long a run waits for its group to have an executor.
 pub(super) const PATIENCE: TimeDelta = TimeDelta::seconds(60);
@@ -29,6 +29,9 @@ pub(super) fn place_ahead(job: &mut JobState, index: usize, cx: &mut Context, oc
 /// Takes back the placing of a run of which nothing has been sent, because things have changed since.
 pub(super) fn undo(run: &mut RunRecord, cx: &mut Context) {
     let is_rerun = matches!(run.facts.shards, Shards::Rerun(_));
+    // A burst that is larger than an executor's capacity mostly ends up there all the same, and then needs no write.
+    let is_stored = run.facts.shards == Shards::Single && !run.attempts[0].memory.unsaved;
+    let mut stored = run.attempts[0].assignment().filter(|_| is_stored).map(Box::new);
     if !is_rerun {
         run.facts.shards = Shards::Undecided;
         run.attempts[0].shard_params = None;
@@ -40,7 +43,12 @@ pub(super) fn undo(run: &mut RunRecord, cx: &mut Context) {
         if !is_rerun {
             attempt.unpin();
         }
-        cx.save_unhurried(attempt);
+        attempt.memory.stored = stored.take();
+        if attempt.memory.stored.is_some() {
+            cx.save_unless_overtaken(attempt)
+        } else {
+            cx.save_unhurried(attempt)
+        }
     }
 }
 
@@ -172,7 +180,15 @@ fn assign(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mut Contex
     attempt.cleared_at = Some(attempt.due_at.max(cx.now));
     attempt.witness = cx.fleet.member(run.group, executor).and_then(|member| member.witness);
     (attempt.timeout, attempt.script_version) = (job.spec.timeout, job.script_version());
-    cx.save(attempt);
+    let (wanted, stored) = (attempt.assignment(), attempt.memory.stored.take());
+    match wanted.zip(stored) {
+        Some((wanted, stored))
+            if *stored == (Assignment { cleared_at: stored.cleared_at, ..wanted.clone() }) =>
+        {
+            attempt.cleared_at = Some(stored.cleared_at);
+        }
+        _ => cx.save(attempt),
+    }
     if attempt.due_at > cx.now {
         cx.warm_up(run.group, executor);
     }

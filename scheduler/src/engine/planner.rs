@@ -1,15 +1,19 @@
 //! Turns a job's schedule into runs, shortly before each is due, and moves the cursor with them.
 
+use std::ops::RangeInclusive;
+
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 use onbeat_model::{Cadence, Misfire, Reason, RunId, RunState, Time, Trigger};
 
 use super::{Context, JobState, completer};
 use crate::decide::misfire::{self, GRACE};
-use crate::record::{JobRecord, Phase, RunFacts, RunRecord, Shards};
+use crate::record::{AttemptRecord, JobRecord, Phase, RunFacts, RunRecord, Shards};
 
 const TICK: TimeDelta = TimeDelta::milliseconds(1);
 pub(super) const MAX_LEAD: TimeDelta = TimeDelta::milliseconds(500);
+/// How often a job that is held back looks whether the overload is over.
+const HELD_BACK: TimeDelta = TimeDelta::seconds(5);
 
 /// Long enough for a slow sync of the disk, and longer the more jobs could be due at once.
 pub(super) fn lead(jobs: usize) -> TimeDelta {
@@ -18,38 +22,67 @@ pub(super) fn lead(jobs: usize) -> TimeDelta {
 
 pub(super) fn plan(job: &mut JobState, cx: &mut Context) {
     let Some(next) = job.cursor.next.filter(|_| !cx.is_paused()) else { return };
-    // While the database stalls, times stay in the cursor, where they take no memory and misfire applies.
-    let latest = job.runs.iter().rev().find(|run| run.slot().is_some()).map_or(0, |run| run.memory.batch);
-    if cx.has_come(next - cx.lead) && cx.is_committed(latest) {
+    if next - cx.lead <= cx.now {
+        // While the database stalls, times stay in the cursor, where they take no memory and misfire applies.
+        let latest = job.runs.iter().rev().find(|run| run.slot().is_some()).map_or(0, |run| run.memory.batch);
+        if !cx.is_committed(latest) {
+            return;
+        }
         record_until(job, cx, cx.now + cx.lead);
-        job.cursor.next.map(|next| cx.has_come(next - cx.lead));
+    }
+    let plan_at = job.cursor.next.map(|next| next - cx.lead);
+    cx.plan_at = plan_at.map(|at| if at > cx.now { at } else { cx.now + HELD_BACK });
+}
+
+/// Gives every time so far its record, before the schedule changes. Those that are being held back are missed.
+pub(super) fn close(job: &mut JobState, cx: &mut Context) {
+    record_until(job, cx, cx.now);
+    if let Some(first) = job.cursor.next.filter(|next| *next <= cx.now) {
+        let last = record_stretch(job, cx, first..=cx.now, Misfire::Skip);
+        move_past(job, cx, last);
     }
 }
 
-/// Gives every scheduled time up to `horizon` its record.
-pub(super) fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
-    while let Some(slot) = job.cursor.next.filter(|next| *next <= horizon) {
+/// Gives the scheduled times up to `horizon` their records, unless the job is held back.
+fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
+    while let Some(slot) = job.cursor.next.filter(|next| *next <= horizon && !is_held_back(job, cx)) {
         let last = if cx.now - slot > GRACE {
-            record_overdue(job, cx, slot)
+            record_stretch(job, cx, slot..=cx.now - GRACE - TICK, job.record.spec.misfire)
         } else {
-            job.runs.push(new_run(&job.record, cx, Trigger::Schedule, slot, slot));
+            let mut run = new_run(&job.record, cx, Trigger::Schedule, slot, slot);
+            // Or else the oldest time that may still run would always be too old by its turn, and none would run.
+            run.memory.is_excused = is_crowded(cx);
+            cx.planning_lag = cx.planning_lag.max(cx.now - slot);
+            job.runs.reserve_exact(usize::from(job.runs.len() < 2));
+            job.runs.push(run);
             slot
         };
-        let next = if pause(&job.record).is_some() {
-            None
-        } else {
-            first_after(&job.record, cx, last.max(job.record.since))
-        };
-        move_cursor(job, cx, Some(last), next);
+        move_past(job, cx, last);
     }
 }
 
-fn record_overdue(job: &mut JobState, cx: &mut Context, first: Time) -> Time {
-    let record = &job.record;
+fn is_crowded(cx: &Context) -> bool {
+    cx.owners.len() >= cx.limits.crowd
+}
+
+/// In an overload, a job that has a run waiting keeps its further times in the cursor.
+fn is_held_back(job: &JobState, cx: &Context) -> bool {
+    let is_waiting =
+        |run: &RunRecord| run.slot().is_some_and(|slot| slot <= cx.now) && run.has(AttemptRecord::is_unsent);
+    is_crowded(cx) && job.runs.iter().any(is_waiting)
+}
+
+/// Divides overdue times into missed ones and those that still run. Gives the last that has got its record.
+fn record_stretch(
+    job: &mut JobState,
+    cx: &mut Context,
+    times: RangeInclusive<Time>,
+    misfire: Misfire,
+) -> Time {
+    let (record, (first, until)) = (&job.record, times.into_inner());
     let calendar = cx.calendar_of(record);
     let timetable = record.timetable(calendar.as_deref()).filter(|_| pause(record).is_none());
-    let verdict =
-        misfire::judge(record.spec.misfire, first, timetable, first.max(record.since), cx.now - GRACE - TICK);
+    let verdict = misfire::judge(misfire, first, timetable, first.max(record.since), until);
     let mut last = first;
     if let Some(stretch) = verdict.missed {
         let mut run = new_run(record, cx, Trigger::Schedule, first, first);
@@ -63,13 +96,23 @@ fn record_overdue(job: &mut JobState, cx: &mut Context, first: Time) -> Time {
         run.facts.paced = true;
         job.runs.push(run);
         last = slot;
+        if is_crowded(cx) {
+            break;
+        }
     }
     last
 }
 
+fn move_past(job: &mut JobState, cx: &mut Context, last: Time) {
+    let next =
+        first_after(&job.record, cx, last.max(job.record.since)).filter(|_| pause(&job.record).is_none());
+    move_cursor(job, cx, Some(last), next);
+}
+
 /// Applies the job's misfire to a run that was written in time, but could not be sent in time.
 pub(super) fn judge_lateness(record: &JobRecord, run: &mut RunRecord, cx: &mut Context) {
-    if run.facts.trigger != Trigger::Schedule || cx.now - run.scheduled_at <= GRACE || run.has_started() {
+    let is_in_time = run.memory.is_excused || cx.now - run.scheduled_at <= GRACE;
+    if run.facts.trigger != Trigger::Schedule || is_in_time || run.has_started() {
         return;
     }
     let is_latest = pause(record).is_some()
@@ -146,6 +189,7 @@ pub(super) fn new_run(
         job: job.id,
         group: job.group,
         scheduled_at,
+        era: cx.journal.next_era(cx.limits.era),
         idempotency_key: None,
         facts: RunFacts {
             trigger,

@@ -1,11 +1,13 @@
 //! Starting from what is stored: first the surroundings, and then partitions as they are taken over.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use onbeat_model::{Calendar, GroupId, JobId, RunId, Time, name_key};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
+use rustc_hash::FxHashMap;
 
 use super::fleet::Fleet;
 use super::holding::Holding;
@@ -23,7 +25,7 @@ pub(crate) struct Surroundings {
     pub groups: Vec<GroupRecord>,
     pub executors: Vec<(GroupId, ExecutorRecord)>,
     pub calendars: Vec<Calendar>,
-    pub outlines: HashMap<JobId, Outline>,
+    pub outlines: FxHashMap<JobId, Outline>,
 }
 
 /// All that comes with some partitions.
@@ -31,8 +33,9 @@ pub(crate) struct Estate {
     pub epochs: Vec<(Partition, i64)>,
     pub executors: Vec<(GroupId, ExecutorRecord)>,
     /// Deleted jobs too, while they have open runs or alarms.
-    pub jobs: Vec<JobRecord>,
-    pub cursors: HashMap<JobId, Cursor>,
+    #[expect(clippy::vec_box, reason = "the engine keeps the boxes, so no job is in memory twice")]
+    pub jobs: Vec<Box<JobRecord>>,
+    pub cursors: Vec<(JobId, Cursor)>,
     pub streaks: Vec<(JobId, Streak)>,
     /// Oldest first, like `arrivals`.
     pub open_runs: Vec<RunRecord>,
@@ -41,6 +44,7 @@ pub(crate) struct Estate {
     /// The runs that stand in line for a cap, or count towards one.
     pub tickets: BTreeSet<RunId>,
     pub last_id: i64,
+    pub era: i32,
 }
 
 impl Engine {
@@ -49,9 +53,11 @@ impl Engine {
         let Surroundings { groups, executors, calendars, outlines } = surroundings;
         let cx = Context {
             now,
+            limits: Default::default(),
             scattered_at: now,
             holding: Holding::new(now),
             lead: planner::lead(0),
+            planning_lag: TimeDelta::zero(),
             is_shared,
             claims: BTreeMap::new(),
             fleet: Fleet::default(),
@@ -62,26 +68,28 @@ impl Engine {
                 .collect(),
             journal: Journal::new(),
             calls: Vec::new(),
+            children: FxHashMap::default(),
             endings: Vec::new(),
             letters_read: BTreeSet::new(),
             ready: BTreeSet::new(),
-            owners: HashMap::new(),
+            owners: FxHashMap::default(),
             random: SmallRng::seed_from_u64(seed),
             job: JobId(0),
             wake: None,
+            plan_at: None,
             again: false,
             waits_in: Vec::new(),
             claimants: Vec::new(),
         };
         let mut engine = Self {
-            jobs: BTreeMap::new(),
-            outlines: HashMap::with_capacity(outlines.len()),
-            children: HashMap::new(),
-            timers: BTreeSet::new(),
+            jobs: FxHashMap::default(),
+            outlines,
+            timers: Default::default(),
+            plans: Default::default(),
             cx,
         };
         engine.recover_fleet(groups, executors);
-        outlines.into_iter().for_each(|(id, outline)| engine.outline(id, Some(outline)));
+        engine.outlines.iter().for_each(|(id, outline)| engine.cx.note_outline(*id, outline));
         engine
     }
 
@@ -93,8 +101,10 @@ impl Engine {
             self.cx.holding.take(partition, epoch, self.cx.now);
             self.cx.journal.continue_ids(partition, estate.last_id);
         }
+        self.cx.journal.continue_era(estate.era);
         self.cx.take_over_groups(taken, &estate.executors);
         let ids: Vec<_> = estate.jobs.iter().map(|job| job.id).collect();
+        self.jobs.reserve(ids.len());
         estate.jobs.into_iter().for_each(|job| self.install(job));
         estate.open_runs.into_iter().for_each(|run| self.recover_run(run, &mut estate.tickets));
         for orphan in estate.tickets {
@@ -115,10 +125,12 @@ impl Engine {
                 }
             }
         }
+        for (id, cursor) in estate.cursors {
+            self.jobs.entry(id).and_modify(|job| job.cursor = cursor);
+        }
         let mut behind = Vec::new();
         for id in ids {
-            let Some(job) = self.jobs.get_mut(&id) else { continue };
-            job.cursor = estate.cursors.get(&id).copied().unwrap_or_default();
+            let Some(job) = self.jobs.get(&id) else { continue };
             behind.extend((job.cursor.revision != job.record.revision).then_some(id));
             self.cx.ready.insert(id);
         }

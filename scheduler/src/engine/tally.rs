@@ -21,14 +21,12 @@ pub(super) fn count(run: &RunRecord, failures: &mut u64, cx: &mut Context) {
     // When a lost run really ended is not known.
     let started_at = run.started_at().filter(|_| state != RunState::Lost);
     let timing = started_at.map(|started_at| (started_at - run.facts.due_at, ended_at - started_at));
+    let ended = EndedRun { group: run.group, state, count: run.count(), at: ended_at, timing };
+    if timing.is_some() {
+        cx.journal.timings(cx.now).add(run.job, &ended);
+    }
     // A counter cannot take a run back, so a late result counts only if it changes the outcome.
     if run.memory.reopened_from != Some(state) {
-        batch.ended.push(EndedRun { group: run.group, state, count: run.count(), at: ended_at, timing });
-    }
-    if let Some((lateness, duration)) = timing {
-        cx.journal.timings(cx.now).add(ended_at, run.group, run.job, lateness, duration);
-    }
-    if state == RunState::Succeeded {
-        cx.journal.timings(cx.now).add_success(ended_at, run.job);
+        cx.journal.write_by(cx.now).ended.push(ended);
     }
 }

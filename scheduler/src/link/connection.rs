@@ -1,13 +1,14 @@
 //! One link that ends at this server: what goes out on it, for whichever server, and the replies that are awaited.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use onbeat_model::AttemptId;
 use onbeat_protocol::link::{FromExecutor, FromServer, Order, Standing};
+use rustc_hash::FxHashMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::{Errand, LinkId};
@@ -23,6 +24,8 @@ const LAST_ANSWERS: Duration = Duration::from_millis(400);
 /// A link that has barred this many orders is closed, which bars them all.
 const MAX_BARRED: usize = 100_000;
 
+type Replied = oneshot::Receiver<FromExecutor>;
+
 pub(super) struct Connection {
     pub id: LinkId,
     /// Unbounded, but all that is sent answers a message or concerns an attempt within the executor's capacity.
@@ -34,9 +37,9 @@ pub(super) struct Connection {
 
 #[derive(Default)]
 struct State {
-    awaited: HashMap<Question, oneshot::Sender<FromExecutor>>,
+    awaited: FxHashMap<Question, oneshot::Sender<FromExecutor>>,
     /// The attempts that count towards the executor's capacity.
-    in_hand: HashMap<i64, OwnedSemaphorePermit>,
+    in_hand: FxHashMap<i64, OwnedSemaphorePermit>,
     /// Orders that someone has inquired about. One that comes later, from a server that was frozen, must not go out.
     barred: HashSet<LogKey>,
     refuses_runs: bool,
@@ -62,32 +65,63 @@ impl Connection {
         (Arc::new(connection), LinkOutput { messages, closed })
     }
 
-    pub async fn perform(&self, errand: Errand) -> Answer {
+    pub async fn perform(&self, errand: Errand) -> Vec<Answer> {
         match errand {
             _ if self.closed.is_cancelled() => return errand.undone(),
-            Errand::Run(order, log) => {
-                return Answer::Delivery(self.run(order, log).await, Dialect::default());
+            Errand::Run(orders) => {
+                let answer = |delivery| Answer::Delivery(delivery, Dialect::default());
+                return self.run(orders).await.into_iter().map(answer).collect();
             }
-            Errand::Inquire(attempt, log) => return Answer::Finding(self.inquire(attempt.0, log).await),
+            Errand::Inquire(attempt, log) => {
+                return vec![Answer::Finding(self.inquire(attempt.0, log).await)];
+            }
             Errand::Cancel(attempt) => self.send(FromServer::Cancel { attempt: attempt.0 }),
             Errand::Dismiss => self.close(),
             Errand::Beat => {}
         }
-        Answer::Presence(Presence::Yes)
+        vec![Answer::Presence(Presence::Yes)]
     }
 
-    async fn run(&self, order: Box<Order>, log: LogKey) -> Delivery {
-        let (attempt, room) = (order.attempt, timeout(ROOM_WAIT, self.room.clone().acquire_owned()).await);
-        let replied = {
-            let mut state = self.state();
-            if state.refuses_runs || self.closed.is_cancelled() || state.barred.contains(&log) {
-                return Delivery::NotTaken;
-            }
-            let Ok(Ok(room)) = room else { return Delivery::Full };
-            state.in_hand.insert(attempt, room);
-            self.ask(&mut state, Question::Run(attempt), FromServer::Run(order))
-        };
-        let delivery = match self.reply(Question::Run(attempt), replied).await {
+    async fn run(&self, orders: Vec<(Box<Order>, LogKey)>) -> Vec<Delivery> {
+        let (mut offers, room_by) = (Vec::with_capacity(orders.len()), Instant::now() + ROOM_WAIT);
+        for (order, log) in orders {
+            let room = match self.room.clone().try_acquire_owned() {
+                Ok(room) => Some(room),
+                Err(_) => {
+                    timeout_at(room_by, self.room.clone().acquire_owned()).await.ok().and_then(Result::ok)
+                }
+            };
+            offers.push((order.attempt, self.offer(order, log, room)));
+        }
+        let (mut deliveries, deadline) = (Vec::with_capacity(offers.len()), Instant::now() + PATIENCE);
+        for (attempt, offer) in offers {
+            deliveries.push(match offer {
+                Ok(replied) => {
+                    self.delivery(attempt, self.reply(Question::Run(attempt), replied, deadline).await)
+                }
+                Err(delivery) => delivery,
+            });
+        }
+        deliveries
+    }
+
+    /// Sends an order, or says why it has not.
+    fn offer(
+        &self,
+        order: Box<Order>,
+        log: LogKey,
+        room: Option<OwnedSemaphorePermit>,
+    ) -> Result<Replied, Delivery> {
+        let mut state = self.state();
+        if state.refuses_runs || self.closed.is_cancelled() || state.barred.contains(&log) {
+            return Err(Delivery::NotTaken);
+        }
+        state.in_hand.insert(order.attempt, room.ok_or(Delivery::Full)?);
+        Ok(self.ask(&mut state, Question::Run(order.attempt), FromServer::Run(order)))
+    }
+
+    fn delivery(&self, attempt: i64, reply: Option<FromExecutor>) -> Delivery {
+        let delivery = match reply {
             Some(FromExecutor::Accepted { .. }) => return Delivery::Accepted,
             Some(FromExecutor::Declined { .. }) if self.state().refuses_runs => Delivery::NotTaken,
             // With attempts that it took on an earlier link.
@@ -108,10 +142,8 @@ impl Connection {
             }
             self.ask(&mut state, Question::Inquire(attempt), FromServer::Inquire { attempt })
         };
-        let FromExecutor::Status { standing, .. } = self.reply(Question::Inquire(attempt), replied).await?
-        else {
-            return None;
-        };
+        let reply = self.reply(Question::Inquire(attempt), replied, Instant::now() + PATIENCE).await?;
+        let FromExecutor::Status { standing, .. } = reply else { return None };
         // The address names the very process that it was sent to, so its memory is proof.
         let trace = match (log, standing) {
             (None, _) => Trace::Unknown,
@@ -121,12 +153,7 @@ impl Connection {
         Some(Finding { idle: standing != Standing::Running, trace })
     }
 
-    fn ask(
-        &self,
-        state: &mut State,
-        question: Question,
-        message: FromServer,
-    ) -> oneshot::Receiver<FromExecutor> {
+    fn ask(&self, state: &mut State, question: Question, message: FromServer) -> Replied {
         let (reply, replied) = oneshot::channel();
         state.awaited.insert(question, reply);
         self.send(message);
@@ -134,15 +161,11 @@ impl Connection {
     }
 
     /// None if no reply comes. The question may then have arrived or not.
-    async fn reply(
-        &self,
-        question: Question,
-        replied: oneshot::Receiver<FromExecutor>,
-    ) -> Option<FromExecutor> {
+    async fn reply(&self, question: Question, replied: Replied, deadline: Instant) -> Option<FromExecutor> {
         tokio::select! {
             biased;
             reply = replied => return reply.ok(),
-            () = sleep(PATIENCE) => {}
+            () = sleep_until(deadline) => {}
             () = self.closed.cancelled() => {}
         }
         self.state().awaited.remove(&question);

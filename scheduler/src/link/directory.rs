@@ -142,8 +142,8 @@ impl Links {
 
     /// The way is chosen before the lease is checked. So a server that freezes in between can later use only a link
     /// on which the next holder has barred the order, or one that the executor has left.
-    pub async fn perform(&self, call: &Call, lease: &Lease) -> Answer {
-        let errand = Errand::of(&call.ask);
+    pub async fn perform(&self, calls: &[Call], lease: &Lease) -> Vec<Answer> {
+        let (errand, call) = (Errand::of(calls), &calls[0]);
         let way = |links: &Vec<Link>| links.last().map(|link| (link.route.clone(), link.about.id()));
         let way = self.state().open.get(&(call.group, call.target.address.clone())).and_then(way);
         lease.held().await;
@@ -154,8 +154,8 @@ impl Links {
         }
     }
 
-    /// Carries another server's call.
-    pub async fn relay(&self, id: &LinkId, errand: Errand) -> Answer {
+    /// Carries another server's calls.
+    pub async fn relay(&self, id: &LinkId, errand: Errand) -> Vec<Answer> {
         let route = self.state().find(id).map(|link| link.route.clone());
         match route {
             Some(Route::Here(connection)) => connection.perform(errand).await,

@@ -1,16 +1,17 @@
-//! An engine's call, in the form in which it can travel to the server at which the link ends.
+//! An engine's calls, in the form in which they can travel to the server at which the link ends.
 
 use onbeat_model::AttemptId;
 use onbeat_protocol::link;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Answer, Ask, Delivery, Order, Presence};
+use crate::engine::{Answer, Ask, Call, Delivery, Order, Presence};
 use crate::record::LogKey;
 use crate::xxl::Dialect;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Errand {
-    Run(Box<link::Order>, LogKey),
+    /// It gets an answer for each order. All others get one.
+    Run(Vec<(Box<link::Order>, LogKey)>),
     /// With the sending that is in doubt, if one is.
     Inquire(AttemptId, Option<LogKey>),
     Cancel(AttemptId),
@@ -19,9 +20,14 @@ pub(crate) enum Errand {
 }
 
 impl Errand {
-    pub fn of(ask: &Ask) -> Self {
-        match ask {
-            Ask::Run(order) => Self::Run(Box::new(on_the_wire(order)), order.log),
+    /// Of one call, or of several orders.
+    pub fn of(calls: &[Call]) -> Self {
+        let order = |call: &Call| match &call.ask {
+            Ask::Run(order) => Some((Box::new(on_the_wire(order)), order.log)),
+            _ => None,
+        };
+        match &calls[0].ask {
+            Ask::Run(_) => Self::Run(calls.iter().filter_map(order).collect()),
             Ask::Inquire { attempt, log, .. } => Self::Inquire(*attempt, *log),
             Ask::Kill { attempt, .. } => Self::Cancel(*attempt),
             Ask::Dismiss => Self::Dismiss,
@@ -29,21 +35,21 @@ impl Errand {
         }
     }
 
-    /// The answer when it certainly did not reach the executor.
-    pub fn undone(&self) -> Answer {
+    /// The answers when it certainly did not reach the executor.
+    pub fn undone(&self) -> Vec<Answer> {
         self.failed(Delivery::NotTaken)
     }
 
-    /// The answer when it may have.
-    pub fn unanswered(&self) -> Answer {
+    /// The answers when it may have.
+    pub fn unanswered(&self) -> Vec<Answer> {
         self.failed(Delivery::Unknown)
     }
 
-    fn failed(&self, delivery: Delivery) -> Answer {
+    fn failed(&self, delivery: Delivery) -> Vec<Answer> {
         match self {
-            Self::Run(..) => Answer::Delivery(delivery, Dialect::default()),
-            Self::Inquire(..) => Answer::Finding(None),
-            Self::Cancel(_) | Self::Dismiss | Self::Beat => Answer::Presence(Presence::Silent),
+            Self::Run(orders) => vec![Answer::Delivery(delivery, Dialect::default()); orders.len()],
+            Self::Inquire(..) => vec![Answer::Finding(None)],
+            Self::Cancel(_) | Self::Dismiss | Self::Beat => vec![Answer::Presence(Presence::Silent)],
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds what jobs name, within one edit. An edit of thousands of jobs asks the database about each thing once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use onbeat_model::{Calendar, GroupId, JobId, name_key};
@@ -13,22 +13,21 @@ use crate::store::{Db, Result, calendars, groups, jobs};
 pub(super) struct Directory {
     groups: HashMap<String, Option<Arc<GroupRecord>>>,
     calendars: HashMap<String, Option<Arc<Calendar>>>,
-    /// Each with its name as it is spelt.
-    jobs: HashMap<(GroupId, String), (JobId, String)>,
-    /// The groups all of whose jobs are in `jobs`.
-    complete: HashSet<GroupId>,
+    /// Each with its name as it is spelt, or None if there is known to be no such job.
+    jobs: HashMap<(GroupId, String), Option<(JobId, String)>>,
 }
 
 impl Directory {
-    /// `jobs` are all that those groups have.
-    pub fn of(groups: &[GroupId], jobs: &[JobRecord]) -> Self {
-        let mut directory = Self { complete: groups.iter().copied().collect(), ..Self::default() };
-        jobs.iter().for_each(|job| directory.note(job));
-        directory
+    /// Gives those of the group's jobs that have these keys of names, and remembers which there are not.
+    pub async fn load(&mut self, db: &impl Db, group: GroupId, keys: Vec<String>) -> Result<Vec<JobRecord>> {
+        let jobs = jobs::named(db, group, &keys).await?;
+        self.jobs.extend(keys.into_iter().map(|key| ((group, key), None)));
+        jobs.iter().for_each(|job| self.note(job));
+        Ok(jobs)
     }
 
     pub fn note(&mut self, job: &JobRecord) {
-        self.jobs.insert((job.group, name_key(&job.spec.name)), (job.id, job.spec.name.clone()));
+        self.jobs.insert((job.group, name_key(&job.spec.name)), Some((job.id, job.spec.name.clone())));
     }
 
     pub async fn group(&mut self, db: &impl Db, name: &str) -> Result<Option<Arc<GroupRecord>>> {
@@ -51,8 +50,8 @@ impl Directory {
 
     pub async fn job(&self, db: &impl Db, group: GroupId, name: &str) -> Result<Option<(JobId, String)>> {
         match self.jobs.get(&(group, name_key(name))) {
-            None if !self.complete.contains(&group) => jobs::by_name(db, group, name).await,
-            known => Ok(known.cloned()),
+            Some(known) => Ok(known.clone()),
+            None => jobs::by_name(db, group, name).await,
         }
     }
 

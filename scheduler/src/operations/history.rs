@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use chrono_tz::Tz;
 use onbeat_model::{
@@ -58,6 +58,6 @@ impl Scheduler {
             .map_err(|flaw| flaw.at("before"))?;
         self.record(entry.after(request)).await?;
         let cutoff = Cutoff { runs: before, failures: before };
-        Ok(Purged { removed: pruner::remove(&self.0.store, request.job, cutoff, &HashSet::new()).await? })
+        Ok(Purged { removed: pruner::remove(&self.0.store, request.job, cutoff).await? })
     }
 }

@@ -7,7 +7,8 @@ use onbeat_model::{
 use super::directory::Directory;
 use super::{Caller, Edit, Scheduler, check_revision, groups, job_rules};
 use crate::record::{AuditEntry, Changes, JobRecord};
-use crate::store::{Db, jobs, runs, scripts};
+use crate::store::run_lists::{self, Eras};
+use crate::store::{Db, jobs, scripts};
 
 impl Scheduler {
     pub async fn list_jobs(&self, caller: &Caller, filter: &JobFilter) -> Result<Page<Job>, Refusal> {
@@ -250,9 +251,10 @@ pub(super) async fn deleted_too(
 
 pub(super) async fn view(db: &impl Db, records: Vec<JobRecord>, recent: u32) -> Result<Vec<Job>, Refusal> {
     let next = jobs::next_times(db, &records.iter().map(|job| job.id).collect::<Vec<_>>()).await?;
-    let mut jobs = Vec::new();
+    let (eras, mut jobs) = (Eras::read(db).await?, Vec::new());
     for job in records {
-        let (next_at, recent) = (next.get(&job.id).copied(), runs::last_ended(db, job.id, recent).await?);
+        let (next_at, recent) =
+            (next.get(&job.id).copied(), run_lists::last_ended(db, &eras, job.id, recent).await?);
         jobs.push(job.view(next_at, recent));
     }
     Ok(jobs)

@@ -14,6 +14,7 @@ mod cluster;
 mod directory;
 mod executors;
 mod export;
+mod forecast;
 mod graph;
 mod groups;
 mod history;

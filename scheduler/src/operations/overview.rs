@@ -5,21 +5,21 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use chrono::{DurationRound, NaiveTime, TimeDelta, Timelike};
 use chrono_tz::Tz;
 use onbeat_model::{
-    ExecutorState, FailingJob, GroupId, HourLoad, JobId, Overview, Period, Refusal, RunState, Slice, SlowJob,
-    Span, Statistics, Time, first_instant_from, name_key,
+    ExecutorState, FailingJob, GroupId, JobId, Overview, Period, Refusal, RunState, Slice, SlowJob, Span,
+    Statistics, Time, first_instant_from,
 };
 
 use super::{Caller, Scheduler, runs as run_views};
-use crate::record::{JobRecord, RunRecord};
+use crate::record::RunRecord;
 use crate::store::rollups::{self, Measure};
-use crate::store::{self, Among, Db, calendars, groups, jobs, runs};
+use crate::store::{self, Among, Db, groups, jobs, runs, servers};
 
 const LISTED: usize = 20;
 /// How many open runs of each state are looked through, the oldest first.
 const INSPECTED: u64 = 2000;
 const LATE: TimeDelta = TimeDelta::minutes(1);
 const STUCK: TimeDelta = TimeDelta::minutes(10);
-const HOUR: TimeDelta = TimeDelta::hours(1);
+pub(super) const HOUR: TimeDelta = TimeDelta::hours(1);
 
 impl Scheduler {
     pub async fn overview(&self, caller: &Caller) -> Result<Overview, Refusal> {
@@ -70,7 +70,10 @@ impl Scheduler {
                 && counts.iter().any(|(group, started, _)| *started && *group == id.0)
         };
 
+        let lags = servers::all(&db).await?.into_iter().map(|server| server.health.lag_ms);
+
         Ok(Overview {
+            lag_ms: lags.fold(self.health().lag_ms, u64::max),
             failing: failing.collect(),
             late: run_views::view(&db, &late).await?,
             stuck: run_views::view(&db, &stuck(&db, &visible, now).await?).await?,
@@ -118,42 +121,6 @@ impl Scheduler {
             slowest: slowest.collect(),
         })
     }
-
-    /// The rest of this hour, and the 23 that follow. It reads every started job, so ask for it sparingly.
-    pub async fn forecast(&self, caller: &Caller, zone: Tz) -> Result<Vec<HourLoad>, Refusal> {
-        let (db, now) = (self.0.store.read().await?, self.now());
-        let (jobs, calendars) = (jobs::started(&db, &caller.visible()).await?, calendars::all(&db).await?);
-        drop(db);
-        let count = move || {
-            let calendars: HashMap<_, _> =
-                calendars.iter().map(|calendar| (name_key(&calendar.name), calendar)).collect();
-            let mut hours: Vec<_> =
-                (0..24).map(|hour| HourLoad { from: this_hour(now, zone) + HOUR * hour, runs: 0 }).collect();
-            // Jobs with one cron and no offset have the same times, and there are often thousands.
-            let mut alike: HashMap<_, (&JobRecord, u64)> = HashMap::new();
-            for (job, schedule) in jobs.iter().filter_map(|job| Some((job, job.spec.schedule.as_ref()?))) {
-                let is_own =
-                    schedule.spread.is_some() || !matches!(schedule.cadence, onbeat_model::Cadence::Cron(_));
-                let key = if is_own { job.id.to_string() } else { serde_json::json!(schedule).to_string() };
-                alike.entry(key).or_insert((job, 0)).1 += 1;
-            }
-            for (job, jobs) in alike.into_values() {
-                let calendar = job
-                    .spec
-                    .schedule
-                    .as_ref()
-                    .and_then(|schedule| calendars.get(&name_key(schedule.calendar.as_ref()?)));
-                let Some(timetable) = job.timetable(calendar.copied()) else { continue };
-                for hour in &mut hours {
-                    let tick = TimeDelta::milliseconds(1);
-                    hour.runs +=
-                        jobs * timetable.estimate(now.max(hour.from - tick), hour.from + HOUR - tick);
-                }
-            }
-            hours
-        };
-        tokio::task::spawn_blocking(count).await.map_err(|_| Refusal::Unavailable)
-    }
 }
 
 async fn stuck(db: &impl Db, visible: &Among, now: Time) -> store::Result<Vec<RunRecord>> {
@@ -188,7 +155,7 @@ fn edges(period: Period, zone: Tz, now: Time) -> Vec<Time> {
     (1 - days..=1).map(|day| first_instant_from(today + TimeDelta::days(day), zone)).collect()
 }
 
-fn this_hour(now: Time, zone: Tz) -> Time {
+pub(super) fn this_hour(now: Time, zone: Tz) -> Time {
     now.duration_trunc(TimeDelta::minutes(1)).unwrap_or(now)
         - TimeDelta::minutes(now.with_timezone(&zone).minute().into())
 }

@@ -12,7 +12,7 @@ use super::{Caller, Scheduler, groups, job_rules, jobs};
 use crate::cluster::{Act, Command};
 use crate::partition::Partitions;
 use crate::record::{AuditEntry, JobRecord, RunRecord};
-use crate::store::{self, Db, runs};
+use crate::store::{self, Db, run_lists, runs};
 
 impl Scheduler {
     /// Newest first.
@@ -27,9 +27,9 @@ impl Scheduler {
             filter.range(job.and_then(|job| job.spec.schedule).map_or(Tz::UTC, |schedule| schedule.zone))?;
         let RunFilter { job, state, chain, cursor, .. } = *filter;
         let groups = groups::filter_by(&db, caller, &filter.group).await?;
-        let filter = runs::Filter { groups, job, state, chain, from, to, before: cursor.map(RunId) };
+        let filter = run_lists::Filter { groups, job, state, chain, from, to, before: cursor.map(RunId) };
         let Page { items, next } =
-            Page::cut(runs::list(&db, &filter, u64::from(size) + 1).await?, size, |run| run.id.0);
+            Page::cut(run_lists::list(&db, &filter, u64::from(size) + 1).await?, size, |run| run.id.0);
         Ok(Page { items: view(&db, &items).await?, next })
     }
 

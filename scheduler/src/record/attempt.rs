@@ -20,11 +20,15 @@ pub(crate) enum Phase {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct AttemptRecord {
+    /// Stored as the id of its row.
+    #[serde(skip, default = "no_id")]
     pub id: AttemptId,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub shard: u32,
+    #[serde(default = "first", skip_serializing_if = "is_first")]
     pub number: u32,
     pub phase: Phase,
-    #[serde(with = "ts_milliseconds")]
+    #[serde(default, skip_serializing_if = "is_default", with = "ts_milliseconds")]
     pub due_at: Time,
     #[serde(default, skip_serializing_if = "is_default")]
     pub shard_params: Option<String>,
@@ -65,6 +69,18 @@ pub(crate) struct AttemptRecord {
     pub memory: AttemptMemory,
 }
 
+fn no_id() -> AttemptId {
+    AttemptId(0)
+}
+
+fn first() -> u32 {
+    1
+}
+
+fn is_first(number: &u32) -> bool {
+    *number == first()
+}
+
 /// What the engine may forget in a crash.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AttemptMemory {
@@ -75,6 +91,8 @@ pub(crate) struct AttemptMemory {
     pub counted: bool,
     /// It was in doubt and found not to have arrived.
     pub returned: bool,
+    /// What is still stored, though it has been taken back for want of room.
+    pub stored: Option<Box<Assignment>>,
     /// The executor towards whose capacity it counts.
     pub held_on: Option<Address>,
     /// Since when no executor could take it, and since when the one it is meant for has been without its link.
@@ -89,6 +107,15 @@ pub(crate) struct AttemptMemory {
     /// What the previous inquiry found, if it found the executor idle.
     pub idle_with: Option<Trace>,
     pub killed_at: Option<Time>,
+}
+
+/// What has to be stored before an attempt is sent on a link.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Assignment {
+    pub executor: Address,
+    pub timeout: Option<Span>,
+    pub script_version: Option<u32>,
+    pub cleared_at: Time,
 }
 
 /// How an attempt will end once its executor has let go of it.
@@ -160,6 +187,18 @@ impl AttemptRecord {
 
     pub fn log_key(&self) -> Option<LogKey> {
         self.cleared_at.map(|time| LogKey { attempt: self.id, time })
+    }
+
+    /// None unless it is assigned to a link.
+    pub fn assignment(&self) -> Option<Assignment> {
+        let executor =
+            self.executor.clone().filter(|executor| executor.is_link() && self.phase == Phase::Assigned)?;
+        Some(Assignment {
+            executor,
+            timeout: self.timeout,
+            script_version: self.script_version,
+            cleared_at: self.cleared_at?,
+        })
     }
 
     /// Makes it wait again, meant for the same executor. It must be certain that it was not received.

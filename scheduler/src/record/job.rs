@@ -35,6 +35,13 @@ impl JobRecord {
         (!self.deleted).then_some(Outline { group: self.group, is_started: self.spec.enabled, parents })
     }
 
+    /// Without the text that no engine reads. One may hold a million jobs.
+    pub fn for_engine(mut self) -> Box<Self> {
+        let JobSpec { group, description, owner, after, alarm, .. } = &mut self.spec;
+        (*group, *description, *owner, *after, alarm.email, alarm.channels) = Default::default();
+        Box::new(self)
+    }
+
     pub fn revised(self, now: Time) -> Self {
         Self { revision: self.revision + 1, updated_at: now, ..self }
     }

@@ -14,6 +14,8 @@ pub(crate) struct RunRecord {
     pub job: JobId,
     pub group: GroupId,
     pub scheduled_at: Time,
+    /// The part of the index of jobs' runs in which it is filed.
+    pub era: i32,
     pub idempotency_key: Option<String>,
     pub facts: RunFacts,
     pub attempts: Vec<AttemptRecord>,
@@ -22,12 +24,15 @@ pub(crate) struct RunRecord {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RunFacts {
+    #[serde(default = "usual_trigger", skip_serializing_if = "is_usual_trigger")]
     pub trigger: Trigger,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub zone: Tz,
-    #[serde(with = "ts_milliseconds")]
+    #[serde(default, skip_serializing_if = "is_default", with = "ts_milliseconds")]
     pub due_at: Time,
     #[serde(default, skip_serializing_if = "is_default")]
     pub params: String,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub shards: Shards,
     /// It has fallen due, and lateness and overlap have been judged.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -44,6 +49,14 @@ pub(crate) struct RunFacts {
     pub rerun_of: Option<RunId>,
 }
 
+fn usual_trigger() -> Trigger {
+    Trigger::Schedule
+}
+
+fn is_usual_trigger(trigger: &Trigger) -> bool {
+    *trigger == usual_trigger()
+}
+
 /// Where a child run comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lineage {
@@ -54,11 +67,12 @@ pub(crate) struct Lineage {
     pub results: Vec<EarlierResult>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Shards {
     /// Settled when the run starts, by the executors that are live then.
     Undecided,
+    #[default]
     Single,
     Fixed(u32),
     OnePerExecutor(u32),
@@ -76,6 +90,8 @@ pub(crate) struct RunMemory {
     pub dropped_attempts: Vec<AttemptId>,
     /// The state of the group for which it was placed ahead of time.
     pub placed_for: Option<u64>,
+    /// It was written during an overload, when its lateness had just been judged.
+    pub is_excused: bool,
     /// It counts towards its group's cap.
     pub seated: bool,
     pub ticket: Ticket,

@@ -12,14 +12,14 @@ use super::rollups::{Streak, Timings, Totals};
 use super::rows::{self, upsert};
 use super::seats::Seats;
 use super::tables::{alarm, arrival, attempt, cursor, executor, job_failure, run};
-use super::{Db, Result, Store, StoreError, alarms, audit, encode, millis, runs};
+use super::{Db, Result, Store, StoreError, alarms, audit, encode, millis, run_rows};
 use crate::record::{AlarmRecord, Arrival, AuditEntry, Cursor, ExecutorRecord, RunRecord};
 
 /// Each row is held once, in its latest form; None stands for a deletion.
 #[derive(Default)]
 pub(crate) struct Batch {
-    new_runs: BTreeMap<i64, run::Model>,
-    runs: BTreeMap<i64, Option<run::Model>>,
+    new_runs: BTreeMap<i64, Box<run::Model>>,
+    runs: BTreeMap<i64, Option<Box<run::Model>>>,
     attempts: BTreeMap<i64, Option<attempt::Model>>,
     cursors: Vec<cursor::Model>,
     arrivals: BTreeMap<(i32, i64), Option<String>>,
@@ -39,19 +39,24 @@ pub(crate) struct Batch {
 impl Batch {
     /// Takes what is unsaved of a run, and marks it saved.
     pub fn save_run(&mut self, run: &mut RunRecord) {
-        let row = runs::to_row(run);
+        let row = Box::new(run_rows::of_run(run));
         if std::mem::take(&mut run.memory.is_new) || self.new_runs.contains_key(&row.id) {
             self.new_runs.insert(row.id, row);
         } else {
             self.runs.insert(row.id, Some(row));
         }
         self.attempts.extend(run.memory.dropped_attempts.drain(..).map(|attempt| (attempt.0, None)));
-        for (position, record) in run.attempts.iter_mut().enumerate() {
-            if std::mem::take(&mut record.memory.unsaved) && position > 0 {
-                let row = attempt::Model { id: record.id.0, run_id: run.id.0, facts: encode(record) };
-                self.attempts.insert(row.id, Some(row));
-            }
+        for attempt in run.attempts.iter().skip(1).filter(|attempt| attempt.memory.unsaved) {
+            self.attempts.insert(attempt.id.0, Some(run_rows::of_attempt(run, attempt)));
         }
+        for attempt in &mut run.attempts {
+            (attempt.memory.unsaved, attempt.memory.stored) = (false, None);
+        }
+    }
+
+    /// How many runs it writes.
+    pub fn runs(&self) -> usize {
+        self.new_runs.len() + self.runs.len()
     }
 
     pub fn delete_run(&mut self, run: &RunRecord) {
@@ -67,8 +72,8 @@ impl Batch {
     pub fn ends(&self, run: RunId) -> bool {
         let has_ended = |row: &run::Model| !row.state.parse().is_ok_and(RunState::is_open);
         self.fence.released.has(run)
-            || self.new_runs.get(&run.0).is_some_and(has_ended)
-            || self.runs.get(&run.0).is_some_and(|row| row.as_ref().is_none_or(has_ended))
+            || self.new_runs.get(&run.0).is_some_and(|row| has_ended(row))
+            || self.runs.get(&run.0).is_some_and(|row| row.as_deref().is_none_or(has_ended))
     }
 
     pub fn save_cursor(&mut self, job: JobId, Cursor { revision, last, next, healthy_at }: Cursor) {
@@ -142,23 +147,18 @@ impl Store {
         delete::<run::Entity>(&db, run::Column::Id, &batch.runs).await?;
         delete::<attempt::Entity>(&db, attempt::Column::Id, &batch.attempts).await?;
         // A plain insert, so that the unique key on job and slot refuses a second firing for one time.
-        rows::insert::<run::Entity>(&db, batch.new_runs.values().cloned().collect()).await?;
+        rows::insert::<run::Entity>(&db, batch.new_runs.values().map(Box::as_ref)).await?;
         let changeable =
             [run::Column::State, run::Column::EndedAt, run::Column::Facts, run::Column::FirstAttempt];
-        upsert::<run::Entity>(&db, batch.runs.values().flatten().cloned().collect(), &changeable).await?;
-        upsert::<attempt::Entity>(
-            &db,
-            batch.attempts.values().flatten().cloned().collect(),
-            &[attempt::Column::Facts],
-        )
-        .await?;
+        upsert::<run::Entity>(&db, batch.runs.values().flatten().map(Box::as_ref), &changeable).await?;
+        upsert::<attempt::Entity>(&db, batch.attempts.values().flatten(), &[attempt::Column::Facts]).await?;
         let moved = [
             cursor::Column::Revision,
             cursor::Column::LastAt,
             cursor::Column::NextAt,
             cursor::Column::HealthyAt,
         ];
-        upsert::<cursor::Entity>(&db, batch.cursors.clone(), &moved).await?;
+        upsert::<cursor::Entity>(&db, &batch.cursors, &moved).await?;
         write_arrivals(&db, batch).await?;
         write_executors(&db, batch).await?;
         batch.totals.write(&db, lane).await?;
@@ -166,11 +166,9 @@ impl Store {
         delete::<job_failure::Entity>(&db, job_failure::Column::JobId, &batch.streaks).await?;
         let streak =
             [job_failure::Column::Failures, job_failure::Column::LastRunId, job_failure::Column::LastAt];
-        upsert::<job_failure::Entity>(&db, batch.streaks.values().flatten().cloned().collect(), &streak)
-            .await?;
+        upsert::<job_failure::Entity>(&db, batch.streaks.values().flatten(), &streak).await?;
         let changeable = [alarm::Column::GroupId, alarm::Column::EndedAt, alarm::Column::Facts];
-        upsert::<alarm::Entity>(&db, batch.alarms.values().map(alarms::to_row).collect(), &changeable)
-            .await?;
+        upsert::<alarm::Entity>(&db, batch.alarms.values().map(alarms::to_row), &changeable).await?;
         alarms::announce(&db, &batch.outbox).await?;
         audit::add_many(&db, batch.audit.clone()).await?;
         batch.post.write(&db).await?;
@@ -206,7 +204,7 @@ async fn write_executors(db: &impl Db, batch: &Batch) -> Result<()> {
 async fn delete<E: EntityTrait>(
     db: &impl Db,
     id: E::Column,
-    rows: &BTreeMap<i64, Option<E::Model>>,
+    rows: &BTreeMap<i64, Option<impl Sync>>,
 ) -> Result<()> {
     rows::delete::<E>(db, id, rows.iter().filter(|(_, row)| row.is_none()).map(|(id, _)| *id).collect()).await
 }

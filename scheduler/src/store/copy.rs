@@ -55,7 +55,7 @@ pub async fn copy(
         let mut after = i64::MIN;
         while let Some((last, rows)) = page(&from, table, after).await? {
             (after, done) = (last, done + rows.len() as u64);
-            table.write(&db, rows, None).await?;
+            table.write(&db, Box::new(rows.into_iter()), None).await?;
             progress(done, total);
         }
         continue_ids(&from, &db, table).await?;
@@ -121,7 +121,7 @@ async fn continue_ids(from: &impl Db, to: &impl Db, shape: &Shape) -> Result<()>
             if matches!(kind, ColumnType::String(_)) { "".into() } else { 0.into() }
         };
         let row = std::iter::once(last.into()).chain(shape.columns.iter().skip(1).map(blank)).collect();
-        shape.write(to, vec![row], None).await?;
+        shape.write(to, Box::new(std::iter::once(row)), None).await?;
         to.execute(&Query::delete().from_table(table).and_where(id().eq(last)).take()).await?;
     }
     Ok(())

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use onbeat_model::{GroupId, RunState, Time};
+use sea_orm::sea_query::Expr;
 use sea_orm::{
     ColumnTrait, EntityTrait, JoinType, QueryFilter, QueryOrder, QuerySelect, RelationDef, Select,
 };
 
 use super::tables::{alarm, job, job_failure, job_success, run};
-use super::{Among, Db, Result, time};
+use super::{Among, Db, Result, runs, time, whole};
 
 pub(crate) struct JobHealth {
     pub group: GroupId,
@@ -19,10 +20,12 @@ pub(crate) struct JobHealth {
 }
 
 pub(crate) async fn runs_in(db: &impl Db, groups: &Among, state: RunState) -> Result<HashMap<GroupId, i64>> {
-    let query = run::Entity::find().filter(run::Column::State.eq(state.as_str()));
-    let query = query.filter(groups.has(run::Column::GroupId)).select_only().column(run::Column::GroupId);
-    let query = query.expr_as(run::Column::Id.count(), "runs").group_by(run::Column::GroupId);
-    Ok(by_group(query.into_tuple().all(db).await?))
+    // Grouped by the column itself, all runs would be read through the index on it.
+    let group = whole(db, runs::unindexed(run::Column::GroupId));
+    let query = runs::in_state(groups, state).select_only().expr_as(group, "group_number");
+    let query = query.expr_as(run::Column::Id.count(), "runs").group_by(Expr::col("group_number"));
+    let rows: Vec<(i64, i64)> = query.into_tuple().all(db).await?;
+    Ok(rows.into_iter().map(|(group, runs)| (GroupId(group as i32), runs)).collect())
 }
 
 pub(crate) async fn open_alarms(db: &impl Db, groups: &Among) -> Result<HashMap<GroupId, i64>> {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use onbeat_model::{JobId, RunId, RunState, Time};
 use sea_orm::sea_query::{Expr, Func};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect};
 
+use super::run_lists::Eras;
 use super::tables::{attempt, job, log_chunk, run};
 use super::{Db, Result, time, whole, word};
 
@@ -13,11 +14,14 @@ const LOG_TEXT_AT_ONCE: i64 = 2 << 20;
 
 /// The jobs that set either retention, with both in milliseconds.
 pub(crate) async fn own_retentions(db: &impl Db) -> Result<Vec<(i32, Option<i64>, Option<i64>)>> {
-    let either = Condition::any()
-        .add(job::Column::Retention.is_not_null())
-        .add(job::Column::FailureRetention.is_not_null());
     let columns = [job::Column::Id, job::Column::Retention, job::Column::FailureRetention];
-    Ok(job::Entity::find().filter(either).select_only().columns(columns).into_tuple().all(db).await?)
+    let mut jobs = BTreeSet::new();
+    // One query for each index, since there may be a million jobs that set neither.
+    for column in [job::Column::Retention, job::Column::FailureRetention] {
+        let setting = job::Entity::find().filter(column.is_not_null()).select_only().columns(columns);
+        jobs.extend(setting.into_tuple::<(i32, Option<i64>, Option<i64>)>().all(db).await?);
+    }
+    Ok(Vec::from_iter(jobs))
 }
 
 pub(crate) struct Candidate {
@@ -32,22 +36,27 @@ pub(crate) struct Candidate {
 /// An id is no lower than the time at which it was drawn, so this is a range of the primary key.
 pub(crate) async fn recorded_before(
     db: &impl Db,
-    job: Option<JobId>,
+    job: Option<(JobId, &Eras)>,
     after: RunId,
     before: Time,
     limit: u64,
 ) -> Result<Vec<Candidate>> {
-    let rows: Vec<(i64, i32, String, Option<i64>)> = run::Entity::find()
-        .apply_if(job, |query, job| query.filter(run::Column::JobId.eq(job.0)))
+    let runs = run::Entity::find()
         .filter(run::Column::Id.gt(after.0))
         .filter(run::Column::Id.lt(before.timestamp_micros()))
-        .order_by_asc(run::Column::Id)
         .limit(limit)
         .select_only()
-        .columns([run::Column::Id, run::Column::JobId, run::Column::State, run::Column::EndedAt])
-        .into_tuple()
-        .all(db)
-        .await?;
+        .columns([run::Column::Id, run::Column::JobId, run::Column::State, run::Column::EndedAt]);
+    let queries = match job {
+        Some((job, eras)) => eras.of_job(job, runs, Order::Asc),
+        None => vec![runs.order_by_asc(run::Column::Id)],
+    };
+    let mut rows: Vec<(i64, i32, String, Option<i64>)> = Vec::new();
+    for query in queries {
+        if rows.is_empty() {
+            rows = query.into_tuple().all(db).await?;
+        }
+    }
     let candidate = |(id, job, state, ended_at): (i64, i32, String, Option<i64>)| {
         Ok(Candidate {
             id: RunId(id),
@@ -72,18 +81,17 @@ pub(crate) async fn delete_some_logs(db: &impl Db, runs: &[RunId]) -> Result<boo
         .into_tuple()
         .all(db)
         .await?;
+    if chunks.is_empty() {
+        return Ok(false);
+    }
     let mut room = LOG_TEXT_AT_ONCE;
     let fitting = chunks.iter().take_while(|(_, length)| {
         room -= length;
         room + length > 0
     });
     let runs: BTreeSet<i64> = fitting.map(|(run, _)| *run).collect();
-    Ok(log_chunk::Entity::delete_many()
-        .filter(log_chunk::Column::RunId.is_in(runs))
-        .exec(db)
-        .await?
-        .rows_affected
-        > 0)
+    log_chunk::Entity::delete_many().filter(log_chunk::Column::RunId.is_in(runs)).exec(db).await?;
+    Ok(true)
 }
 
 pub(crate) async fn delete(db: &impl Db, runs: &[RunId]) -> Result<u64> {

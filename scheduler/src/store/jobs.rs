@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use onbeat_model::{
     GroupId, JobFilter, JobId, JobOrder, JobSpec, JobStatus, Parent, Span, Task, Time, name_key,
 };
+use rustc_hash::FxHashMap;
 use sea_orm::sea_query::{Expr, ExprTrait, Func, SelectStatement};
 use sea_orm::{
     ActiveModelTrait, ActiveValue, ColumnTrait, Condition, EntityTrait, IntoActiveModel, QueryFilter,
@@ -81,8 +82,14 @@ pub(crate) async fn list(
     load(db, query.offset(passed).limit(limit)).await
 }
 
-pub(crate) async fn started(db: &impl Db, groups: &Among) -> Result<Vec<JobRecord>> {
-    load(db, existing().filter(groups.has(job::Column::GroupId)).filter(job::Column::Enabled.eq(true))).await
+/// Those of the group that have one of these keys of names.
+pub(crate) async fn named(db: &impl Db, group: GroupId, keys: &[String]) -> Result<Vec<JobRecord>> {
+    let mut jobs = Vec::new();
+    for keys in keys.chunks(CHUNK) {
+        let named = job::Entity::find().filter(job::Column::NameKey.is_in(keys));
+        jobs.extend(load(db, named.filter(job::Column::GroupId.eq(group.0))).await?);
+    }
+    Ok(jobs)
 }
 
 pub(super) fn ids_among(groups: &Among, started_only: bool) -> SelectStatement {
@@ -95,17 +102,29 @@ pub(super) fn ids_among(groups: &Among, started_only: bool) -> SelectStatement {
         .into_query()
 }
 
-pub(super) async fn of_partitions(db: &impl Db, partitions: Partitions) -> Result<Vec<JobRecord>> {
-    load(db, existing().filter(within(partitions, job::Column::Id))).await
+/// The next of the partitions' jobs, the oldest first.
+pub(super) async fn of_partitions(
+    db: &impl Db,
+    partitions: Partitions,
+    after: JobId,
+) -> Result<Vec<JobRecord>> {
+    let jobs = existing().filter(within(partitions, job::Column::Id));
+    load(db, jobs.filter(job::Column::Id.gt(after.0)).limit(CHUNK as u64)).await
 }
 
-pub(crate) async fn outlines(db: &impl Db) -> Result<HashMap<JobId, Outline>> {
-    let columns = [job::Column::Id, job::Column::GroupId, job::Column::Enabled];
-    let rows: Vec<(i32, i32, bool)> = existing().select_only().columns(columns).into_tuple().all(db).await?;
-    let outline = |(id, group, is_started)| {
-        (JobId(id), Outline { group: GroupId(group), is_started, parents: Vec::new() })
-    };
-    let mut outlines: HashMap<_, _> = rows.into_iter().map(outline).collect();
+pub(crate) async fn outlines(db: &impl Db) -> Result<FxHashMap<JobId, Outline>> {
+    let query =
+        existing().select_only().columns([job::Column::Id, job::Column::GroupId, job::Column::Enabled]);
+    let query = query.order_by_asc(job::Column::Id).limit(CHUNK as u64);
+    let (mut outlines, mut after) = (FxHashMap::default(), 0);
+    while let rows = query.clone().filter(job::Column::Id.gt(after)).into_tuple().all(db).await?
+        && !rows.is_empty()
+    {
+        for (id, group, is_started) in rows {
+            outlines.insert(JobId(id), Outline { group: GroupId(group), is_started, parents: Vec::new() });
+            after = id;
+        }
+    }
     for (parent, child) in edges(db).await? {
         outlines.entry(child).and_modify(|child| child.parents.push(parent));
     }
@@ -232,13 +251,8 @@ async fn insert_parents(db: &impl Db, record: &JobRecord) -> Result<()> {
 
 /// The oldest first, unless the query says otherwise. The names of a job's group and parents are looked up, not stored with it, so that they can change.
 async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Vec<JobRecord>> {
-    let mut jobs = query
-        .order_by_asc(job::Column::Id)
-        .all(db)
-        .await?
-        .into_iter()
-        .map(from_row)
-        .collect::<Result<Vec<_>>>()?;
+    let rows = query.select_only().columns(READ).order_by_asc(job::Column::Id).into_tuple().all(db).await?;
+    let mut jobs = rows.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
     for jobs in jobs.chunks_mut(CHUNK) {
         let groups = groups::names(db, jobs.iter().map(|job| job.group.0)).await?;
         for job in jobs.iter_mut() {
@@ -260,23 +274,44 @@ async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Vec<JobRecord>
     Ok(jobs)
 }
 
-fn from_row(row: job::Model) -> Result<JobRecord> {
-    let mut spec: JobSpec = decode(&row.spec)?;
-    if let (Task::Http(http), Some(secrets)) = (&mut spec.task, &row.secrets) {
+/// The other columns only serve searches. A start may read a million of these rows.
+const READ: [job::Column; 11] = {
+    use job::Column::*;
+    [Id, GroupId, NameKey, Spec, Secrets, ScriptVersion, ScriptSavedAt, Revision, Since, CreatedAt, UpdatedAt]
+};
+
+type Row = (i32, i32, Option<String>, String, Option<String>, i32, i64, i64, i64, i64, i64);
+
+fn from_row(row: Row) -> Result<JobRecord> {
+    let (
+        id,
+        group,
+        name_key,
+        spec,
+        secrets,
+        script_version,
+        script_saved_at,
+        revision,
+        since,
+        created_at,
+        updated_at,
+    ) = row;
+    let mut spec: JobSpec = decode(&spec)?;
+    if let (Task::Http(http), Some(secrets)) = (&mut spec.task, &secrets) {
         http.secret_headers = decode(secrets)?;
     }
     Ok(JobRecord {
-        id: JobId(row.id),
-        group: GroupId(row.group_id),
+        id: JobId(id),
+        group: GroupId(group),
         spec,
-        script_versions: row.script_version.cast_unsigned(),
-        script_saved_at: time(row.script_saved_at)?,
+        script_versions: script_version.cast_unsigned(),
+        script_saved_at: time(script_saved_at)?,
         parents: Vec::new(),
-        revision: row.revision,
-        since: time(row.since)?,
-        created_at: time(row.created_at)?,
-        updated_at: time(row.updated_at)?,
-        deleted: row.name_key.is_none(),
+        revision,
+        since: time(since)?,
+        created_at: time(created_at)?,
+        updated_at: time(updated_at)?,
+        deleted: name_key.is_none(),
     })
 }
 

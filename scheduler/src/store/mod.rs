@@ -21,7 +21,10 @@ mod open;
 pub(crate) mod partitions;
 pub(crate) mod rollups;
 mod rows;
+pub(crate) mod run_lists;
+mod run_rows;
 pub(crate) mod runs;
+pub(crate) mod schedules;
 pub(crate) mod scripts;
 pub(crate) mod seats;
 pub(crate) mod servers;
@@ -48,7 +51,7 @@ pub(crate) use connection::{Pool, Transaction, commit};
 pub use open::{Database, DatabaseUrl, OpenError};
 pub use sign_ins::SignInStore;
 
-/// Rows or ids in one statement. With the widest table this stays below SQLite's 32,766 parameters.
+/// Ids in one statement, or rows that are read with one.
 pub(crate) const CHUNK: usize = 1000;
 
 #[derive(Clone, Debug)]

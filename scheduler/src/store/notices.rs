@@ -82,7 +82,7 @@ pub(crate) async fn save(db: &impl Db, notices: &[Notice]) -> Result<()> {
     };
     let changeable =
         [notice::Column::DueAt, notice::Column::ToldAt, notice::Column::ToldCount, notice::Column::Done];
-    upsert::<notice::Entity>(db, notices.iter().map(row).collect(), &changeable).await
+    upsert::<notice::Entity>(db, notices.iter().map(row), &changeable).await
 }
 
 pub(crate) async fn delete(db: &impl Db, receiver: &ReceiverKey, alarms: &[AlarmId]) -> Result<()> {

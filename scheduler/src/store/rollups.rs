@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use chrono::TimeDelta;
 use onbeat_model::{GroupId, JobId, Percentiles, RunId, RunState, Span, Time};
+use rustc_hash::FxHashMap;
 use sea_orm::sea_query::ExprTrait;
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect};
 
 use super::rows::accumulate;
 use super::tables::{job, job_failure, job_success, job_timing, run_timing, run_total};
 use super::{Among, Db, Result, millis, time, whole, word};
+use crate::meters::EndedRun;
 
 /// From quarter hours, the days of every zone can be put together.
 const QUARTER_HOUR: i64 = 15 * 60 * 1000;
@@ -18,7 +19,7 @@ const DAY: i64 = 24 * HOUR;
 /// A histogram's buckets for each doubling.
 const RESOLUTION: f64 = 4.0;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Measure {
     Lateness = 0,
     Duration = 1,
@@ -31,9 +32,18 @@ pub(super) struct Totals(BTreeMap<(i64, i32, RunState), i64>);
 /// How late runs were, how long they took, and when each job last succeeded.
 #[derive(Default)]
 pub(crate) struct Timings {
-    histograms: BTreeMap<(i64, i32, Measure, i32), i64>,
-    jobs: BTreeMap<(i64, i32), job_timing::Model>,
-    successes: BTreeMap<JobId, Time>,
+    histograms: FxHashMap<(i64, i32, Measure, i32), i64>,
+    /// By day and job.
+    jobs: FxHashMap<(i64, i32), JobTiming>,
+}
+
+/// In milliseconds.
+#[derive(Default)]
+struct JobTiming {
+    runs: i64,
+    total: i64,
+    longest: i64,
+    last_success: Option<i64>,
 }
 
 fn floor(at: Time, span: i64) -> i64 {
@@ -53,57 +63,49 @@ impl Totals {
             lane,
             runs,
         });
-        accumulate::<run_total::Entity>(db, rows.collect(), &[run_total::Column::Runs], None).await
+        accumulate::<run_total::Entity>(db, rows, &[run_total::Column::Runs], None).await
     }
 }
 
 impl Timings {
-    pub fn add(
-        &mut self,
-        ended_at: Time,
-        group: GroupId,
-        job: JobId,
-        lateness: TimeDelta,
-        duration: TimeDelta,
-    ) {
+    /// For a run that started, and whose end is known.
+    pub fn add(&mut self, job: JobId, run: &EndedRun) {
+        let Some((lateness, duration)) = run.timing else { return };
         for (measure, length) in [(Measure::Lateness, lateness), (Measure::Duration, duration)] {
             let bucket =
                 ((Ord::max(length.num_milliseconds(), 0) as f64 + 1.0).log2() * RESOLUTION).round() as i32;
-            *self.histograms.entry((floor(ended_at, HOUR), group.0, measure, bucket)).or_default() += 1;
+            *self.histograms.entry((floor(run.at, HOUR), run.group.0, measure, bucket)).or_default() += 1;
         }
-        let (since, duration) = (floor(ended_at, DAY), Ord::max(duration.num_milliseconds(), 0));
-        let row = self.jobs.entry((since, job.0)).or_insert(job_timing::Model {
-            since,
-            job_id: job.0,
-            runs: 0,
-            total: 0,
-            longest: 0,
-        });
-        (row.runs, row.total, row.longest) =
-            (row.runs + 1, row.total + duration, Ord::max(row.longest, duration));
+        let duration = Ord::max(duration.num_milliseconds(), 0);
+        let sums = self.jobs.entry((floor(run.at, DAY), job.0)).or_default();
+        (sums.runs, sums.total) = (sums.runs + 1, sums.total + duration);
+        sums.longest = Ord::max(sums.longest, duration);
+        if run.state == RunState::Succeeded {
+            sums.last_success = Ord::max(sums.last_success, Some(millis(run.at)));
+        }
     }
 
-    pub fn add_success(&mut self, ended_at: Time, job: JobId) {
-        let last = self.successes.entry(job).or_insert(ended_at);
-        *last = Ord::max(*last, ended_at);
+    pub fn jobs(&self) -> usize {
+        self.jobs.len()
     }
 
     pub(super) async fn write(&self, db: &impl Db, lane: i32) -> Result<()> {
-        let rows =
-            self.successes.iter().map(|(job, at)| job_success::Model { job_id: job.0, last_at: millis(*at) });
-        accumulate::<job_success::Entity>(db, rows.collect(), &[], Some(job_success::Column::LastAt)).await?;
         let rows = self.histograms.iter().map(|(&(since, group_id, measure, bucket), &runs)| {
             run_timing::Model { since, group_id, measure: measure as i32, bucket, lane, runs }
         });
-        accumulate::<run_timing::Entity>(db, rows.collect(), &[run_timing::Column::Runs], None).await?;
+        accumulate::<run_timing::Entity>(db, rows, &[run_timing::Column::Runs], None).await?;
+
+        let mut jobs = Vec::from_iter(&self.jobs);
+        jobs.sort_unstable_by_key(|(key, _)| **key);
+        let successes: BTreeMap<_, _> =
+            jobs.iter().filter_map(|((_, job), sums)| Some((*job, sums.last_success?))).collect();
+        let rows = successes.into_iter().map(|(job_id, last_at)| job_success::Model { job_id, last_at });
+        accumulate::<job_success::Entity>(db, rows, &[], Some(job_success::Column::LastAt)).await?;
+        let rows = jobs.into_iter().map(|(&(since, job_id), &JobTiming { runs, total, longest, .. })| {
+            job_timing::Model { since, job_id, runs, total, longest }
+        });
         let sums = [job_timing::Column::Runs, job_timing::Column::Total];
-        accumulate::<job_timing::Entity>(
-            db,
-            self.jobs.values().cloned().collect(),
-            &sums,
-            Some(job_timing::Column::Longest),
-        )
-        .await
+        accumulate::<job_timing::Entity>(db, rows, &sums, Some(job_timing::Column::Longest)).await
     }
 }
 

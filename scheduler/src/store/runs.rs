@@ -1,50 +1,35 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use onbeat_model::{Address, AttemptId, GroupId, JobId, LastRun, RunId, RunState, Time};
+use onbeat_model::{Address, AttemptId, GroupId, JobId, RunId, RunState, Time};
 use sea_orm::sea_query::{Expr, ExprTrait};
 use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    Select,
+    ColumnTrait, Condition, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect, Select,
 };
 
 use super::tables::{attempt, run};
-use super::{Among, CHUNK, Db, Result, decode, encode, millis, time, within, word};
+use super::{Among, CHUNK, Db, Result, run_rows, within};
 use crate::partition::Partitions;
 use crate::record::RunRecord;
 
-pub(super) const OPEN: [&str; 2] = ["queued", "running"];
+const OPEN: [RunState; 2] = [RunState::Queued, RunState::Running];
 
-#[derive(Default)]
-pub(crate) struct Filter {
-    pub groups: Among,
-    pub job: Option<JobId>,
-    pub state: Option<RunState>,
-    pub chain: Option<RunId>,
-    pub from: Option<Time>,
-    pub to: Option<Time>,
-    pub before: Option<RunId>,
+/// For any state but `succeeded`. The index is used only by a query that repeats its condition.
+pub(super) fn in_states(states: &[RunState]) -> Expr {
+    run::Column::State
+        .is_in(states.iter().map(|state| state.as_str()))
+        .and(Expr::cust("state <> 'succeeded'"))
 }
 
-/// Newest first.
-pub(crate) async fn list(db: &impl Db, filter: &Filter, limit: u64) -> Result<Vec<RunRecord>> {
-    // Without statistics a planner may prefer the index on state, which for a common state reads every job's runs.
-    let state = match filter.job {
-        Some(_) => Expr::expr(sea_orm::sea_query::Func::lower(Expr::col(run::Column::State))),
-        None => Expr::col(run::Column::State),
-    };
-    let query = run::Entity::find()
-        .filter(filter.groups.has(run::Column::GroupId))
-        .apply_if(filter.job, |query, job| query.filter(run::Column::JobId.eq(job.0)))
-        .apply_if(filter.state, |query, wanted| query.filter(state.eq(wanted.as_str())))
-        .apply_if(filter.chain, |query, chain| {
-            query.filter(
-                Condition::any().add(run::Column::Id.eq(chain.0)).add(run::Column::ChainId.eq(chain.0)),
-            )
-        })
-        .apply_if(filter.from, |query, from| query.filter(run::Column::ScheduledAt.gte(millis(from))))
-        .apply_if(filter.to, |query, to| query.filter(run::Column::ScheduledAt.lte(millis(to))))
-        .apply_if(filter.before, |query, before| query.filter(run::Column::Id.lt(before.0)));
-    load(db, query.order_by_desc(run::Column::Id).limit(limit)).await
+/// A number's value, in a form that leads no planner to an index on it.
+pub(super) fn unindexed(column: run::Column) -> Expr {
+    Expr::col(column).add(Expr::Constant(0.into()))
+}
+
+/// For queries that go through another index than that of the groups.
+pub(super) fn among(groups: &Among) -> Condition {
+    let is_in =
+        |groups: &Vec<GroupId>| unindexed(run::Column::GroupId).is_in(groups.iter().map(|group| group.0));
+    Condition::all().add_option(groups.0.as_ref().map(is_in))
 }
 
 pub(crate) async fn get(db: &impl Db, id: RunId) -> Result<Option<RunRecord>> {
@@ -99,7 +84,7 @@ pub(super) async fn owners(
         let runs = run_ids(db, attempts).await?;
         let own = run::Entity::find()
             .filter(run::Column::Id.is_in(runs.iter().map(|(_, run)| run.0)))
-            .filter(run::Column::GroupId.eq(group.0));
+            .filter(unindexed(run::Column::GroupId).eq(group.0));
         let own = HashSet::<i64>::from_iter(
             own.select_only().column(run::Column::Id).into_tuple::<i64>().all(db).await?,
         );
@@ -116,7 +101,7 @@ pub(crate) async fn with_key(db: &impl Db, job: JobId, key: &str) -> Result<Opti
 
 /// Oldest first.
 pub(super) async fn open(db: &impl Db, partitions: Partitions) -> Result<Vec<RunRecord>> {
-    let open = run::Entity::find().filter(run::Column::State.is_in(OPEN));
+    let open = run::Entity::find().filter(in_states(&OPEN));
     let mut runs = load(db, open.filter(within(partitions, run::Column::Id))).await?;
     runs.sort_by_key(|run| run.id);
     Ok(runs)
@@ -124,11 +109,11 @@ pub(super) async fn open(db: &impl Db, partitions: Partitions) -> Result<Vec<Run
 
 pub(crate) async fn any_open_in(db: &impl Db, group: GroupId) -> Result<bool> {
     let open =
-        run::Entity::find().filter(run::Column::State.is_in(OPEN)).filter(run::Column::GroupId.eq(group.0));
+        run::Entity::find().filter(in_states(&OPEN)).filter(unindexed(run::Column::GroupId).eq(group.0));
     Ok(open.one(db).await?.is_some())
 }
 
-/// Those in a state that were recorded before `before`, oldest first.
+/// Those in an open state that were recorded before `before`, oldest first.
 pub(crate) async fn oldest(
     db: &impl Db,
     groups: &Among,
@@ -141,7 +126,7 @@ pub(crate) async fn oldest(
 }
 
 pub(crate) async fn count(db: &impl Db, groups: &Among, state: RunState) -> Result<u64> {
-    Ok(in_state(groups, state).count(db).await?)
+    Ok(in_state(groups, state).select_only().column(run::Column::Id).count(db).await?)
 }
 
 /// How many attempts each executor has now.
@@ -160,65 +145,20 @@ pub(crate) async fn loads(db: &impl Db, groups: &Among) -> Result<HashMap<GroupI
     Ok(loads)
 }
 
-fn in_state(groups: &Among, state: RunState) -> Select<run::Entity> {
-    run::Entity::find().filter(run::Column::State.eq(state.as_str())).filter(groups.has(run::Column::GroupId))
-}
-
-/// A job's newest ended runs, newest first.
-pub(crate) async fn last_ended(db: &impl Db, job: JobId, limit: u32) -> Result<Vec<LastRun>> {
-    let query =
-        run::Entity::find().filter(run::Column::JobId.eq(job.0)).filter(run::Column::EndedAt.is_not_null());
-    let query = query.order_by_desc(run::Column::Id).limit(u64::from(limit)).select_only();
-    let rows: Vec<(i64, String, i64)> = query
-        .columns([run::Column::Id, run::Column::State, run::Column::EndedAt])
-        .into_tuple()
-        .all(db)
-        .await?;
-    rows.into_iter()
-        .map(|(id, state, ended_at)| {
-            Ok(LastRun { id: RunId(id), state: word(&state)?, ended_at: time(ended_at)? })
-        })
-        .collect()
+pub(super) fn in_state(groups: &Among, state: RunState) -> Select<run::Entity> {
+    run::Entity::find().filter(in_states(&[state])).filter(among(groups))
 }
 
 async fn load(db: &impl Db, query: Select<run::Entity>) -> Result<Vec<RunRecord>> {
-    let mut runs = query.all(db).await?.into_iter().map(from_row).collect::<Result<Vec<_>>>()?;
+    let mut runs = query.all(db).await?.into_iter().map(run_rows::to_run).collect::<Result<Vec<_>>>()?;
     for runs in runs.chunks_mut(CHUNK) {
         let positions: HashMap<i64, usize> =
             runs.iter().enumerate().map(|(position, run)| (run.id.0, position)).collect();
         let further = attempt::Entity::find().filter(attempt::Column::RunId.is_in(positions.keys().copied()));
         for row in further.order_by_asc(attempt::Column::Id).all(db).await? {
-            runs[positions[&row.run_id]].attempts.push(decode(&row.facts)?);
+            let run = &mut runs[positions[&row.run_id]];
+            run.attempts.push(run_rows::to_attempt(row.id, &row.facts, run.scheduled_at)?);
         }
     }
     Ok(runs)
-}
-
-fn from_row(row: run::Model) -> Result<RunRecord> {
-    Ok(RunRecord {
-        id: RunId(row.id),
-        job: JobId(row.job_id),
-        group: GroupId(row.group_id),
-        scheduled_at: time(row.scheduled_at)?,
-        idempotency_key: row.idempotency_key,
-        facts: decode(&row.facts)?,
-        attempts: vec![decode(&row.first_attempt)?],
-        memory: Default::default(),
-    })
-}
-
-pub(super) fn to_row(run: &RunRecord) -> run::Model {
-    run::Model {
-        id: run.id.0,
-        job_id: run.job.0,
-        group_id: run.group.0,
-        state: run.state().to_string(),
-        scheduled_at: millis(run.scheduled_at),
-        slot: run.slot().map(millis),
-        ended_at: run.ended_at().map(millis),
-        chain_id: run.facts.lineage.as_ref().map(|lineage| lineage.chain.0),
-        idempotency_key: run.idempotency_key.clone(),
-        facts: encode(&run.facts),
-        first_attempt: encode(&run.attempts[0]),
-    }
 }

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use onbeat_model::JobId;
-use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
+use onbeat_model::{Cadence, JobId, Schedule};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
+use super::run_lists::Eras;
 use super::tables::{arrival, cursor};
 use super::{
-    Db, Result, alarms, calendars, decode, groups, jobs, partitions, rollups, runs, seats, time, within,
+    CHUNK, Db, Result, alarms, calendars, decode, groups, jobs, partitions, rollups, runs, seats, time,
+    within,
 };
 use crate::engine::{Estate, Surroundings};
 use crate::partition::{Partition, Partitions};
-use crate::record::Cursor;
+use crate::record::{Cursor, JobRecord};
 
 pub(crate) async fn surroundings(db: &impl Db) -> Result<Surroundings> {
     Ok(Surroundings {
@@ -26,18 +28,12 @@ pub(crate) async fn estate(db: &impl Db, epochs: Vec<(Partition, i64)>) -> Resul
     let taken: Partitions = epochs.iter().map(|(partition, _)| *partition).collect();
     let open_runs = runs::open(db, taken).await?;
     let open_alarms = alarms::open(db, taken).await?;
-    let mut jobs = jobs::of_partitions(db, taken).await?;
+    let mut jobs = jobs(db, taken).await?;
     let mut deleted: BTreeSet<JobId> = open_runs.iter().map(|run| run.job).collect();
     deleted.extend(open_alarms.iter().filter_map(|alarm| alarm.job));
     jobs.iter().for_each(|job| _ = deleted.remove(&job.id));
-    jobs.extend(jobs::get_many(db, Vec::from_iter(deleted)).await?);
+    jobs.extend(jobs::get_many(db, Vec::from_iter(deleted)).await?.into_iter().map(JobRecord::for_engine));
 
-    let mut cursors = HashMap::new();
-    for row in cursor::Entity::find().filter(within(taken, cursor::Column::JobId)).all(db).await? {
-        let (last, next) = (row.last_at.map(time).transpose()?, row.next_at.map(time).transpose()?);
-        let healthy_at = row.healthy_at.map(time).transpose()?;
-        cursors.insert(JobId(row.job_id), Cursor { revision: row.revision, last, next, healthy_at });
-    }
     let arrivals = arrival::Entity::find().filter(within(taken, arrival::Column::ChildId));
     let arrivals = arrivals.order_by_asc(arrival::Column::RunId).all(db).await?;
     let (mut executors, mut streaks) =
@@ -48,8 +44,8 @@ pub(crate) async fn estate(db: &impl Db, epochs: Vec<(Partition, i64)>) -> Resul
     Ok(Estate {
         epochs,
         executors,
+        cursors: cursors(db, taken, jobs.len()).await?,
         jobs,
-        cursors,
         streaks,
         open_runs,
         open_alarms,
@@ -59,5 +55,42 @@ pub(crate) async fn estate(db: &impl Db, epochs: Vec<(Partition, i64)>) -> Resul
             .collect::<Result<_>>()?,
         tickets: seats::of_partitions(db, taken).await?.into_iter().collect(),
         last_id: partitions::last_id(db).await?,
+        era: Eras::read(db).await?.latest(),
     })
+}
+
+/// Read in pages, since the driver's rows are many times the size of what is kept of them.
+async fn jobs(db: &impl Db, partitions: Partitions) -> Result<Vec<Box<JobRecord>>> {
+    let (mut jobs, mut crons) = (Vec::<Box<JobRecord>>::new(), HashMap::new());
+    while let page = jobs::of_partitions(db, partitions, jobs.last().map_or(JobId(0), |job| job.id)).await?
+        && !page.is_empty()
+    {
+        for mut job in page {
+            // Jobs with the same cron share it.
+            if let Some(Schedule { cadence: Cadence::Cron(cron), .. }) = &mut job.spec.schedule {
+                *cron = crons.entry(cron.to_string()).or_insert_with(|| cron.clone()).clone();
+            }
+            jobs.push(job.for_engine());
+        }
+    }
+    Ok(jobs)
+}
+
+/// In pages too.
+async fn cursors(db: &impl Db, partitions: Partitions, expected: usize) -> Result<Vec<(JobId, Cursor)>> {
+    let query = cursor::Entity::find().filter(within(partitions, cursor::Column::JobId));
+    let query = query.order_by_asc(cursor::Column::JobId).limit(CHUNK as u64);
+    let mut cursors: Vec<(JobId, _)> = Vec::with_capacity(expected);
+    loop {
+        let after = cursors.last().map_or(0, |(job, _)| job.0);
+        let rows = query.clone().filter(cursor::Column::JobId.gt(after)).all(db).await?;
+        if rows.is_empty() {
+            return Ok(cursors);
+        }
+        for row in rows {
+            let (last, next) = (row.last_at.map(time).transpose()?, row.next_at.map(time).transpose()?);
+            let healthy_at = row.healthy_at.map(time).transpose()?;
+            cursors.push((JobId(row.job_id), Cursor { revision: row.revision, last, next, healthy_at }));
+        }
+    }
 }

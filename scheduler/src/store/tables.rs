@@ -146,6 +146,8 @@ entity!(run, "run" {
     pub state: String,
     pub scheduled_at: i64,
     pub slot: Option<i64>,
+    pub displaced_at: Option<i64>,
+    pub era: i32,
     pub ended_at: Option<i64>,
     pub chain_id: Option<i64>,
     pub idempotency_key: Option<String>,

@@ -73,3 +73,18 @@ async fn a_purge_by_hand_works_through_many_batches_and_spares_other_jobs() {
         (vec![Running], vec![Succeeded])
     );
 }
+
+#[tokio::test]
+async fn a_fast_job_without_an_executor_levels_off_in_what_is_stored_and_in_what_waits() {
+    let mut world = World::with_executors(0).await;
+    let job = world
+        .job("fast", json!({"schedule": {"every": 2}, "retention": "1m", "failure_retention": "2m"}))
+        .await;
+    world.pass(181.0).await;
+    for _ in 0..3 {
+        world.pass(60.0).await;
+        pruner::sweep(world.store(), world.now(), Retention::default(), false).await.unwrap();
+        assert_eq!(states(&world.runs(job).await), [[Failed; 60].as_slice(), &[Queued; 30]].concat());
+    }
+    assert_eq!(ask!(world.daily_totals(&TotalsQuery::default())).unwrap()[0].runs, [(Failed, 150)].into());
+}

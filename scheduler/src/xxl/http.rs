@@ -5,30 +5,30 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
+use http_body_util::LengthLimitError;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue, USER_AGENT};
+use hyper::{HeaderMap, StatusCode};
 use onbeat_model::Address;
 use onbeat_protocol::xxl::{APP_NAME_HEADER, DRAINING, Reply, TOKEN_HEADER};
-use reqwest::{Response, StatusCode, redirect};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
 
+use super::pool::{Cause, Pool};
 use crate::record::Target;
 
 /// For what an executor answers from memory.
 pub(super) const QUICK: Duration = Duration::from_secs(3);
 /// For what may involve compiling a script or reading a file.
 pub(super) const SLOW: Duration = Duration::from_secs(10);
-/// Shorter than either of those, so that a connection that never opens is known not to have.
-const CONNECT: Duration = Duration::from_secs(2);
-/// Java executors close a connection after 90 s without use, and a request that crosses the close is in doubt.
-const IDLE: Duration = Duration::from_secs(45);
 pub(super) const MAX_REPLY: usize = 32 << 20;
 /// After a restart every open attempt is asked about at once, and Java executors answer on one thread.
 const INQUIRIES: usize = 8;
 
 #[derive(Clone)]
 pub(crate) struct Client {
-    http: reqwest::Client,
+    pool: Arc<Pool>,
     inquiries: Arc<Mutex<HashMap<Address, Weak<Semaphore>>>>,
 }
 
@@ -49,17 +49,13 @@ pub(crate) enum Failure {
 }
 
 impl Client {
-    /// It follows no redirect and takes no proxy from the environment: a token goes only to its own address.
-    pub fn new() -> reqwest::Result<Self> {
-        let http = reqwest::Client::builder()
-            .user_agent(concat!("onbeat/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .no_proxy()
-            .connect_timeout(CONNECT)
-            .pool_idle_timeout(IDLE)
-            .build()?;
-        Ok(Self { http, inquiries: Arc::default() })
+    pub fn new() -> Result<Self, rustls::Error> {
+        Ok(Self { pool: Arc::new(Pool::new()?), inquiries: Arc::default() })
+    }
+
+    /// It never returns.
+    pub async fn close_unused_connections(self) {
+        self.pool.close_unused().await;
     }
 
     pub(super) async fn turn_to_inquire(&self, target: &Target) -> Option<OwnedSemaphorePermit> {
@@ -82,17 +78,17 @@ impl Client {
         body: &impl Serialize,
         timeout: Duration,
     ) -> Result<Reply<T>, Failure> {
-        let request = self.http.post(target.address.url(path)).timeout(timeout).json(body);
-        // As bytes, because a header given as text must be ASCII.
-        let request = request
-            .header(TOKEN_HEADER, target.token.as_bytes())
-            .header(APP_NAME_HEADER, target.group_name.as_bytes());
-        let response = request.send().await.map_err(|error| match cause(&error) {
-            cause if error.is_connect() || error.is_builder() => Failure::NoConnection(cause),
-            cause => Failure::Broken(cause),
-        })?;
-        let status = response.status();
-        let body = read(response).await?;
+        let (deadline, unsent) = (Instant::now() + timeout, |error| Failure::NoConnection(cause(error)));
+        let (headers, body) = request(target, body).map_err(unsent)?;
+        let mut connection = self.pool.take(&target.address).await.map_err(unsent)?;
+        let (status, body) = match timeout_at(deadline, connection.post(path, headers, body, MAX_REPLY)).await
+        {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(Failure::TooLarge),
+            Ok(Err(error)) => return Err(Failure::Broken(cause(error))),
+            Err(_) => return Err(Failure::Broken(format!("no reply within {} s", timeout.as_secs()))),
+        };
+        self.pool.give_back(&target.address, connection);
         // Java labels its JSON as HTML, so the content type is not looked at.
         match serde_json::from_slice::<Reply<T>>(&body) {
             Ok(reply) if status == StatusCode::OK => Ok(reply),
@@ -109,17 +105,23 @@ impl Client {
     }
 }
 
-async fn read(mut response: Response) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| Failure::Broken(cause(&error)))? {
-        if body.len() + chunk.len() > MAX_REPLY {
-            return Err(Failure::TooLarge);
-        }
-        body.extend_from_slice(&chunk);
+fn request(target: &Target, body: &impl Serialize) -> Result<(HeaderMap, Vec<u8>), Cause> {
+    let (mut headers, mut json) = (HeaderMap::with_capacity(7), Vec::with_capacity(512));
+    headers.insert(
+        USER_AGENT,
+        const { HeaderValue::from_static(concat!("onbeat/", env!("CARGO_PKG_VERSION"))) },
+    );
+    headers.insert(ACCEPT, const { HeaderValue::from_static("*/*") });
+    headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+    for (name, value) in [(TOKEN_HEADER, &target.token), (APP_NAME_HEADER, &target.group_name)] {
+        // As bytes, because a header given as text must be ASCII.
+        headers.insert(HeaderName::try_from(name)?, HeaderValue::from_bytes(value.as_bytes())?);
     }
-    Ok(body)
+    serde_json::to_writer(&mut json, body)?;
+    Ok((headers, json))
 }
 
-fn cause(error: &(dyn Error + 'static)) -> String {
+fn cause(error: Cause) -> String {
+    let error: &(dyn Error + 'static) = &*error;
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }

@@ -2,6 +2,7 @@
 
 mod http;
 mod log;
+mod pool;
 mod run;
 
 use onbeat_model::JobId;

@@ -1,8 +1,8 @@
 //! The run request.
 
+use hyper::StatusCode;
 use onbeat_protocol::link::{Script, Task};
 use onbeat_protocol::xxl::{BlockStrategy, RunRequest};
-use reqwest::StatusCode;
 use serde::de::IgnoredAny;
 
 use super::http::{Failure, SLOW};

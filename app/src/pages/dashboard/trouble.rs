@@ -8,8 +8,12 @@ use crate::href;
 use crate::i18n::Locale;
 use crate::language::{Text, say, text, translated};
 
+/// From here on a run counts as late.
+const BEHIND_MS: u64 = 5000;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
+    Behind,
     Stranded,
     Failing,
     Stuck,
@@ -24,7 +28,8 @@ struct Entry {
     name: String,
     group: Option<String>,
     path: String,
-    failures: u64,
+    /// Failures in a row, or seconds behind.
+    number: u64,
     at: Option<Time>,
 }
 
@@ -53,13 +58,22 @@ pub fn Trouble(overview: Memo<Overview>) -> impl IntoView {
 }
 
 fn entries(overview: &Overview) -> Vec<Entry> {
+    let behind = (overview.lag_ms >= BEHIND_MS).then(|| Entry {
+        kind: Kind::Behind,
+        key: String::new(),
+        name: "Onbeat".to_owned(),
+        group: None,
+        path: "/runs?state=queued".to_owned(),
+        number: overview.lag_ms / 1000,
+        at: None,
+    });
     let stranded = overview.stranded_groups.iter().map(|group| Entry {
         kind: Kind::Stranded,
         key: group.clone(),
         name: group.clone(),
         group: None,
         path: "/groups".to_owned(),
-        failures: 0,
+        number: 0,
         at: None,
     });
     let failing = overview.failing.iter().map(|job| Entry {
@@ -68,7 +82,7 @@ fn entries(overview: &Overview) -> Vec<Entry> {
         name: job.name.clone(),
         group: Some(job.group.clone()),
         path: format!("/runs/{}", job.last_run),
-        failures: job.failures,
+        number: job.failures,
         at: Some(job.last_failed_at),
     });
     let of_run = |kind, run: &Run| Entry {
@@ -77,16 +91,17 @@ fn entries(overview: &Overview) -> Vec<Entry> {
         name: run.job_name.clone(),
         group: Some(run.group.clone()),
         path: format!("/runs/{}", run.id),
-        failures: 0,
+        number: 0,
         at: run.started_at.or_else(|| Some(run.attempts.first()?.due_at)),
     };
     let stuck = overview.stuck.iter().map(|run| of_run(Kind::Stuck, run));
     let late = overview.late.iter().map(|run| of_run(Kind::Late, run));
-    stranded.chain(failing).chain(stuck).chain(late).collect()
+    behind.into_iter().chain(stranded).chain(failing).chain(stuck).chain(late).collect()
 }
 
 fn entry_row(entry: Memo<Entry>) -> AnyView {
     let (tone, label): (Tone, Text) = match entry.read_untracked().kind {
+        Kind::Behind => (Tone::Bad, text!(dashboard.behind)),
         Kind::Stranded => (Tone::Bad, text!(dashboard.stranded)),
         Kind::Failing => (Tone::Bad, text!(dashboard.failing)),
         Kind::Stuck => (Tone::Warning, text!(dashboard.stuck)),
@@ -110,9 +125,10 @@ fn entry_row(entry: Memo<Entry>) -> AnyView {
 
 fn explanation(entry: &Entry, locale: Locale) -> String {
     match entry.kind {
+        Kind::Behind => say!(locale, dashboard.behind_detail, number = entry.number),
         Kind::Stranded => say!(locale, dashboard.stranded_detail),
-        Kind::Failing if entry.failures == 1 => say!(locale, dashboard.failed_once),
-        Kind::Failing => say!(locale, dashboard.failed_in_a_row, number = entry.failures),
+        Kind::Failing if entry.number == 1 => say!(locale, dashboard.failed_once),
+        Kind::Failing => say!(locale, dashboard.failed_in_a_row, number = entry.number),
         Kind::Stuck => say!(locale, dashboard.stuck_detail),
         Kind::Late => say!(locale, dashboard.late_detail),
     }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use onbeat_protocol::link::{LOG_KEPT_EACH_END, MAX_LOG_CHUNK};
 
 use super::*;

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use onbeat_model::{Address, GroupId, Reason, ScriptLanguage, Task};
+use rustc_hash::FxHashMap;
 
 use super::Fleet;
 use crate::decide::ring::Ring;
@@ -20,11 +21,24 @@ pub(in crate::engine) struct Crew {
 }
 
 /// What it takes to do a task.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) enum Skill {
-    Handler(String),
+#[derive(Clone, Copy, PartialEq)]
+enum Skill<'a> {
+    Handler(&'a str),
     Script(ScriptLanguage),
     Http,
+}
+
+/// A group's crews, by the name of the handler or the language, as far as they have been needed.
+#[derive(Default)]
+pub(super) struct Crews {
+    handlers: FxHashMap<String, Arc<Crew>>,
+    others: FxHashMap<String, Arc<Crew>>,
+}
+
+impl Crews {
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
 }
 
 impl Crew {
@@ -41,10 +55,10 @@ impl Deref for Crew {
     }
 }
 
-impl Skill {
-    fn of(task: &Task) -> Self {
+impl<'a> Skill<'a> {
+    fn of(task: &'a Task) -> Self {
         match task {
-            Task::Handler(name) => Self::Handler(name.clone()),
+            Task::Handler(name) => Self::Handler(name),
             Task::Script(script) => Self::Script(script.language),
             Task::Http(_) => Self::Http,
         }
@@ -54,7 +68,7 @@ impl Skill {
     fn is_had_by(&self, executor: &Target) -> bool {
         match (self, &executor.offer) {
             (_, None) => *self != Self::Http,
-            (Self::Handler(name), Some(offer)) => offer.handlers.contains(name),
+            (Self::Handler(name), Some(offer)) => offer.handlers.contains(*name),
             (Self::Script(language), Some(offer)) => offer.scripts.contains(language),
             (Self::Http, Some(offer)) => offer.http,
         }
@@ -64,16 +78,20 @@ impl Skill {
 impl Fleet {
     pub fn crew(&self, group: GroupId, task: &Task) -> Arc<Crew> {
         let Some(roster) = self.roster(group) else { return Arc::default() };
-        let gather = |skill: &Skill| {
+        let (skill, mut crews) = (Skill::of(task), roster.crews.borrow_mut());
+        let (known, name) = match skill {
+            Skill::Handler(name) => (&mut crews.handlers, name),
+            Skill::Script(language) => (&mut crews.others, language.as_str()),
+            Skill::Http => (&mut crews.others, "http"),
+        };
+        known.get(name).cloned().unwrap_or_else(|| {
             let can = |address: &&Address| {
                 roster.members.get(*address).is_some_and(|member| skill.is_had_by(&member.target))
             };
-            Arc::new(Crew {
-                addresses: roster.live.iter().filter(can).cloned().collect(),
-                ring: OnceLock::new(),
-            })
-        };
-        roster.crews.borrow_mut().entry(Skill::of(task)).or_insert_with_key(gather).clone()
+            let crew =
+                Crew { addresses: roster.live.iter().filter(can).cloned().collect(), ring: OnceLock::new() };
+            known.entry(name.to_owned()).or_insert(Arc::new(crew)).clone()
+        })
     }
 
     /// Why there is no point in waiting for an executor. One that had the skill lately may be on its way back.

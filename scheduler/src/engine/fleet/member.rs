@@ -1,10 +1,11 @@
 //! One executor, and when it needs looking after.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 use onbeat_model::{ExecutorState, JobId, Time};
+use rustc_hash::FxHashSet;
 
 use crate::record::{ExecutorRecord, LogKey, Target};
 
@@ -42,7 +43,7 @@ pub(in crate::engine) struct Member {
     pub receipts: VecDeque<u64>,
     /// Jobs that wait for room, in order and as a set.
     pub line: VecDeque<JobId>,
-    pub in_line: HashSet<JobId>,
+    pub in_line: FxHashSet<JobId>,
     pub pool: Pool,
 }
 
@@ -82,7 +83,7 @@ impl Member {
             full_until: None,
             receipts: VecDeque::new(),
             line: VecDeque::new(),
-            in_line: HashSet::new(),
+            in_line: FxHashSet::default(),
             pool: Pool::default(),
         }
     }

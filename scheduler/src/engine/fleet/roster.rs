@@ -1,12 +1,12 @@
 //! One group's executors, and whether each is live.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use onbeat_model::{Address, JobId};
 
-use super::crew::{Crew, Skill};
+use super::crew::Crews;
 use super::member::Member;
 use crate::record::GroupRecord;
 
@@ -18,7 +18,7 @@ pub(in crate::engine) struct Roster {
     /// Changes whenever `live` does.
     pub version: u64,
     /// Worked out from `live` as they are needed.
-    pub(super) crews: RefCell<HashMap<Skill, Arc<Crew>>>,
+    pub(super) crews: RefCell<Crews>,
     /// Linked executors that are full, or at which jobs are in line.
     pub crowded: BTreeSet<Address>,
     /// Jobs that wait for the group to have an executor.

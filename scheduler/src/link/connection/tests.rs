@@ -21,7 +21,9 @@ async fn order(connection: &Connection, output: &mut LinkOutput, log: LogKey) ->
         "attempt": attempt, "run_key": "", "number": 1, "job": 1, "scheduled_at": 0,
         "task": Task::Handler("work".into()), "params": "", "shard": 0, "shard_total": 1,
     });
-    let mut delivery = std::pin::pin!(connection.run(serde_json::from_value(order).unwrap(), log));
+    let mut delivery = std::pin::pin!(async {
+        connection.run(vec![(serde_json::from_value(order).unwrap(), log)]).await.remove(0)
+    });
     tokio::select! {
         delivery = &mut delivery => (delivery, false),
         Some(FromServer::Run(_)) = output.next() => {

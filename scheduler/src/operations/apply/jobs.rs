@@ -1,8 +1,7 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use onbeat_model::{
-    Change, DefinitionKind, Flaw, GroupDefinition, JobDraft, JobSpec, Refusal, Right, Subject, Time,
-    Timetable, name_key,
+    Change, DefinitionKind, Flaw, JobDraft, JobSpec, Refusal, Right, Subject, Time, Timetable, name_key,
 };
 
 use super::{Apply, Faults, Place};
@@ -10,10 +9,6 @@ use crate::operations::directory::Directory;
 use crate::operations::job_rules;
 use crate::operations::jobs::WrittenJob;
 use crate::record::{Changes, JobRecord};
-use crate::store::{Among, jobs};
-
-/// Stored jobs, by the key of their `group/name`.
-pub(super) type Stored = HashMap<String, JobRecord>;
 
 /// A definition that is valid by itself.
 pub(super) struct Wanted<'a> {
@@ -36,25 +31,26 @@ pub(super) fn validate<'a>(drafts: &'a [JobDraft], faults: &mut Faults) -> Vec<W
 }
 
 impl Apply<'_> {
-    /// Gives the other jobs in their groups, and in `groups`.
-    pub(super) async fn define_jobs(
-        &mut self,
-        wanted: Vec<Wanted<'_>>,
-        groups: &[GroupDefinition],
-    ) -> Result<Stored, Refusal> {
-        let names = wanted.iter().map(|job| &job.spec.group).chain(groups.iter().map(|group| &group.name));
-        let ids: BTreeSet<_> = names.filter_map(|name| Some(self.visible_group(name)?.id)).collect();
-        let ids = Vec::from_iter(ids);
-        let stored = jobs::among(self.db, &Among(Some(ids.clone()))).await?;
-        let mut directory = Directory::of(&ids, &stored);
-        let mut stored: Stored = stored.into_iter().map(|job| (name_key(&job.spec.path()), job)).collect();
+    /// It reads only the jobs that are named, since a group may have very many more.
+    pub(super) async fn define_jobs(&mut self, wanted: Vec<Wanted<'_>>) -> Result<(), Refusal> {
+        let mut keys = BTreeMap::<_, Vec<_>>::new();
+        for Wanted { spec, .. } in &wanted {
+            if let Some(group) = self.visible_group(&spec.group) {
+                keys.entry(group.id).or_default().push(name_key(&spec.name));
+            }
+        }
+        let (mut directory, mut stored) = (Directory::default(), HashMap::new());
+        for (group, keys) in keys {
+            let jobs = directory.load(self.db, group, keys).await?;
+            stored.extend(jobs.into_iter().map(|job| (name_key(&job.spec.path()), job)));
+        }
 
         for index in self.parents_first(&wanted).await? {
             let job = &wanted[index];
             let outcome = self.define_job(&mut directory, job, stored.remove(&job.place.key)).await;
             self.faults.note(&job.place, outcome)?;
         }
-        Ok(stored)
+        Ok(())
     }
 
     async fn define_job(

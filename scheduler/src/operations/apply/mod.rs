@@ -50,9 +50,9 @@ impl Scheduler {
         };
         apply.define_groups(&definitions.groups).await?;
         apply.define_calendars(&definitions.calendars).await?;
-        let others = apply.define_jobs(wanted, &definitions.groups).await?;
+        apply.define_jobs(wanted).await?;
         if options.prune {
-            apply.prune(definitions, others).await?;
+            apply.prune(definitions).await?;
         }
 
         let Apply { faults, changes, entries, news, .. } = apply;

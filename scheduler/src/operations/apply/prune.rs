@@ -3,18 +3,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use onbeat_model::{Change, Conflict, DefinitionKind, Definitions, Flaw, JobDraft, Refusal, Right, name_key};
 
 use super::Apply;
-use super::jobs::{Stored, key};
+use super::jobs::key;
 use crate::operations::job_rules;
 use crate::record::Changes;
-use crate::store::jobs;
+use crate::store::{Among, jobs};
 
 impl Apply<'_> {
-    /// Deletes those of `others` that are in the listed groups.
-    pub(super) async fn prune(
-        &mut self,
-        definitions: &Definitions,
-        mut others: Stored,
-    ) -> Result<(), Refusal> {
+    /// Deletes the listed groups' jobs that are not defined.
+    pub(super) async fn prune(&mut self, definitions: &Definitions) -> Result<(), Refusal> {
         // An export ends with its groups, so one that was cut short has none.
         for (list, is_empty) in
             [("jobs", definitions.jobs.is_empty()), ("groups", definitions.groups.is_empty())]
@@ -28,6 +24,10 @@ impl Apply<'_> {
         }
         let listed: HashMap<_, _> =
             definitions.groups.iter().map(|group| name_key(&group.name)).zip(0..).collect();
+        let groups = definitions.groups.iter().filter_map(|group| Some(self.visible_group(&group.name)?.id));
+        let stored = jobs::among(self.db, &Among(Some(groups.collect()))).await?;
+        let mut others: HashMap<_, _> =
+            stored.into_iter().map(|job| (name_key(&job.spec.path()), job)).collect();
         // A job whose definition is faulty is not one that is lacking.
         definitions.jobs.iter().for_each(|draft| _ = others.remove(&key(draft)));
         let doomed: BTreeMap<_, (usize, _)> = others

@@ -56,7 +56,13 @@ async fn connect(folder: &Path, lock: Option<Arc<File>>) -> Result<Store, OpenEr
     let durable = options(&folder.join(FILE))
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
-        .pragma("fullfsync", "ON");
+        .pragma("fullfsync", "ON")
+        // In KiB. It holds the pages that every batch returns to: the cursors, and the index of the latest era.
+        .pragma("cache_size", "-4096")
+        .pragma("temp_store", "MEMORY")
+        // In pages. Those pages are then copied into the database once for many commits.
+        .pragma("wal_autocheckpoint", "4096")
+        .pragma("journal_size_limit", (64 << 20).to_string());
     // One connection, so that writers queue fairly here instead of polling for SQLite's lock.
     let writer = metered(pool(durable, 1).await.map_err(broken)?, &meters.writer_statements);
     if schema(&writer).await == Ok(Schema::Newer) {
@@ -80,8 +86,8 @@ async fn connect(folder: &Path, lock: Option<Arc<File>>) -> Result<Store, OpenEr
 }
 
 pub(in crate::store) fn options(file: &Path) -> SqliteConnectOptions {
-    // A batch's statements differ in length, so remembering many would only hold memory.
-    SqliteConnectOptions::new().filename(file).disable_statement_logging().statement_cache_capacity(24)
+    // The last statement for each of a batch's tables has any length, so remembering many would only hold memory.
+    SqliteConnectOptions::new().filename(file).disable_statement_logging().statement_cache_capacity(12)
 }
 
 pub(in crate::store) async fn pool(

@@ -6,11 +6,11 @@ use onbeat_model::{Overlap, RunId, Trigger};
 
 use super::*;
 use crate::record::{AttemptRecord, Phase, RunRecord};
-use crate::store::runs;
+use crate::store::run_lists;
 
 impl Simulation {
     async fn stored(&self) -> Vec<RunRecord> {
-        runs::list(&self.world.store().read().await.unwrap(), &runs::Filter::default(), 100_000)
+        run_lists::list(&self.world.store().read().await.unwrap(), &run_lists::Filter::default(), 100_000)
             .await
             .unwrap()
     }

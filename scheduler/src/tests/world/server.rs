@@ -41,7 +41,8 @@ impl World {
         };
         let alone = Cluster::new(Default::default(), None);
         let scheduler = Scheduler::new(&settings, store.clone(), handle, alone, CLIENT.clone(), self.clock());
-        let Tenure { id, engine } = tenure::join(&scheduler, 1).await.unwrap();
+        let Tenure { id, mut engine } = tenure::join(&scheduler, 1).await.unwrap();
+        engine.limits().era = 7;
         let mut steward = Steward::new(scheduler.clone(), id);
         self.server = Some(Server { scheduler, engine, store, requests, reported: Vec::new() });
         let mut settled =

@@ -1,6 +1,8 @@
 //! What tests do as a user, through the operations.
 
-use onbeat_model::{GroupDraft, JobDraft, JobId, Run, RunFilter, RunId, TriggerRequest};
+use onbeat_model::{
+    Definitions, GroupDraft, JobDraft, JobFilter, JobId, Run, RunFilter, RunId, TriggerRequest,
+};
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
@@ -44,6 +46,16 @@ impl World {
     pub async fn job(&mut self, name: &str, settings: Value) -> JobId {
         let draft = Self::draft(name, settings);
         ask!(self.create_job(&draft)).unwrap().id
+    }
+
+    /// Many that are alike, with the handler `name`. They are made at one instant.
+    pub async fn jobs(&mut self, name: &str, count: usize, settings: Value) -> Vec<JobId> {
+        let draft =
+            |index| JobDraft { name: format!("{name}-{index}"), ..Self::draft(name, settings.clone()) };
+        let definitions = Definitions { jobs: (0..count).map(draft).collect(), ..Definitions::default() };
+        ask!(self.apply(&definitions, Default::default())).unwrap();
+        let filter = JobFilter { search: Some(name.into()), limit: Some(1000), ..JobFilter::default() };
+        ask!(self.list_jobs(&filter)).unwrap().items.iter().map(|job| job.id).collect()
     }
 
     pub async fn trigger(&mut self, job: JobId) -> RunId {

@@ -1,0 +1,54 @@
+//! Messages to the text of frames, and back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{FULL_FRAME, FromExecutor, FromServer};
+
+/// A message that this release cannot read, such as an order for a later kind of task.
+#[derive(Debug)]
+pub struct Unreadable {
+    /// The attempt, if the message is an order.
+    pub order: Option<i64>,
+    /// What is wrong with it.
+    pub error: serde_json::Error,
+}
+
+/// Takes messages until the frame is full or there are no more.
+pub fn write_server_frame(messages: &mut dyn Iterator<Item = FromServer>) -> String {
+    write(messages)
+}
+
+/// The same as [`write_server_frame`].
+pub fn write_executor_frame(messages: &mut dyn Iterator<Item = FromExecutor>) -> String {
+    write(messages)
+}
+
+/// A message from a later release spoils no other.
+pub fn read_server_frame(frame: &str) -> serde_json::Result<Vec<Result<FromServer, Unreadable>>> {
+    if let Ok(messages) = serde_json::from_str::<Vec<FromServer>>(frame) {
+        return Ok(messages.into_iter().map(Ok).collect());
+    }
+    let read = |message: &Value| {
+        let order = message["attempt"].as_i64().filter(|_| message["type"] == "run");
+        FromServer::deserialize(message).map_err(|error| Unreadable { order, error })
+    };
+    Ok(serde_json::from_str::<Vec<Value>>(frame)?.iter().map(read).collect())
+}
+
+/// It fails as a whole.
+pub fn read_executor_frame(frame: &str) -> serde_json::Result<Vec<FromExecutor>> {
+    serde_json::from_str(frame)
+}
+
+fn write(messages: &mut dyn Iterator<Item = impl Serialize>) -> String {
+    let mut frame = b"[".to_vec();
+    while frame.len() < FULL_FRAME
+        && let Some(message) = messages.next()
+    {
+        frame.extend((frame.len() > 1).then_some(b','));
+        serde_json::to_writer(&mut frame, &message).expect("messages hold nothing that JSON cannot");
+    }
+    frame.push(b']');
+    String::from_utf8(frame).expect("JSON is UTF-8")
+}

@@ -1,0 +1,149 @@
+//! Lists of runs, each read through an index that leads straight to its page, however many runs there are.
+//!
+//! A planner cannot know which filter is the narrow one. So the index is chosen here, and the other filters are
+//! written in a form that no index serves.
+
+use std::cmp::Reverse;
+use std::ops::RangeInclusive;
+
+use onbeat_model::{JobId, LastRun, RunId, RunState, Time};
+use sea_orm::sea_query::{Expr, ExprTrait, Func};
+use sea_orm::{
+    ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+};
+
+use super::run_rows::NEAR;
+use super::runs::{among, get_many, in_states, unindexed};
+use super::tables::run::{Column, Entity};
+use super::{Among, CHUNK, Db, Result, millis, time, word};
+use crate::record::RunRecord;
+
+#[derive(Default)]
+pub(crate) struct Filter {
+    pub groups: Among,
+    pub job: Option<JobId>,
+    pub state: Option<RunState>,
+    pub chain: Option<RunId>,
+    pub from: Option<Time>,
+    pub to: Option<Time>,
+    pub before: Option<RunId>,
+}
+
+/// The eras in which there are runs. One job's runs are found by looking into each in turn.
+#[derive(Clone)]
+pub(crate) struct Eras(RangeInclusive<i32>);
+
+impl Eras {
+    pub async fn read(db: &impl Db) -> Result<Self> {
+        let end = async |order| {
+            let query = Entity::find().select_only().column(Column::Era).order_by(Column::Era, order);
+            query.into_tuple().one(db).await.map(Option::unwrap_or_default)
+        };
+        Ok(Self(end(Order::Asc).await?..=end(Order::Desc).await?))
+    }
+
+    pub fn latest(&self) -> i32 {
+        *self.0.end()
+    }
+
+    /// Queries that give those of `runs` which are the job's, one query after the other, in the order of their ids.
+    pub(super) fn of_job(&self, job: JobId, runs: Select<Entity>, order: Order) -> Vec<Select<Entity>> {
+        let mut eras = Vec::from_iter(self.0.clone());
+        if order == Order::Desc {
+            eras.reverse();
+        }
+        let runs = runs.filter(Column::JobId.eq(job.0));
+        let runs = runs.order_by(Column::Era, order.clone()).order_by(Column::Id, order);
+        eras.chunks(CHUNK).map(|eras| runs.clone().filter(Column::Era.is_in(eras.iter().copied()))).collect()
+    }
+}
+
+/// Newest first.
+pub(crate) async fn list(db: &impl Db, filter: &Filter, limit: u64) -> Result<Vec<RunRecord>> {
+    let mut ids = Vec::new();
+    for queries in filter.searches(db).await? {
+        let wanted = ids.len() + limit as usize;
+        for query in queries {
+            if ids.len() < wanted {
+                let query = query.select_only().column(Column::Id).limit(limit);
+                ids.extend(query.into_tuple().all(db).await?.into_iter().map(RunId));
+            }
+        }
+    }
+    ids.sort_unstable_by_key(|id| Reverse(*id));
+    ids.dedup();
+    ids.truncate(limit as usize);
+    Ok(get_many(db, &ids).await?.into_iter().rev().collect())
+}
+
+/// A job's newest ended runs, newest first.
+pub(crate) async fn last_ended(db: &impl Db, eras: &Eras, job: JobId, limit: u32) -> Result<Vec<LastRun>> {
+    let ended = Entity::find().filter(Column::EndedAt.is_not_null());
+    let ended = ended.select_only().columns([Column::Id, Column::State, Column::EndedAt]);
+    let mut rows: Vec<(i64, String, i64)> = Vec::new();
+    for query in eras.of_job(job, ended, Order::Desc) {
+        if let missing @ 1.. = u64::from(limit) - rows.len() as u64 {
+            rows.extend(query.limit(missing).into_tuple().all(db).await?);
+        }
+    }
+    let last_run = |(id, state, ended_at): (_, String, _)| {
+        Ok(LastRun { id: RunId(id), state: word(&state)?, ended_at: time(ended_at)? })
+    };
+    rows.into_iter().map(last_run).collect()
+}
+
+impl Filter {
+    /// Each search is queries that give ever older runs. The list is the newest of what all searches find.
+    async fn searches(&self, db: &impl Db) -> Result<Vec<Vec<Select<Entity>>>> {
+        let (lowest, highest) = (self.from.map(|from| from - NEAR), self.to.map(|to| to + NEAR));
+        let near = Condition::all()
+            .add_option(lowest.map(|time| Column::Id.gte(time.timestamp_micros())))
+            .add_option(highest.map(|time| Column::Id.lte(time.timestamp_micros())));
+        let before = |id: Expr| Condition::all().add_option(self.before.map(|before| id.lt(before.0)));
+        let few = |found_by: Condition| {
+            let runs = self.matching().filter(found_by).filter(before(unindexed(Column::Id)));
+            vec![self.of_job_and_groups(runs).order_by_desc(unindexed(Column::Id))]
+        };
+        if let Some(chain) = self.chain {
+            return Ok(vec![few(Condition::any()
+                .add(Column::Id.eq(chain.0))
+                .add(Column::ChainId.eq(chain.0)))]);
+        }
+
+        let runs = self.matching().filter(near).filter(before(Expr::col(Column::Id)));
+        let newest_first = |runs: Select<Entity>| vec![runs.order_by_desc(Column::Id)];
+        let mut searches =
+            match (self.state.filter(|state| *state != RunState::Succeeded), self.job, &self.groups.0) {
+                (Some(state), ..) => {
+                    vec![newest_first(self.of_job_and_groups(runs).filter(in_states(&[state])))]
+                }
+                (None, Some(job), _) => {
+                    vec![Eras::read(db).await?.of_job(job, runs.filter(among(&self.groups)), Order::Desc)]
+                }
+                (None, None, Some(groups)) => groups
+                    .iter()
+                    .map(|group| newest_first(runs.clone().filter(Column::GroupId.eq(group.0))))
+                    .collect(),
+                (None, None, None) => vec![newest_first(runs)],
+            };
+        if self.from.or(self.to).is_some() {
+            let (from, to) = (self.from.map_or(i64::MIN, millis), self.to.map_or(i64::MAX, millis));
+            searches.push(few(Condition::all().add(Column::DisplacedAt.between(from, to))));
+        }
+        Ok(searches)
+    }
+
+    fn matching(&self) -> Select<Entity> {
+        // An index on the state leaves out or is swamped by the runs that succeeded.
+        let state = Expr::expr(Func::lower(Expr::col(Column::State)));
+        Entity::find()
+            .apply_if(self.state, |runs, wanted| runs.filter(state.eq(wanted.as_str())))
+            .apply_if(self.from, |runs, from| runs.filter(Column::ScheduledAt.gte(millis(from))))
+            .apply_if(self.to, |runs, to| runs.filter(Column::ScheduledAt.lte(millis(to))))
+    }
+
+    fn of_job_and_groups(&self, runs: Select<Entity>) -> Select<Entity> {
+        let runs = runs.apply_if(self.job, |runs, job| runs.filter(unindexed(Column::JobId).eq(job.0)));
+        runs.filter(among(&self.groups))
+    }
+}

@@ -1,0 +1,48 @@
+//! The schedules of all started jobs, without the rest of their settings.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use onbeat_model::{JobId, Schedule, Time};
+use sea_orm::{ColumnTrait, QueryFilter, QueryOrder, QuerySelect};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::tables::job::Column;
+use super::{Among, CHUNK, Db, Result, decode, jobs, time};
+
+pub(crate) struct Scheduled {
+    pub id: JobId,
+    pub since: Time,
+    /// Shared by all jobs that have the same.
+    pub schedule: Arc<Schedule>,
+}
+
+#[derive(Deserialize)]
+struct Spec {
+    schedule: Option<Box<RawValue>>,
+}
+
+pub(crate) async fn visit_started(
+    db: &impl Db,
+    groups: &Among,
+    mut visit: impl FnMut(Scheduled),
+) -> Result<()> {
+    let query = jobs::existing().filter(groups.has(Column::GroupId)).filter(Column::Enabled.eq(true));
+    let query = query.select_only().columns([Column::Id, Column::Since, Column::Spec]);
+    let query = query.order_by_asc(Column::Id).limit(CHUNK as u64);
+    let (mut known, mut after) = (HashMap::<String, Arc<Schedule>>::new(), 0);
+    while let rows = query.clone().filter(Column::Id.gt(after)).into_tuple::<(_, _, String)>().all(db).await?
+        && !rows.is_empty()
+    {
+        for (id, since, spec) in rows {
+            after = id;
+            let Spec { schedule: Some(text) } = decode(&spec)? else { continue };
+            if !known.contains_key(text.get()) {
+                known.insert(text.get().to_owned(), decode(text.get())?);
+            }
+            visit(Scheduled { id: JobId(id), since: time(since)?, schedule: known[text.get()].clone() });
+        }
+    }
+    Ok(())
+}
