@@ -83,6 +83,11 @@ impl Process {
         self.signal(Signal::CONT);
     }
 
+    /// None unless it has been started.
+    pub fn id(&self) -> Option<u32> {
+        self.child().as_ref()?.id()
+    }
+
     pub fn output(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap_or_default()
     }
@@ -100,7 +105,7 @@ impl Process {
     }
 
     fn signal(&self, signal: Signal) {
-        let id = self.child().as_ref().and_then(|child| Pid::from_raw(child.id()?.cast_signed()));
+        let id = self.id().and_then(|id| Pid::from_raw(id.cast_signed()));
         _ = id.map(|id| kill_process(id, signal));
     }
 

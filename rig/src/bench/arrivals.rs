@@ -1,0 +1,122 @@
+//! What the executors see. No figure for lateness or loss comes from a scheduler.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use chrono::Utc;
+use hdrhistogram::Histogram;
+use tokio::time::sleep;
+
+/// A run is taken as lost once no other of those being watched has arrived for this long.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// For jobs that fire once in every second.
+#[derive(Clone, Default)]
+pub struct Arrivals(Arc<Mutex<Record>>);
+
+#[derive(Default)]
+struct Record {
+    total: u64,
+    /// The Unix seconds whose runs are being watched.
+    window: Range<i64>,
+    /// By job and shard, whether the run of each of those seconds has come.
+    seen: HashMap<(i64, u32), Vec<bool>>,
+    /// In microseconds.
+    lateness: Option<Histogram<u64>>,
+    doubled: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Punctuality {
+    pub median: Duration,
+    pub p99: Duration,
+    pub worst: Duration,
+    pub lost: u64,
+    pub doubled: u64,
+}
+
+impl Arrivals {
+    /// `due` is in Unix milliseconds. Without it, the run is taken to be for the second that has begun last.
+    pub fn note(&self, job: i64, shard: u32, due: Option<i64>) {
+        let now = Utc::now();
+        let due = due.unwrap_or(now.timestamp() * 1000);
+        let Record { total, window, seen, lateness, doubled } = &mut *self.record();
+        *total += 1;
+        let Some(lateness) = lateness.as_mut().filter(|_| window.contains(&(due / 1000))) else { return };
+        let seen =
+            seen.entry((job, shard)).or_insert_with(|| vec![false; (window.end - window.start) as usize]);
+        if std::mem::replace(&mut seen[(due / 1000 - window.start) as usize], true) {
+            *doubled += 1;
+        } else {
+            // A run that comes early is as wrong as one that comes late.
+            _ = lateness.record((now.timestamp_micros() - due * 1000).unsigned_abs());
+        }
+    }
+
+    /// All runs so far, watched or not.
+    pub fn total(&self) -> u64 {
+        self.record().total
+    }
+
+    pub fn watch(&self, window: Range<i64>) {
+        let record = &mut *self.record();
+        *record =
+            Record { total: record.total, window, lateness: Histogram::new(3).ok(), ..Record::default() };
+    }
+
+    /// Waits for the last of the watched runs, of which each second should have `each_second`.
+    pub async fn judge(&self, each_second: usize) -> Punctuality {
+        let window = self.record().window.clone();
+        let expected = each_second as u64 * (window.end - window.start).unsigned_abs();
+        let arrived = || self.record().lateness.as_ref().map_or(0, Histogram::len);
+        wait_until(window.end * 1000).await;
+        let (mut before, mut quiet) = (0, Duration::ZERO);
+        while arrived() < expected && quiet < PATIENCE {
+            before = arrived().max(before);
+            sleep(PATIENCE / 30).await;
+            quiet = if arrived() > before { Duration::ZERO } else { quiet + PATIENCE / 30 };
+        }
+        let (lost, record) = (expected.saturating_sub(arrived()), self.record());
+        let at = |quantile| {
+            Duration::from_micros(record.lateness.as_ref().map_or(0, |all| all.value_at_quantile(quantile)))
+        };
+        Punctuality { median: at(0.5), p99: at(0.99), worst: at(1.0), lost, doubled: record.doubled }
+    }
+
+    /// Watches the next whole seconds.
+    pub async fn sample(&self, seconds: u32, each_second: usize) -> Punctuality {
+        self.watch(coming(seconds));
+        self.judge(each_second).await
+    }
+
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Whole Unix seconds, of which the first begins between one and two seconds from now.
+pub fn coming(seconds: u32) -> Range<i64> {
+    let first = Utc::now().timestamp() + 2;
+    first..first + i64::from(seconds)
+}
+
+pub async fn wait_until(unix_millis: i64) {
+    sleep(Duration::from_millis((unix_millis - Utc::now().timestamp_millis()).try_into().unwrap_or(0))).await;
+}
+
+impl Punctuality {
+    pub fn require_exactly_once(self) -> anyhow::Result<()> {
+        anyhow::ensure!((self.lost, self.doubled) == (0, 0), "runs were lost or doubled: {self}");
+        Ok(())
+    }
+}
+
+impl fmt::Display for Punctuality {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { median, p99, worst, lost, doubled } = self;
+        write!(f, "median {median:.1?}, p99 {p99:.1?}, worst {worst:.1?}; {lost} lost, {doubled} doubled")
+    }
+}

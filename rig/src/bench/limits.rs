@@ -1,0 +1,103 @@
+//! What the machine does with no scheduler in the way.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use http_body_util::{BodyExt, Full};
+use hyper::Request;
+use hyper::body::Bytes;
+use hyper_util::rt::TokioIo;
+use onbeat_rig::{DatabaseServer, Kind, Scratch, connect, open_folder};
+use sea_orm::{ConnectionTrait, DatabaseConnection, TransactionTrait};
+use tokio::net::TcpStream;
+use tokio::task::JoinSet;
+
+use crate::arrivals::Arrivals;
+use crate::executors::Listening;
+
+const EACH: Duration = Duration::from_secs(5);
+/// As many as Onbeat opens to one executor.
+const CONNECTIONS: usize = 32;
+const BATCH: u32 = 10_000;
+const ORDER: &str = r#"{"jobId":1,"executorHandler":"note","executorParams":"","executorBlockStrategy":"SERIAL_EXECUTION",
+    "executorTimeout":0,"logId":1800000000000000,"logDateTime":1800000000000,"glueType":"BEAN","glueSource":"",
+    "glueUpdatetime":0,"broadcastIndex":0,"broadcastTotal":1}"#;
+
+pub async fn measure() -> anyhow::Result<()> {
+    println!("- A synced write: {:.1?}", synced_write()?);
+    println!("- Bare HTTP calls to the listening executor: {:.0} a second", calls().await?);
+    for kind in [Kind::Sqlite, Kind::Postgres, Kind::Mysql] {
+        println!("- Bare runs in {kind}: {:.0} a second", rows_in(kind).await?);
+    }
+    Ok(())
+}
+
+fn synced_write() -> anyhow::Result<Duration> {
+    let (mut file, began) = (tempfile::tempfile()?, Instant::now());
+    for _ in 0..100 {
+        file.write_all(&[0; 4096])?;
+        file.sync_data()?;
+    }
+    Ok(began.elapsed() / 100)
+}
+
+async fn calls() -> anyhow::Result<f64> {
+    let arrivals = Arrivals::default();
+    let (executor, began) = (Listening::alone(&arrivals).await?, Instant::now());
+    let callers: JoinSet<_> = (0..CONNECTIONS).map(|_| call_until(executor.port, began + EACH)).collect();
+    callers.join_all().await.into_iter().collect::<anyhow::Result<()>>()?;
+    Ok(arrivals.total() as f64 / began.elapsed().as_secs_f64())
+}
+
+async fn call_until(port: u16, end: Instant) -> anyhow::Result<()> {
+    let socket = TcpStream::connect(("127.0.0.1", port)).await?;
+    socket.set_nodelay(true)?;
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket)).await?;
+    tokio::spawn(connection);
+    while Instant::now() < end {
+        sender.ready().await?;
+        sender.send_request(Request::post("/run").body(Full::<Bytes>::from(ORDER))?).await?.collect().await?;
+    }
+    Ok(())
+}
+
+async fn rows_in(kind: Kind) -> anyhow::Result<f64> {
+    let folder = open_folder()?;
+    if kind == Kind::Sqlite {
+        let db = connect(&format!("sqlite://{}/bare.db?mode=rwc", folder.path().display()).parse()?).await?;
+        db.execute_unprepared("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").await?;
+        return rows(db).await;
+    }
+    let server = DatabaseServer::start(kind, &folder.path().join("data"), folder.path(), &[]).await?;
+    let scratch = Scratch::on(&server.url).await?;
+    rows(connect(&scratch.url()).await?).await
+}
+
+/// An insert, a cursor and a result for each run. There is no index but the key, and no row is sent to the database.
+async fn rows(db: DatabaseConnection) -> anyhow::Result<f64> {
+    let jobs: Vec<_> = (0..BATCH).map(|job| format!("({job}, 0)")).collect();
+    for sql in [
+        "CREATE TABLE job (id integer PRIMARY KEY, next_at bigint)",
+        "CREATE TABLE run (id integer PRIMARY KEY, job integer, due_at bigint, state varchar(16), ended_at bigint)",
+        &format!("INSERT INTO job VALUES {}", jobs.join(",")),
+    ] {
+        db.execute_unprepared(sql).await?;
+    }
+    let (began, mut runs) = (Instant::now(), 0);
+    while began.elapsed() < EACH {
+        let planning = db.begin().await?;
+        planning
+            .execute_unprepared(&format!(
+                "INSERT INTO run SELECT {runs} + id, id, next_at, 'queued', NULL FROM job"
+            ))
+            .await?;
+        planning.execute_unprepared("UPDATE job SET next_at = next_at + 1000").await?;
+        planning.commit().await?;
+        db.execute_unprepared(&format!(
+            "UPDATE run SET state = 'succeeded', ended_at = due_at + 1 WHERE id >= {runs}"
+        ))
+        .await?;
+        runs += BATCH;
+    }
+    Ok(f64::from(runs) / began.elapsed().as_secs_f64())
+}

@@ -1,0 +1,185 @@
+//! Onbeat with its default settings, on a new database of its own on the real disk.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use onbeat_rig::{Api, Data, DatabaseServer, Kind, Scratch, Site, open_folder};
+use reqwest::header::{COOKIE, HeaderValue, SET_COOKIE};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::arrivals::wait_until;
+use crate::executors::{Door, HANDLER};
+use crate::usage::Usage;
+
+/// Its fields are dropped in their order.
+pub struct Subject {
+    pub site: Site,
+    _scratch: Option<Scratch>,
+    _database: Option<DatabaseServer>,
+    folder: TempDir,
+}
+
+/// A signed-in user of the console.
+pub struct Visitor {
+    http: reqwest::Client,
+    door: Door,
+    cookie: HeaderValue,
+}
+
+/// What `/metrics` says on every server.
+pub struct Metrics(String);
+
+impl Subject {
+    /// Nothing but the database is started yet.
+    pub async fn prepare(program: &Path, kind: Kind, servers: usize) -> anyhow::Result<Self> {
+        let folder = open_folder()?;
+        let (logs, data) = (folder.path(), folder.path().join("data"));
+        let (mut database, mut scratch) = (None, None);
+        if kind != Kind::Sqlite {
+            let server = database.insert(DatabaseServer::start(kind, &data, logs, &[]).await?);
+            scratch = Some(Scratch::on(&server.url).await?);
+        }
+        let url = scratch.as_ref().map(Scratch::url);
+        let mut site =
+            Site::prepare(program, url.as_ref().map_or(Data::Folder(&data), Data::Url), servers, logs)
+                .await?;
+        for node in &mut site.nodes {
+            // Without the rig's proxies, which would take their share of the processors.
+            let direct = url.iter().map(|url| ("ONBEAT_DATABASE_URL", url.to_string()));
+            let own = [
+                ("ONBEAT_ADVERTISE_URL", node.api.url.clone()),
+                ("ONBEAT_ADMIN_PASSWORD", site.token.clone()),
+            ];
+            node.process.environment.extend(direct.chain(own).map(|(name, value)| (name.to_owned(), value)));
+        }
+        Ok(Self { site, _scratch: scratch, _database: database, folder })
+    }
+
+    pub async fn on_sqlite(program: &Path) -> anyhow::Result<Self> {
+        let subject = Self::prepare(program, Kind::Sqlite, 1).await?;
+        subject.start().await.map(|_| subject)
+    }
+
+    /// Says how long it took until `/readyz` answered.
+    pub async fn start(&self) -> anyhow::Result<Duration> {
+        let began = Instant::now();
+        futures_util::future::try_join_all(self.site.nodes.iter().map(|node| node.bring_up())).await?;
+        let took = began.elapsed();
+        self.site.bring_up().await.map(|()| took)
+    }
+
+    pub async fn stop(&self) -> anyhow::Result<()> {
+        for node in &self.site.nodes {
+            ensure!(node.process.terminate().await?, "the server failed:\n{}", node.process.output());
+        }
+        Ok(())
+    }
+
+    pub fn api(&self) -> &Api {
+        &self.site.nodes[0].api
+    }
+
+    pub fn door(&self) -> Door {
+        Door { url: self.api().url.clone(), token: self.site.token.clone() }
+    }
+
+    pub fn usage(&self) -> Usage {
+        Usage::of(self.site.nodes.iter().map(|node| &node.process))
+    }
+
+    pub fn sqlite_file(&self) -> PathBuf {
+        self.folder.path().join("data/onbeat.db")
+    }
+
+    /// Of the data folder, in MB.
+    pub fn disk(&self) -> anyhow::Result<f64> {
+        let sizes =
+            std::fs::read_dir(self.folder.path().join("data"))?.map(|file| Ok(file?.metadata()?.len()));
+        Ok(sizes.sum::<anyhow::Result<u64>>()? as f64 / 1e6)
+    }
+
+    /// `settings` gives what each job has beside its group, name and handler.
+    pub async fn define(
+        &self,
+        group: &str,
+        jobs: usize,
+        settings: impl Fn(usize) -> Value,
+    ) -> anyhow::Result<()> {
+        let job = |index| {
+            let mut job = settings(index);
+            (job["group"], job["name"], job["task"]) =
+                (json!(group), json!(format!("job-{index}")), json!({"handler": HANDLER}));
+            job
+        };
+        for some in Vec::from_iter(0..jobs).chunks(100) {
+            let jobs = Value::from_iter(some.iter().copied().map(job));
+            self.api().post("/apply", json!({"groups": [{"name": group}], "jobs": jobs})).await?;
+        }
+        Ok(())
+    }
+
+    /// Defines jobs that fire every second, and returns when they have begun to.
+    pub async fn load(
+        &self,
+        group: &str,
+        jobs: usize,
+        is_spread: bool,
+        mut settings: Value,
+    ) -> anyhow::Result<()> {
+        let start = soon(TimeDelta::microseconds(400) * jobs as i32);
+        settings["schedule"] =
+            json!({"cron": "* * * * * ?", "start": start, "spread": is_spread.then_some("1s")});
+        self.define(group, jobs, |_| settings.clone()).await?;
+        wait_until(start.timestamp_millis()).await;
+        Ok(())
+    }
+
+    pub async fn metrics(&self) -> anyhow::Result<Metrics> {
+        let mut text = String::new();
+        for node in &self.site.nodes {
+            text += &node.api.send("GET", "/metrics", Value::Null).await?.1;
+        }
+        Ok(Metrics(text))
+    }
+
+    pub async fn visitor(&self) -> anyhow::Result<Visitor> {
+        let (door, http) = (self.door(), reqwest::Client::builder().no_proxy().build()?);
+        let sign_in = http.post(format!("{}/console/sign_in", door.url));
+        let sign_in = sign_in.header("content-type", "application/x-www-form-urlencoded");
+        let reply = sign_in.body(format!("name=admin&password={}", door.token)).send().await?;
+        let cookie = reply.headers().get(SET_COOKIE).context("the sign-in failed")?.clone();
+        Ok(Visitor { http, door, cookie })
+    }
+}
+
+/// A whole second that is at least `after` and a second away.
+pub fn soon(after: TimeDelta) -> DateTime<Utc> {
+    (Utc::now() + after + TimeDelta::seconds(2)).trunc_subsecs(0)
+}
+
+impl Visitor {
+    /// How long a page or a REST call takes, to its last byte.
+    pub async fn time(&self, path: &str) -> anyhow::Result<Duration> {
+        let (request, began) = (self.http.get(format!("{}{path}", self.door.url)), Instant::now());
+        let request = request.header(COOKIE, &self.cookie).bearer_auth(&self.door.token);
+        request.send().await?.error_for_status()?.bytes().await?;
+        Ok(began.elapsed())
+    }
+}
+
+impl Metrics {
+    /// Of the series that have `label`.
+    pub fn sum(&self, name: &str, label: &str) -> f64 {
+        let series = self.0.lines().filter_map(|line| line.strip_prefix("onbeat_")?.strip_prefix(name));
+        let series = series.filter(|rest| rest.starts_with(['{', ' ']) && rest.contains(label));
+        series.filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+    }
+
+    /// With the `BEGIN` and the `COMMIT` of each batch.
+    pub fn statements(&self) -> f64 {
+        self.sum("database_statement_seconds_count", "") + 2.0 * self.sum("database_commit_seconds_count", "")
+    }
+}
