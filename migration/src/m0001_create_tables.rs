@@ -335,7 +335,7 @@ fn indexes() -> Vec<(&'static str, &'static [&'static str], IndexKind)> {
         ("run", &["group_id", "id"], Plain),
         ("run", &["slot", "job_id"], Unique),
         ("run", &["state", "id", "group_id", "job_id"], Partial("state <> 'succeeded'")),
-        ("run", &["displaced_at"], Partial("displaced_at IS NOT NULL")),
+        ("run", &["displaced_at", "id"], Partial("displaced_at IS NOT NULL")),
         ("run", &["chain_id"], Partial("chain_id IS NOT NULL")),
         ("run", &["idempotency_key"], Partial("idempotency_key IS NOT NULL")),
         ("attempt", &["run_id"], Plain),

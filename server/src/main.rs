@@ -1,5 +1,6 @@
 //! The `onbeat` program.
 
+mod allocator;
 mod bearer;
 mod cli;
 mod console;
@@ -18,10 +19,6 @@ mod upkeep;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-/// Runs are made on one thread and stored from another, which took glibc's allocator a fifth of the server's time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A distributed job scheduler.
 #[derive(Parser)]

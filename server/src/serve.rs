@@ -12,6 +12,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 
+use crate::allocator::frugally;
 use crate::log::LogFormat;
 use crate::proxies::name_client;
 use crate::router::router;
@@ -37,7 +38,7 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     // The port comes first: a start that fails on it must not have used up the first password.
     let listener = listen(settings.listen.trim()).await?;
     let url = own_url(listener.local_addr()?, &base);
-    let service = Service::start(settings.for_scheduler(&url, listener.local_addr()?)?).await?;
+    let service = frugally(Service::start(settings.for_scheduler(&url, listener.local_addr()?)?)).await?;
     // A closed standard output is no reason not to serve.
     _ = announce(&url, service.first_password.as_deref(), settings.log_format);
 

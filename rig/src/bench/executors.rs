@@ -13,9 +13,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
-use tokio::task::JoinSet;
 
 use crate::arrivals::Arrivals;
+use crate::thread::Thread;
 
 pub const HANDLER: &str = "note";
 /// Room for a whole burst, since a run counts until its result is stored.
@@ -26,12 +26,6 @@ pub const AMPLE: u32 = 200_000;
 pub struct Door {
     pub url: String,
     pub token: String,
-}
-
-/// It speaks XXL-JOB's protocol, and stops when it is dropped.
-pub struct Listening {
-    pub port: u16,
-    tasks: JoinSet<anyhow::Result<()>>,
 }
 
 #[derive(Deserialize)]
@@ -63,23 +57,26 @@ impl Door {
             .await?)
     }
 
-    /// With None it registers, and then answers no request.
-    pub async fn listen(&self, group: &str, arrivals: Option<&Arrivals>) -> anyhow::Result<Listening> {
-        let (orders, to_report) = mpsc::unbounded_channel();
-        let mut listening = Listening::start(arrivals.cloned(), orders).await?;
-        let address = format!("http://127.0.0.1:{}/", listening.port);
-        let registration =
-            json!({"registryGroup": "EXECUTOR", "registryKey": group, "registryValue": address});
-        let (door, http) = (self.clone(), reqwest::Client::builder().no_proxy().build()?);
-        door.post(&http, "registry", registration.to_string()).await?;
-        listening.tasks.spawn(door.clone().report(http.clone(), to_report));
-        listening.tasks.spawn(async move {
-            loop {
-                tokio::time::sleep(Duration::from_secs(30)).await;
-                door.post(&http, "registry", registration.to_string()).await?;
-            }
-        });
-        Ok(listening)
+    /// One that speaks XXL-JOB's protocol. With None it registers, and then answers no order.
+    pub async fn listen(&self, group: &str, arrivals: Option<&Arrivals>) -> anyhow::Result<Thread> {
+        let (door, group, arrivals) = (self.clone(), group.to_owned(), arrivals.cloned());
+        Thread::start(async move || {
+            let ((orders, to_report), listener) =
+                (mpsc::unbounded_channel(), TcpListener::bind("127.0.0.1:0").await?);
+            let address = format!("http://{}/", listener.local_addr()?);
+            let registration =
+                json!({"registryGroup": "EXECUTOR", "registryKey": group, "registryValue": address});
+            let http = reqwest::Client::builder().no_proxy().build()?;
+            tokio::spawn(serve(listener, arrivals, orders));
+            tokio::spawn(door.clone().report(http.clone(), to_report));
+            door.post(&http, "registry", registration.to_string()).await?;
+            Ok(tokio::spawn(async move {
+                while door.post(&http, "registry", registration.to_string()).await.is_ok() {
+                    tokio::time::sleep(Duration::from_secs(30)).await;
+                }
+            }))
+        })
+        .await
     }
 
     /// As the Java executor does: one request at a time, with all the results that are waiting.
@@ -111,29 +108,29 @@ impl Door {
     }
 }
 
-impl Listening {
-    /// It knows no scheduler.
-    pub async fn alone(arrivals: &Arrivals) -> anyhow::Result<Self> {
-        Self::start(Some(arrivals.clone()), mpsc::unbounded_channel().0).await
-    }
+/// The same listening executor, with no scheduler to report to. Gives its port too.
+pub async fn listen_alone(arrivals: &Arrivals) -> anyhow::Result<(Thread, u16)> {
+    let (port, arrivals) = (onbeat_rig::free_port(), Some(arrivals.clone()));
+    let start = async move || {
+        let listener = TcpListener::bind(("127.0.0.1", port)).await?;
+        Ok(tokio::spawn(serve(listener, arrivals, mpsc::unbounded_channel().0)))
+    };
+    Ok((Thread::start(start).await?, port))
+}
 
-    async fn start(arrivals: Option<Arrivals>, orders: mpsc::UnboundedSender<Order>) -> anyhow::Result<Self> {
-        let (listener, mut tasks) = (TcpListener::bind("127.0.0.1:0").await?, JoinSet::new());
-        let port = listener.local_addr()?.port();
-        let service = service_fn(move |request| answer(request, arrivals.clone(), orders.clone()));
-        tasks.spawn(async move {
-            let mut connections = JoinSet::new();
-            loop {
-                let (socket, _) = listener.accept().await?;
-                socket.set_nodelay(true)?;
-                connections.spawn(
-                    hyper::server::conn::http1::Builder::new()
-                        .serve_connection(TokioIo::new(socket), service.clone()),
-                );
-                while connections.try_join_next().is_some() {}
-            }
-        });
-        Ok(Self { port, tasks })
+async fn serve(
+    listener: TcpListener,
+    arrivals: Option<Arrivals>,
+    orders: mpsc::UnboundedSender<Order>,
+) -> anyhow::Result<()> {
+    let service = service_fn(move |request| answer(request, arrivals.clone(), orders.clone()));
+    loop {
+        let (socket, _) = listener.accept().await?;
+        socket.set_nodelay(true)?;
+        tokio::spawn(
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(TokioIo::new(socket), service.clone()),
+        );
     }
 }
 

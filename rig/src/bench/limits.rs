@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
 use crate::arrivals::Arrivals;
-use crate::executors::Listening;
+use crate::executors::listen_alone;
 
 const EACH: Duration = Duration::from_secs(5);
 /// As many as Onbeat opens to one executor.
@@ -43,8 +43,8 @@ fn synced_write() -> anyhow::Result<Duration> {
 
 async fn calls() -> anyhow::Result<f64> {
     let arrivals = Arrivals::default();
-    let (executor, began) = (Listening::alone(&arrivals).await?, Instant::now());
-    let callers: JoinSet<_> = (0..CONNECTIONS).map(|_| call_until(executor.port, began + EACH)).collect();
+    let ((_executor, port), began) = (listen_alone(&arrivals).await?, Instant::now());
+    let callers: JoinSet<_> = (0..CONNECTIONS).map(|_| call_until(port, began + EACH)).collect();
     callers.join_all().await.into_iter().collect::<anyhow::Result<()>>()?;
     Ok(arrivals.total() as f64 / began.elapsed().as_secs_f64())
 }

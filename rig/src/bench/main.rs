@@ -11,6 +11,7 @@ mod rates;
 mod seeds;
 mod sizes;
 mod subject;
+mod thread;
 mod usage;
 
 use std::path::PathBuf;

@@ -4,17 +4,18 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::ensure;
+use futures_util::future::try_join_all;
 use onbeat_executor::{Executor, Run};
 use onbeat_rig::Kind;
 use serde_json::json;
-use tokio::sync::oneshot;
 use tokio::time::sleep;
 
 use crate::Options;
 use crate::arrivals::{Arrivals, Punctuality, coming, wait_until};
-use crate::executors::{AMPLE, Door, HANDLER, Listening};
+use crate::executors::{AMPLE, Door, HANDLER};
 use crate::peer::Peer;
 use crate::subject::Subject;
+use crate::thread::Thread;
 use crate::usage::Usage;
 
 const GROUP: &str = "measured";
@@ -91,7 +92,9 @@ pub fn clusters() -> Vec<Trial> {
 
 pub fn sustained() -> Vec<Trial> {
     let rates = [(Kind::Sqlite, 50_000), (Kind::Postgres, 15_000), (Kind::Mysql, 8000)];
-    rates.map(|(database, jobs)| Trial { database, jobs, seconds: 300, ..SPREAD }).into()
+    let long = rates.map(|(database, jobs)| Trial { database, jobs, seconds: 300, ..BURST });
+    let spread = [30_000, 50_000].map(|jobs| Trial { jobs, ..SPREAD });
+    long.into_iter().chain(spread).collect()
 }
 
 /// Prints a table as it goes.
@@ -131,9 +134,9 @@ impl Trial {
     async fn on_onbeat(self, subject: Subject) -> anyhow::Result<Outcome> {
         subject.start().await?;
         let (door, arrivals, mut settings) = (subject.door(), Arrivals::default(), json!({}));
-        let (mut listening, mut linked) = (Vec::new(), Vec::new());
+        let (mut threads, mut linked) = (Vec::new(), Vec::new());
         if self.way == Way::Xxl {
-            listening.push(door.listen(GROUP, Some(&arrivals)).await?);
+            threads.push(door.listen(GROUP, Some(&arrivals)).await?);
             settings["params"] = json!(if self.is_spread { "${scheduled:unix_ms}" } else { "" });
         } else {
             let capacity = if self.twist == Some(Twist::DefaultCapacity) { 256 } else { AMPLE };
@@ -141,20 +144,18 @@ impl Trial {
                 linked.push(door.link(GROUP, capacity, &arrivals).await?);
             }
         }
-        let mut _crowd = None;
         match self.twist {
             Some(Twist::Broadcast) => settings["route"] = json!("broadcast"),
-            Some(Twist::Hanging) => hang(&subject, &mut listening, &mut linked).await?,
+            Some(Twist::Hanging) => hang(&subject, &mut threads, &mut linked).await?,
             Some(Twist::Crowd) => {
-                _crowd = Some(crowd(door).await?);
+                threads.push(crowd(door).await?);
                 subject.load("crowd", 100, true, json!({})).await?;
             }
             Some(Twist::DefaultCapacity) | None => {}
         }
         subject.load(GROUP, self.jobs, self.is_spread, settings).await?;
-        sleep(WARM_UP).await;
-
         let before = subject.metrics().await?;
+        sleep(WARM_UP).await;
         let outcome = self.observe(&arrivals, &subject.usage()).await?;
         let after = subject.metrics().await?;
         let ended = |label| after.sum("runs_total", label) - before.sum("runs_total", label);
@@ -188,31 +189,20 @@ impl Trial {
 
 async fn hang(
     subject: &Subject,
-    listening: &mut Vec<Listening>,
+    threads: &mut Vec<Thread>,
     linked: &mut Vec<Executor>,
 ) -> anyhow::Result<()> {
-    listening.push(subject.door().listen("silent", None).await?);
+    threads.push(subject.door().listen("silent", None).await?);
     let endless = |_: Run| std::future::pending::<Result<(), _>>();
     linked.push(subject.door().builder("endless").handler(HANDLER, endless).start().await?);
     subject.load("silent", 1000, true, json!({})).await?;
     subject.load("endless", 1000, true, json!({})).await
 }
 
-/// They have a thread of their own, which ends when the sender is dropped.
-async fn crowd(door: Door) -> anyhow::Result<oneshot::Sender<()>> {
-    let ((stop, stopped), (ready, started)) = (oneshot::channel(), oneshot::channel());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    std::thread::spawn(move || {
-        runtime.block_on(async {
-            let unwatched = Arrivals::default();
-            let linked =
-                futures_util::future::try_join_all((0..1000).map(|_| door.link("crowd", 256, &unwatched)))
-                    .await;
-            let _linked = linked.map(|linked| (linked, ready.send(())));
-            _ = stopped.await;
-        });
-    });
-    Ok(started.await.map(|()| stop)?)
+async fn crowd(door: Door) -> anyhow::Result<Thread> {
+    let unwatched = Arrivals::default();
+    Thread::start(async move || try_join_all((0..1000).map(|_| door.link("crowd", 256, &unwatched))).await)
+        .await
 }
 
 impl Way {

@@ -72,7 +72,7 @@ pub async fn long_history(options: &Options) -> anyhow::Result<()> {
     println!("- Under that load:");
     time_pages(&subject.visitor().await?, &pages, 5).await?;
 
-    let (before, began) = (days_ago(25).to_rfc3339_opts(SecondsFormat::Secs, true), Instant::now());
+    let (before, began) = (days_ago(28).to_rfc3339_opts(SecondsFormat::Secs, true), Instant::now());
     let purge = async {
         let purged = subject.api().post("/runs/purge", json!({"before": before})).await?;
         anyhow::Ok((purged["removed"].clone(), began.elapsed()))

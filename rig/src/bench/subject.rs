@@ -129,7 +129,7 @@ impl Subject {
         is_spread: bool,
         mut settings: Value,
     ) -> anyhow::Result<()> {
-        let start = soon(TimeDelta::microseconds(400) * jobs as i32);
+        let start = soon(TimeDelta::microseconds(300) * jobs as i32);
         settings["schedule"] =
             json!({"cron": "* * * * * ?", "start": start, "spread": is_spread.then_some("1s")});
         self.define(group, jobs, |_| settings.clone()).await?;

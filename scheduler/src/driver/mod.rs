@@ -32,7 +32,7 @@ type Answered = (Vec<Call>, Vec<Answer>);
 pub(crate) struct Driver {
     engine: Engine,
     scheduler: Scheduler,
-    /// For what uses the database, which stays off the engine's thread.
+    /// For what uses the database or reads a log, which stays off the engine's thread.
     workers: Handle,
     /// To listening executors, where each answer makes room for another send, and to links.
     calls: JoinSet<Answered>,
@@ -79,6 +79,9 @@ impl Driver {
                 self.take_news(requests);
             }
             self.step();
+            // The calls run on this thread too, and leave before anything else is done.
+            yield_now().await;
+            self.engine.set_time(self.scheduler.now());
             self.start_commit(is_stopping);
             if is_stopping && self.commit.is_empty() && !self.engine.has_sends_in_flight() {
                 return;
@@ -96,12 +99,12 @@ impl Driver {
                     self.engine.set_time(self.scheduler.now());
                     self.engine.begin_shutdown();
                 }
-                // The calls run on this thread too. Even a zero sleep would wait for the timer's next millisecond.
-                () = yield_now(), if pause.is_zero() => {}
-                Some(answered) = self.calls.join_next(), if !pause.is_zero() => self.hear(unwind(answered)),
-                Some(answered) = self.link_calls.join_next(), if !pause.is_zero() => self.unheard.push(unwind(answered)),
-                Some(request) = requests.recv(), if !pause.is_zero() && !is_rushed => self.obey(request),
-                () = sleep(pause), if !pause.is_zero() => {}
+                // Even a zero sleep would wait for the timer's next millisecond.
+                () = async {}, if pause.is_zero() => {}
+                Some(answered) = self.calls.join_next() => self.hear(unwind(answered)),
+                Some(answered) = self.link_calls.join_next() => self.unheard.push(unwind(answered)),
+                Some(request) = requests.recv(), if !is_rushed => self.obey(request),
+                () = sleep(pause) => {}
             }
         }
     }
@@ -142,13 +145,13 @@ impl Driver {
         }
         for calls in network::bundle(self.engine.take_calls()) {
             let (scheduler, is_link) = (self.scheduler.clone(), calls[0].target.address.is_link());
-            let is_stored = matches!(calls[0].ask, Ask::CopyLog(_));
+            let reads_a_log = matches!(calls[0].ask, Ask::CopyLog(_) | Ask::Inquire { log: Some(_), .. });
             let performed = async move {
                 let answers = scheduler.network().perform(&calls, &scheduler.cluster().lease).await;
                 (calls, answers)
             };
             let set = if is_link { &mut self.link_calls } else { &mut self.calls };
-            _ = if is_stored { set.spawn_on(performed, &self.workers) } else { set.spawn(performed) };
+            _ = if reads_a_log { set.spawn_on(performed, &self.workers) } else { set.spawn(performed) };
         }
         if self.engine.has_sends_due() {
             self.pace.rush(self.heard + self.unheard.len() + self.link_calls.len(), Instant::now());

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 const GAP_PER_RUN: Duration = Duration::from_millis(1);
 const LONGEST_GAP: Duration = Duration::from_millis(40);
 /// A burst is over when the engine has not been busy for this long.
-const LULL: Duration = Duration::from_millis(3);
+const LULL: Duration = Duration::from_millis(10);
 /// How long answers and requests, most of which are results, may be left unread while a burst is being sent.
 const RUSH: Duration = Duration::from_millis(100);
 

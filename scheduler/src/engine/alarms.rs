@@ -4,6 +4,7 @@ use std::mem::discriminant;
 
 use chrono::TimeDelta;
 use onbeat_model::{AlarmEnd, AlarmId, GroupId, JobId, Trouble};
+use thin_vec::ThinVec;
 
 use super::Context;
 use crate::record::AlarmRecord;
@@ -13,7 +14,7 @@ const CALM: TimeDelta = TimeDelta::minutes(10);
 
 /// At most one for each condition. One that has ended is remembered for a while, to recognise a relapse.
 #[derive(Default)]
-pub(super) struct Alarms(pub Vec<AlarmRecord>);
+pub(super) struct Alarms(pub ThinVec<AlarmRecord>);
 
 pub(super) type Condition = fn(&Trouble) -> bool;
 

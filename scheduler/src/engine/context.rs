@@ -39,8 +39,8 @@ pub(super) struct Context {
     /// When links last had to find another server, or this one anew.
     pub scattered_at: Time,
     pub holding: Holding,
-    /// How long before its time a run is written.
-    pub lead: TimeDelta,
+    /// How many jobs the engine holds.
+    pub jobs: usize,
     /// The longest that a run has lately been written after its time.
     pub planning_lag: TimeDelta,
     /// Whether other engines hold, or may come to hold, some of the partitions.

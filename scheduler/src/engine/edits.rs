@@ -29,7 +29,7 @@ impl Context {
 impl Engine {
     pub fn take_news(&mut self, News { groups, calendars, mut jobs }: News) {
         for job in &jobs {
-            self.close_old_schedule(job.id);
+            self.close_old_schedule(job);
             self.outline(job.id, job.outline());
         }
         for (key, calendar) in calendars {
@@ -68,10 +68,10 @@ impl Engine {
     }
 
     /// Times up to now belong to the definition that was in force.
-    fn close_old_schedule(&mut self, id: JobId) {
-        if let Some(job) = self.jobs.get_mut(&id) {
-            self.cx.enter(id);
-            planner::close(job, &mut self.cx);
+    fn close_old_schedule(&mut self, new: &JobRecord) {
+        if let Some(job) = self.jobs.get_mut(&new.id) {
+            self.cx.enter(new.id);
+            planner::close(job, &mut self.cx, new);
             completer::conclude(job, &mut self.cx);
         }
     }
@@ -87,7 +87,7 @@ impl Engine {
             }
             None => _ = self.jobs.insert(id, JobState::new(record)),
         }
-        self.cx.lead = planner::lead(self.jobs.len());
+        self.cx.jobs = self.jobs.len();
     }
 
     pub(super) fn adopt_revision(&mut self, id: JobId) {

@@ -163,7 +163,7 @@ impl Engine {
             cx.leave_lines(&mut job.lines);
         }
         cx.vacancies.forget(partitions);
-        cx.lead = planner::lead(self.jobs.len());
+        cx.jobs = self.jobs.len();
     }
 }
 

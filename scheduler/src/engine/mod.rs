@@ -31,6 +31,7 @@ mod vacancy;
 use chrono::TimeDelta;
 use onbeat_model::{Address, AttemptId, GroupId, JobId, Time};
 use rustc_hash::FxHashMap;
+use thin_vec::ThinVec;
 
 pub(crate) use call::{Answer, Ask, Call, Delivery, Finding, Presence};
 pub use completer::Report;
@@ -56,21 +57,22 @@ pub(crate) struct Engine {
     cx: Context,
 }
 
+/// There may be a million, so the lists that are nearly always empty take one word each.
 struct JobState {
     record: Box<JobRecord>,
     cursor: Cursor,
     cursor_unsaved: bool,
     /// The open ones, oldest first.
     runs: Vec<RunRecord>,
-    arrivals: Vec<Arrival>,
+    arrivals: ThinVec<Arrival>,
     /// Its failures in a row.
     failures: u64,
     alarms: alarms::Alarms,
     routing: Routing,
     /// Executors with an unanswered kill, which would also hit anything sent after it.
-    killing: Vec<Address>,
+    killing: ThinVec<Address>,
     /// The groups at whose cap it waits.
-    lines: Vec<GroupId>,
+    lines: ThinVec<GroupId>,
     timer: Option<Time>,
     plan_at: Option<Time>,
 }
@@ -81,7 +83,7 @@ struct Routing {
     /// Whether an executor is being asked for failover or busyover.
     probing: bool,
     /// Those that have said no in this round of asking, and when a new round may begin.
-    declined: Vec<Address>,
+    declined: ThinVec<Address>,
     next_round: Option<Time>,
 }
 
@@ -136,7 +138,7 @@ impl Engine {
 
     /// How long before its time a run is written.
     pub fn lead(&self) -> TimeDelta {
-        self.cx.lead
+        self.cx.lead()
     }
 
     /// How far it has fallen behind the clock since this was last asked.
@@ -209,12 +211,12 @@ impl JobState {
             cursor: Cursor::default(),
             cursor_unsaved: false,
             runs: Vec::new(),
-            arrivals: Vec::new(),
+            arrivals: ThinVec::new(),
             failures: 0,
             alarms: alarms::Alarms::default(),
             routing: Routing::default(),
-            killing: Vec::new(),
-            lines: Vec::new(),
+            killing: ThinVec::new(),
+            lines: ThinVec::new(),
             timer: None,
             plan_at: None,
         })

@@ -8,36 +8,41 @@ use onbeat_model::{Cadence, Misfire, Reason, RunId, RunState, Time, Trigger};
 
 use super::{Context, JobState, completer};
 use crate::decide::misfire::{self, GRACE};
-use crate::record::{AttemptRecord, JobRecord, Phase, RunFacts, RunRecord, Shards};
+use crate::record::{JobRecord, Phase, RunFacts, RunRecord, Shards};
 
 const TICK: TimeDelta = TimeDelta::milliseconds(1);
 pub(super) const MAX_LEAD: TimeDelta = TimeDelta::milliseconds(500);
 /// How often a job that is held back looks whether the overload is over.
 const HELD_BACK: TimeDelta = TimeDelta::seconds(5);
 
-/// Long enough for a slow sync of the disk, and longer the more jobs could be due at once.
-pub(super) fn lead(jobs: usize) -> TimeDelta {
-    MAX_LEAD.min(TimeDelta::milliseconds(200 + jobs as i64 / 30))
+impl Context {
+    /// How long before its time a run is written: long enough for a slow sync of the disk, and longer the more jobs
+    /// could be due at once.
+    pub fn lead(&self) -> TimeDelta {
+        MAX_LEAD.min(TimeDelta::milliseconds(200 + self.jobs as i64 / 30))
+    }
 }
 
 pub(super) fn plan(job: &mut JobState, cx: &mut Context) {
     let Some(next) = job.cursor.next.filter(|_| !cx.is_paused()) else { return };
-    if next - cx.lead <= cx.now {
+    if next - cx.lead() <= cx.now {
         // While the database stalls, times stay in the cursor, where they take no memory and misfire applies.
         let latest = job.runs.iter().rev().find(|run| run.slot().is_some()).map_or(0, |run| run.memory.batch);
         if !cx.is_committed(latest) {
             return;
         }
-        record_until(job, cx, cx.now + cx.lead);
+        record_until(job, cx, cx.now + cx.lead());
     }
-    let plan_at = job.cursor.next.map(|next| next - cx.lead);
+    let plan_at = job.cursor.next.map(|next| next - cx.lead());
     cx.plan_at = plan_at.map(|at| if at > cx.now { at } else { cx.now + HELD_BACK });
 }
 
-/// Gives every time so far its record, before the schedule changes. Those that are being held back are missed.
-pub(super) fn close(job: &mut JobState, cx: &mut Context) {
+/// Gives every time so far its record, before the job changes. If its schedule ends with that, those that are being
+/// held back are missed.
+pub(super) fn close(job: &mut JobState, cx: &mut Context, new: &JobRecord) {
     record_until(job, cx, cx.now);
-    if let Some(first) = job.cursor.next.filter(|next| *next <= cx.now) {
+    let goes_on = new.since == job.record.since && new.timetable(None).is_some();
+    if let Some(first) = job.cursor.next.filter(|next| *next <= cx.now && !goes_on) {
         let last = record_stretch(job, cx, first..=cx.now, Misfire::Skip);
         move_past(job, cx, last);
     }
@@ -51,7 +56,7 @@ fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
         } else {
             let mut run = new_run(&job.record, cx, Trigger::Schedule, slot, slot);
             // Or else the oldest time that may still run would always be too old by its turn, and none would run.
-            run.memory.is_excused = is_crowded(cx);
+            run.memory.late_from = is_busy(cx).then_some(cx.now.max(slot));
             cx.planning_lag = cx.planning_lag.max(cx.now - slot);
             job.runs.reserve_exact(usize::from(job.runs.len() < 2));
             job.runs.push(run);
@@ -61,15 +66,22 @@ fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
     }
 }
 
-fn is_crowded(cx: &Context) -> bool {
-    cx.owners.len() >= cx.limits.crowd
+/// Among very many open attempts, a job keeps its further times in the cursor once it has its share of waiting runs.
+///
+/// One whose times are past goes one by one, and sooner. Each run is then written with its executor, as if it were
+/// ahead, so catching up costs no more than keeping up.
+fn is_held_back(job: &JobState, cx: &Context) -> bool {
+    let is_waiting = |run: &&RunRecord| run.has(|attempt| attempt.is_unsent() && attempt.due_at <= cx.now);
+    let has_more_than = |share| job.runs.iter().filter(is_waiting).nth(share).is_some();
+    if job.cursor.next <= Some(cx.now) {
+        is_busy(cx) && has_more_than(0)
+    } else {
+        cx.owners.len() >= cx.limits.crowd && has_more_than(cx.limits.crowd / cx.jobs.max(1))
+    }
 }
 
-/// In an overload, a job that has a run waiting keeps its further times in the cursor.
-fn is_held_back(job: &JobState, cx: &Context) -> bool {
-    let is_waiting =
-        |run: &RunRecord| run.slot().is_some_and(|slot| slot <= cx.now) && run.has(AttemptRecord::is_unsent);
-    is_crowded(cx) && job.runs.iter().any(is_waiting)
+fn is_busy(cx: &Context) -> bool {
+    cx.owners.len() >= cx.limits.crowd / 4
 }
 
 /// Divides overdue times into missed ones and those that still run. Gives the last that has got its record.
@@ -92,11 +104,11 @@ fn record_stretch(
         last = stretch.until;
     }
     for slot in verdict.run {
-        let mut run = new_run(record, cx, Trigger::Misfire, slot, slot);
+        let mut run = new_run(&job.record, cx, Trigger::Misfire, slot, slot);
         run.facts.paced = true;
         job.runs.push(run);
         last = slot;
-        if is_crowded(cx) {
+        if is_held_back(job, cx) {
             break;
         }
     }
@@ -111,7 +123,7 @@ fn move_past(job: &mut JobState, cx: &mut Context, last: Time) {
 
 /// Applies the job's misfire to a run that was written in time, but could not be sent in time.
 pub(super) fn judge_lateness(record: &JobRecord, run: &mut RunRecord, cx: &mut Context) {
-    let is_in_time = run.memory.is_excused || cx.now - run.scheduled_at <= GRACE;
+    let is_in_time = cx.now - run.memory.late_from.unwrap_or(run.scheduled_at) <= GRACE;
     if run.facts.trigger != Trigger::Schedule || is_in_time || run.has_started() {
         return;
     }

@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 use onbeat_model::{Address, AttemptId, Reason, RunState, Time};
+use thin_vec::ThinVec;
 
 use super::completer::{self, End};
 use super::dispatcher::INQUIRY_INTERVAL;
@@ -110,7 +111,7 @@ fn stop_wait(executor: &Address) -> TimeDelta {
     if executor.is_link() { LINK_STOP_WAIT } else { STOP_WAIT }
 }
 
-fn pursue(run: &mut RunRecord, position: usize, cx: &mut Context, killing: &mut Vec<Address>) {
+fn pursue(run: &mut RunRecord, position: usize, cx: &mut Context, killing: &mut ThinVec<Address>) {
     let attempt = &mut run.attempts[position];
     let Some(executor) = attempt.executor.clone().filter(|_| attempt.vacated_at.is_none()) else { return };
     let kill = Ask::Kill { job: run.job, attempt: attempt.id };

@@ -56,7 +56,7 @@ impl Engine {
             limits: Default::default(),
             scattered_at: now,
             holding: Holding::new(now),
-            lead: planner::lead(0),
+            jobs: 0,
             planning_lag: TimeDelta::zero(),
             is_shared,
             claims: BTreeMap::new(),

@@ -91,7 +91,7 @@ pub(crate) struct AttemptMemory {
     pub counted: bool,
     /// It was in doubt and found not to have arrived.
     pub returned: bool,
-    /// What is still stored, though it has been taken back for want of room.
+    /// What is still stored, though it has been taken back.
     pub stored: Option<Box<Assignment>>,
     /// The executor towards whose capacity it counts.
     pub held_on: Option<Address>,

@@ -90,8 +90,8 @@ pub(crate) struct RunMemory {
     pub dropped_attempts: Vec<AttemptId>,
     /// The state of the group for which it was placed ahead of time.
     pub placed_for: Option<u64>,
-    /// It was written during an overload, when its lateness had just been judged.
-    pub is_excused: bool,
+    /// Set if it was written during an overload. Misfire then counts from here.
+    pub late_from: Option<Time>,
     /// It counts towards its group's cap.
     pub seated: bool,
     pub ticket: Ticket,

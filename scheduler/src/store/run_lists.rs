@@ -65,15 +65,38 @@ pub(crate) async fn list(db: &impl Db, filter: &Filter, limit: u64) -> Result<Ve
         let wanted = ids.len() + limit as usize;
         for query in queries {
             if ids.len() < wanted {
-                let query = query.select_only().column(Column::Id).limit(limit);
-                ids.extend(query.into_tuple().all(db).await?.into_iter().map(RunId));
+                ids.extend(find(db, query, limit).await?);
             }
         }
     }
+    keep_newest(&mut ids, limit);
+    if filter.chain.is_none() && filter.from.or(filter.to).is_some() {
+        let (from, to) = (filter.from.map_or(i64::MIN, millis), filter.to.map_or(i64::MAX, millis));
+        let oldest = ids.get(limit.saturating_sub(1) as usize).map_or(0, |id| id.0);
+        let displaced = Column::DisplacedAt.between(from, to).and(unindexed(Column::Id).gt(oldest));
+        ids.extend(find(db, filter.few(displaced), limit).await?);
+        keep_newest(&mut ids, limit);
+    }
+    Ok(get_many(db, &ids).await?.into_iter().rev().collect())
+}
+
+async fn find(db: &impl Db, runs: Select<Entity>, limit: u64) -> Result<Vec<RunId>> {
+    Ok(runs
+        .select_only()
+        .column(Column::Id)
+        .limit(limit)
+        .into_tuple()
+        .all(db)
+        .await?
+        .into_iter()
+        .map(RunId)
+        .collect())
+}
+
+fn keep_newest(ids: &mut Vec<RunId>, limit: u64) {
     ids.sort_unstable_by_key(|id| Reverse(*id));
     ids.dedup();
     ids.truncate(limit as usize);
-    Ok(get_many(db, &ids).await?.into_iter().rev().collect())
 }
 
 /// A job's newest ended runs, newest first.
@@ -93,26 +116,18 @@ pub(crate) async fn last_ended(db: &impl Db, eras: &Eras, job: JobId, limit: u32
 }
 
 impl Filter {
-    /// Each search is queries that give ever older runs. The list is the newest of what all searches find.
+    /// Each search is queries that give ever older runs. Those that are displaced may be missing.
     async fn searches(&self, db: &impl Db) -> Result<Vec<Vec<Select<Entity>>>> {
-        let (lowest, highest) = (self.from.map(|from| from - NEAR), self.to.map(|to| to + NEAR));
-        let near = Condition::all()
-            .add_option(lowest.map(|time| Column::Id.gte(time.timestamp_micros())))
-            .add_option(highest.map(|time| Column::Id.lte(time.timestamp_micros())));
-        let before = |id: Expr| Condition::all().add_option(self.before.map(|before| id.lt(before.0)));
-        let few = |found_by: Condition| {
-            let runs = self.matching().filter(found_by).filter(before(unindexed(Column::Id)));
-            vec![self.of_job_and_groups(runs).order_by_desc(unindexed(Column::Id))]
-        };
         if let Some(chain) = self.chain {
-            return Ok(vec![few(Condition::any()
-                .add(Column::Id.eq(chain.0))
-                .add(Column::ChainId.eq(chain.0)))]);
+            return Ok(vec![vec![self.few(Column::Id.eq(chain.0).or(Column::ChainId.eq(chain.0)))]]);
         }
-
-        let runs = self.matching().filter(near).filter(before(Expr::col(Column::Id)));
+        let ids = Condition::all()
+            .add_option(self.from.map(|from| Column::Id.gte((from - NEAR).timestamp_micros())))
+            .add_option(self.to.map(|to| Column::Id.lte((to + NEAR).timestamp_micros())))
+            .add_option(self.before.map(|before| Column::Id.lt(before.0)));
+        let runs = self.matching().filter(ids);
         let newest_first = |runs: Select<Entity>| vec![runs.order_by_desc(Column::Id)];
-        let mut searches =
+        let searches =
             match (self.state.filter(|state| *state != RunState::Succeeded), self.job, &self.groups.0) {
                 (Some(state), ..) => {
                     vec![newest_first(self.of_job_and_groups(runs).filter(in_states(&[state])))]
@@ -126,11 +141,14 @@ impl Filter {
                     .collect(),
                 (None, None, None) => vec![newest_first(runs)],
             };
-        if self.from.or(self.to).is_some() {
-            let (from, to) = (self.from.map_or(i64::MIN, millis), self.to.map_or(i64::MAX, millis));
-            searches.push(few(Condition::all().add(Column::DisplacedAt.between(from, to))));
-        }
         Ok(searches)
+    }
+
+    /// For an index that gives its runs in no useful order.
+    fn few(&self, found_by: Expr) -> Select<Entity> {
+        let runs = self.of_job_and_groups(self.matching()).filter(found_by);
+        let runs = runs.apply_if(self.before, |runs, before| runs.filter(unindexed(Column::Id).lt(before.0)));
+        runs.order_by_desc(unindexed(Column::Id))
     }
 
     fn matching(&self) -> Select<Entity> {

@@ -41,7 +41,7 @@ async fn an_overload_takes_bounded_memory_shows_as_lag_and_is_caught_up_with_eve
         let (mut world, jobs) = overloaded(misfire).await;
         for round in 1..=5 {
             world.pass(30.0).await;
-            assert!(open_runs(&mut world).await <= CROWD + 2 * JOBS, "{misfire}");
+            assert!(open_runs(&mut world).await <= 2 * CROWD, "{misfire}");
             assert!(world.starts.len() >= 60 * round - 2, "{misfire}: the executor is kept busy");
         }
         assert!(world.engine().take_lag() > seconds(50), "{misfire}");
@@ -63,7 +63,7 @@ async fn a_job_that_is_stopped_in_an_overload_misses_the_times_that_were_held_ba
     for job in jobs.clone() {
         ask!(world.stop_job(job)).unwrap();
     }
-    assert!(open_runs(&mut world).await <= CROWD + 2 * JOBS);
+    assert!(open_runs(&mut world).await <= 2 * CROWD);
     world.pass(20.0).await;
     for job in jobs {
         assert_all_recorded(&mut world, job, 30).await;
@@ -71,10 +71,54 @@ async fn a_job_that_is_stopped_in_an_overload_misses_the_times_that_were_held_ba
 }
 
 #[tokio::test]
+async fn an_edit_that_leaves_the_schedule_alone_costs_none_of_the_times_that_are_held_back() {
+    let (mut world, jobs) = overloaded("skip").await;
+    world.pass(30.5).await;
+    world.jobs("work", JOBS, json!({"schedule": {"every": 1}, "owner": "ops"})).await;
+    world.handler("work", |_| Work::succeeds_in(0.0));
+    world.pass(10.0).await;
+    for job in jobs {
+        assert_all_recorded(&mut world, job, 40).await;
+        assert_eq!(world.starts_of(job).len(), 40);
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_is_written_in_an_overload_is_still_missed_if_the_database_then_stalls() {
+    let mut world = World::with_executors(1).await;
+    world.engine().limits().crowd = 0;
+    let job = world.job("once", json!({"schedule": {"at": world.began + seconds(1)}})).await;
+    world.database_stalls = true;
+    world.pass(100.0).await;
+    world.database_stalls = false;
+    world.pass(1.0).await;
+    assert_eq!(states(&world.runs(job).await), [Missed]);
+}
+
+#[tokio::test]
+async fn a_burst_larger_than_an_executors_capacity_is_sent_without_being_written_again() {
+    let mut world = World::with_executors(0).await;
+    world.add_linked("narrow", &["work"], 10).await;
+    world.handler("work", |_| Work::succeeds_in(0.01));
+    world.jobs("work", 400, json!({"schedule": {"at": world.began + seconds(1)}})).await;
+    world.pass(1.05).await;
+    let orders = world.starts.iter().map(|start| start.order.log.time);
+    assert_eq!(Vec::from_iter(orders), [world.began + seconds(1); 60]);
+
+    world.crash_server_for(1.0).await;
+    world.pass(5.0).await;
+    let jobs = HashSet::<_>::from_iter(world.starts.iter().map(|start| start.order.job));
+    assert_eq!((world.starts.len(), jobs.len()), (400, 400));
+    assert_eq!(ask!(world.daily_totals(&TotalsQuery::default())).unwrap()[0].runs, [(Succeeded, 400)].into());
+}
+
+#[tokio::test]
 async fn a_job_that_keeps_up_stays_on_time_while_others_overload_the_server() {
     let (mut world, _) = overloaded("skip").await;
     world.add_linked("wide", &["other"], 10).await;
-    let other = world.job("other", json!({"schedule": {"every": 1}})).await;
+    // Runs that only wait for a retry are not behind.
+    world.handler("other", |_| Work::fails_in(0.0));
+    let other = world.job("other", json!({"schedule": {"every": 1}, "retries": 1, "retry_delay": 600})).await;
     world.pass(30.5).await;
     assert_eq!(world.start_times(other), Vec::from_iter((1..=30).map(f64::from)));
 }

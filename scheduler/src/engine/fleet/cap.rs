@@ -1,6 +1,7 @@
 //! A group's cap on its runs under way. Reaching it delays work and never drops it.
 
 use onbeat_model::GroupId;
+use thin_vec::ThinVec;
 
 use crate::engine::Context;
 use crate::record::RunRecord;
@@ -54,8 +55,8 @@ impl Context {
     }
 
     /// Takes the job out of the lines in which it no longer waits. `lines` are those it was in before.
-    pub fn leave_lines(&mut self, lines: &mut Vec<GroupId>) {
-        for group in std::mem::replace(lines, self.waits_in.clone()) {
+    pub fn leave_lines(&mut self, lines: &mut ThinVec<GroupId>) {
+        for group in std::mem::replace(lines, self.waits_in.as_slice().into()) {
             if let Some(roster) = self.fleet.rosters.get_mut(&group).filter(|_| !lines.contains(&group)) {
                 if let Some(place) = roster.line.iter().position(|job| *job == self.job) {
                     roster.line.remove(place);

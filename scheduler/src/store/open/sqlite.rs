@@ -71,7 +71,9 @@ async fn connect(folder: &Path, lock: Option<Arc<File>>) -> Result<Store, OpenEr
     if lock.is_some() {
         Migrator::up(&writer, None).await.map_err(broken)?;
     }
-    let readers = pool(options(&folder.join(FILE)).read_only(true), READERS).await.map_err(broken)?;
+    let readers = pool(options(&folder.join(FILE)).read_only(true).pragma("cache_size", "-512"), READERS)
+        .await
+        .map_err(broken)?;
     let writer = Pool::new(writer, PATIENCE);
     let readers = Pool::new(metered(readers, &meters.reader_statements), PATIENCE);
     Ok(Store {
