@@ -32,7 +32,7 @@ pub fn draw(outcomes: &[Outcome], picture: Option<&Path>) -> anyhow::Result<()> 
     let mut chart = chart.build_cartesian_2d(0..most, 0.0..highest * 1.05)?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .label_style(font)
         .y_label_formatter(&|millis| format!("{millis:.0}"))
         .x_desc("Jobs due in the same instant, every second")

@@ -125,3 +125,6 @@ fn cause(error: Cause) -> String {
     let error: &(dyn Error + 'static) = &*error;
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
+
+#[cfg(test)]
+mod tests;
