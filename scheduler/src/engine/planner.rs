@@ -58,6 +58,7 @@ fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
             // Or else the oldest time that may still run would always be too old by its turn, and none would run.
             run.memory.late_from = is_busy(cx).then_some(cx.now.max(slot));
             cx.planning_lag = cx.planning_lag.max(cx.now - slot);
+            // A vector would otherwise begin with room for four, and most jobs have one.
             job.runs.reserve_exact(usize::from(job.runs.len() < 2));
             job.runs.push(run);
             slot
@@ -69,7 +70,7 @@ fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
 /// Among very many open attempts, a job keeps its further times in the cursor once it has its share of waiting runs.
 ///
 /// One whose times are past goes one by one, and sooner. Each run is then written with its executor, as if it were
-/// ahead, so catching up costs no more than keeping up.
+/// ahead, which saves a write.
 fn is_held_back(job: &JobState, cx: &Context) -> bool {
     let is_waiting = |run: &&RunRecord| run.has(|attempt| attempt.is_unsent() && attempt.due_at <= cx.now);
     let has_more_than = |share| job.runs.iter().filter(is_waiting).nth(share).is_some();
