@@ -49,3 +49,5 @@ pub use span::{Span, SpanDraft};
 
 /// An instant, kept to the millisecond.
 pub type Time = chrono::DateTime<chrono::Utc>;
+/// From one instant to the next.
+pub const TICK: chrono::TimeDelta = chrono::TimeDelta::milliseconds(1);

@@ -1,5 +1,6 @@
 //! REST, as an administrator.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -19,6 +20,11 @@ pub struct Api {
 struct Page<T> {
     items: Vec<T>,
     next: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct Day {
+    runs: BTreeMap<String, u64>,
 }
 
 impl Api {
@@ -66,6 +72,16 @@ impl Api {
 
     pub async fn post(&self, path: &str, body: Value) -> anyhow::Result<Value> {
         self.call("POST", path, body).await
+    }
+
+    /// How many runs have ended in each state, as the roll-ups have it.
+    pub async fn totals(&self) -> anyhow::Result<BTreeMap<String, u64>> {
+        let (days, mut totals) =
+            (self.call::<Page<Day>>("GET", "/totals", Value::Null).await?, BTreeMap::new());
+        for (state, runs) in days.items.into_iter().flat_map(|day| day.runs) {
+            *totals.entry(state).or_default() += runs;
+        }
+        Ok(totals)
     }
 
     /// Every page of a list. The path ends in `?` or `&`.

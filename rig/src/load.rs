@@ -88,10 +88,7 @@ impl Load {
             };
             sleep(Duration::from_millis(300)).await;
         }
-        let totals = api.get("/totals").await?;
-        let total =
-            totals["items"].as_array().into_iter().flatten().filter_map(|day| day["runs"].as_object());
-        let total = total.flat_map(|states| states.values()).filter_map(Value::as_u64).sum();
+        let total = api.totals().await?.values().sum();
         Ok(History { jobs: api.all("/jobs?").await?, runs: api.all("/runs?").await?, total, stopped_at })
     }
 }

@@ -8,7 +8,7 @@ use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use onbeat_protocol::link::{
     FromExecutor, FromServer, Hello, PING_INTERVAL, SILENCE, Standing, Unreadable, read_server_frame,
-    write_executor_frame,
+    write_frame,
 };
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_tungstenite::WebSocketStream;
@@ -154,7 +154,7 @@ impl Writer {
     async fn send(&mut self, messages: Vec<FromExecutor>) -> Result<(), Failure> {
         let mut messages = messages.into_iter();
         while messages.len() > 0 {
-            self.0.send(Message::text(write_executor_frame(&mut messages))).await?;
+            self.0.send(Message::text(write_frame(&mut messages))).await?;
         }
         Ok(())
     }

@@ -1,9 +1,7 @@
 use chrono::{SubsecRound, TimeDelta};
 
 use super::{Cadence, Schedule, count};
-use crate::{Calendar, JobId, Time};
-
-const TICK: TimeDelta = TimeDelta::milliseconds(1);
+use crate::{Calendar, JobId, TICK, Time};
 
 /// A schedule and a calendar that have not met after this many tries are taken never to meet. One try
 /// passes at least one closed stretch, so a daily job gets more than ten years.

@@ -15,13 +15,21 @@ pub struct Unreadable {
 }
 
 /// Takes messages until the frame is full or there are no more.
-pub fn write_server_frame(messages: &mut dyn Iterator<Item = FromServer>) -> String {
-    write(messages)
+pub fn write_frame(mut messages: impl Iterator<Item = impl Serialize>) -> String {
+    let mut frame = b"[".to_vec();
+    while frame.len() < FULL_FRAME
+        && let Some(message) = messages.next()
+    {
+        frame.extend((frame.len() > 1).then_some(b','));
+        serde_json::to_writer(&mut frame, &message).expect("messages hold nothing that JSON cannot");
+    }
+    frame.push(b']');
+    String::from_utf8(frame).expect("JSON is UTF-8")
 }
 
-/// The same as [`write_server_frame`].
-pub fn write_executor_frame(messages: &mut dyn Iterator<Item = FromExecutor>) -> String {
-    write(messages)
+/// [`write_frame`], compiled here for speed. The server's own crate is compiled for size.
+pub fn write_server_frame(messages: &mut dyn Iterator<Item = FromServer>) -> String {
+    write_frame(messages)
 }
 
 /// A message from a later release spoils no other.
@@ -39,16 +47,4 @@ pub fn read_server_frame(frame: &str) -> serde_json::Result<Vec<Result<FromServe
 /// It fails as a whole.
 pub fn read_executor_frame(frame: &str) -> serde_json::Result<Vec<FromExecutor>> {
     serde_json::from_str(frame)
-}
-
-fn write(messages: &mut dyn Iterator<Item = impl Serialize>) -> String {
-    let mut frame = b"[".to_vec();
-    while frame.len() < FULL_FRAME
-        && let Some(message) = messages.next()
-    {
-        frame.extend((frame.len() > 1).then_some(b','));
-        serde_json::to_writer(&mut frame, &message).expect("messages hold nothing that JSON cannot");
-    }
-    frame.push(b']');
-    String::from_utf8(frame).expect("JSON is UTF-8")
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use chrono::{TimeDelta, Utc};
 use onbeat_rig::Kind;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::sleep;
 
 use crate::Options;
@@ -42,18 +42,11 @@ pub async fn overload(options: &Options) -> anyhow::Result<()> {
         let (dashboard, list) = (visitor.time("/").await?, visitor.time("/runs").await?);
         let lag =
             subject.api().get("/cluster").await?["servers"][0]["lag_ms"].as_f64().unwrap_or(0.0) / 1000.0;
-        let totals = subject.api().get("/totals").await?;
-        let ended = |state: &str| {
-            let days =
-                totals["items"].as_array().into_iter().flatten().filter_map(|day| day["runs"].as_object());
-            days.flatten()
-                .filter(|(name, _)| name.contains(state))
-                .filter_map(|(_, runs)| Value::as_u64(runs))
-                .sum::<u64>()
-        };
+        let totals = subject.api().totals().await?;
+        let ended = |state: &str| totals.get(state).copied().unwrap_or(0);
         let (after, started, memory) =
             ((Utc::now() - start).num_seconds(), arrivals.total(), usage.memory()?);
-        let (recorded, missed) = (ended(""), ended("missed"));
+        let (recorded, missed) = (totals.values().sum::<u64>(), ended("missed"));
         println!(
             "| {after} s | {started} | {recorded} | {missed} | {lag:.0} s | {memory:.0} MB | {dashboard:.0?} | {list:.0?} |"
         );
@@ -65,7 +58,7 @@ pub async fn overload(options: &Options) -> anyhow::Result<()> {
             );
             ensure!(
                 (recorded, ended("succeeded"), doubled) == (firings, arrivals.total(), 0),
-                "the records are wrong: {totals}"
+                "the records are wrong: {totals:?}"
             );
             return Ok(());
         }

@@ -71,8 +71,9 @@ impl Door {
             tokio::spawn(door.clone().report(http.clone(), to_report));
             door.post(&http, "registry", registration.to_string()).await?;
             Ok(tokio::spawn(async move {
-                while door.post(&http, "registry", registration.to_string()).await.is_ok() {
+                loop {
                     tokio::time::sleep(Duration::from_secs(30)).await;
+                    _ = door.post(&http, "registry", registration.to_string()).await;
                 }
             }))
         })

@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use onbeat_rig::{Api, Data, DatabaseServer, Kind, Scratch, Site, open_folder};
 use reqwest::header::{COOKIE, HeaderValue, SET_COOKIE};
+use reqwest::redirect::Policy;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -146,7 +147,8 @@ impl Subject {
     }
 
     pub async fn visitor(&self) -> anyhow::Result<Visitor> {
-        let (door, http) = (self.door(), reqwest::Client::builder().no_proxy().build()?);
+        let (door, http) =
+            (self.door(), reqwest::Client::builder().no_proxy().redirect(Policy::none()).build()?);
         let sign_in = http.post(format!("{}/console/sign_in", door.url));
         let sign_in = sign_in.header("content-type", "application/x-www-form-urlencoded");
         let reply = sign_in.body(format!("name=admin&password={}", door.token)).send().await?;
@@ -165,7 +167,9 @@ impl Visitor {
     pub async fn time(&self, path: &str) -> anyhow::Result<Duration> {
         let (request, began) = (self.http.get(format!("{}{path}", self.door.url)), Instant::now());
         let request = request.header(COOKIE, &self.cookie).bearer_auth(&self.door.token);
-        request.send().await?.error_for_status()?.bytes().await?;
+        let reply = request.send().await?;
+        ensure!(reply.status() == 200, "{path} answered {}", reply.status());
+        reply.bytes().await?;
         Ok(began.elapsed())
     }
 }

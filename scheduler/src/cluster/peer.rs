@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use onbeat_model::{Refusal, ServerId};
-use onbeat_protocol::link::FULL_FRAME;
+use onbeat_protocol::link::write_frame;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -187,12 +187,10 @@ impl Scheduler {
 async fn speak(sink: impl Sink<String>, mut messages: mpsc::UnboundedReceiver<Message>) -> Option<()> {
     let mut sink = pin!(sink);
     loop {
-        let (mut next, mut frame) = (timeout(PING, messages.recv()).await.ok().flatten(), String::from("["));
-        while let Some(message) = next {
-            frame.extend([if frame.len() > 1 { "," } else { "" }, &serde_json::to_string(&message).ok()?]);
-            next = if frame.len() < FULL_FRAME { messages.try_recv().ok() } else { None };
-        }
-        sink.send(frame + "]").await.ok()?;
+        // An empty frame is the ping.
+        let first = timeout(PING, messages.recv()).await.ok().flatten();
+        let frame = write_frame(first.into_iter().chain(std::iter::from_fn(|| messages.try_recv().ok())));
+        sink.send(frame).await.ok()?;
     }
 }
 

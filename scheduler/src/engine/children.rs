@@ -20,10 +20,7 @@ impl Engine {
     pub(super) fn start_children(&mut self) {
         while !self.cx.endings.is_empty() {
             for ending in std::mem::take(&mut self.cx.endings) {
-                let Some(children) = self.cx.children.get(&ending.run.job).filter(|all| !all.is_empty())
-                else {
-                    continue;
-                };
+                let Some(children) = self.cx.children.get(&ending.run.job) else { continue };
                 let group = self.cx.fleet.roster(ending.run.group).map_or("", |roster| &roster.group.name);
                 let end = ending.for_children(group);
                 let (here, elsewhere): (Vec<JobId>, Vec<JobId>) =

@@ -3,6 +3,7 @@
 //! Operations write jobs; only the engine writes runs and cursors. If the server dies between the two,
 //! the cursor's revision is behind the job's, and recovery does what is done here.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use onbeat_model::{Calendar, GroupId, JobId, Reason, RunState};
@@ -57,9 +58,14 @@ impl Engine {
     fn outline(&mut self, id: JobId, outline: Option<Outline>) {
         if let Some(old) = self.outlines.remove(&id) {
             self.cx.vacancies.count(&old, -1, self.cx.now);
-            old.parents
-                .iter()
-                .for_each(|parent| _ = self.cx.children.get_mut(parent).map(|children| children.remove(&id)));
+            for parent in old.parents {
+                if let Entry::Occupied(mut children) = self.cx.children.entry(parent)
+                    && children.get_mut().remove(&id)
+                    && children.get().is_empty()
+                {
+                    children.remove();
+                }
+            }
         }
         if let Some(new) = outline {
             self.cx.note_outline(id, &new);

@@ -8,7 +8,7 @@ use super::gate::Occupancy;
 use super::{Context, JobState, router};
 use crate::decide::overlap::{self, Verdict};
 use crate::decide::route;
-use crate::record::{Assignment, JobRecord, Phase, RunRecord, Shards, Stop};
+use crate::record::{JobRecord, Phase, RunRecord, Shards, Stop};
 
 /// How long a run waits for its group to have an executor.
 pub(super) const PATIENCE: TimeDelta = TimeDelta::seconds(60);
@@ -180,14 +180,9 @@ fn assign(job: &JobRecord, run: &mut RunRecord, position: usize, cx: &mut Contex
     attempt.cleared_at = Some(attempt.due_at.max(cx.now));
     attempt.witness = cx.fleet.member(run.group, executor).and_then(|member| member.witness);
     (attempt.timeout, attempt.script_version) = (job.spec.timeout, job.script_version());
-    let (wanted, stored) = (attempt.assignment(), attempt.memory.stored.take());
-    match wanted.zip(stored) {
-        Some((wanted, stored))
-            if *stored == (Assignment { cleared_at: stored.cleared_at, ..wanted.clone() }) =>
-        {
-            attempt.cleared_at = Some(stored.cleared_at);
-        }
-        _ => cx.save(attempt),
+    match attempt.memory.stored.take().filter(|stored| stored.stands_for(attempt)) {
+        Some(stored) => attempt.cleared_at = Some(stored.cleared_at),
+        None => cx.save(attempt),
     }
     if attempt.due_at > cx.now {
         cx.warm_up(run.group, executor);

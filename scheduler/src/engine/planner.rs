@@ -4,13 +4,12 @@ use std::ops::RangeInclusive;
 
 use chrono::TimeDelta;
 use chrono_tz::Tz;
-use onbeat_model::{Cadence, Misfire, Reason, RunId, RunState, Time, Trigger};
+use onbeat_model::{Cadence, Misfire, Reason, RunId, RunState, TICK, Time, Trigger};
 
 use super::{Context, JobState, completer};
 use crate::decide::misfire::{self, GRACE};
 use crate::record::{JobRecord, Phase, RunFacts, RunRecord, Shards};
 
-const TICK: TimeDelta = TimeDelta::milliseconds(1);
 pub(super) const MAX_LEAD: TimeDelta = TimeDelta::milliseconds(500);
 /// How often a job that is held back looks whether the overload is over.
 const HELD_BACK: TimeDelta = TimeDelta::seconds(5);
@@ -117,8 +116,10 @@ fn record_stretch(
 }
 
 fn move_past(job: &mut JobState, cx: &mut Context, last: Time) {
-    let next =
-        first_after(&job.record, cx, last.max(job.record.since)).filter(|_| pause(&job.record).is_none());
+    let next = match pause(&job.record) {
+        Some(_) => None,
+        None => first_after(&job.record, cx, last.max(job.record.since)),
+    };
     move_cursor(job, cx, Some(last), next);
 }
 

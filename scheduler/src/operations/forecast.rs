@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use chrono::TimeDelta;
 use chrono_tz::Tz;
-use onbeat_model::{HourLoad, Refusal, Timetable, name_key};
+use onbeat_model::{HourLoad, Refusal, TICK, Timetable, name_key};
 
 use super::overview::{HOUR, this_hour};
 use super::{Caller, Scheduler};
 use crate::store::calendars;
 use crate::store::schedules::{self, Scheduled};
-
-const TICK: TimeDelta = TimeDelta::milliseconds(1);
 
 impl Scheduler {
     /// The rest of this hour, and the 23 that follow. It reads every started job, so ask for it sparingly.

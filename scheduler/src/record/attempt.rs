@@ -110,12 +110,20 @@ pub(crate) struct AttemptMemory {
 }
 
 /// What has to be stored before an attempt is sent on a link.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Assignment {
-    pub executor: Address,
-    pub timeout: Option<Span>,
-    pub script_version: Option<u32>,
+    executor: Address,
+    timeout: Option<Span>,
+    script_version: Option<u32>,
     pub cleared_at: Time,
+}
+
+impl Assignment {
+    /// Whether it is as good as the attempt's present one.
+    pub fn stands_for(&self, attempt: &AttemptRecord) -> bool {
+        (Some(&self.executor), self.timeout, self.script_version)
+            == (attempt.executor.as_ref(), attempt.timeout, attempt.script_version)
+    }
 }
 
 /// How an attempt will end once its executor has let go of it.

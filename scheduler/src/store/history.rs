@@ -6,7 +6,7 @@ use onbeat_model::{JobId, RunId, RunState, Time};
 use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect};
 
-use super::run_lists::Eras;
+use super::run_lists::{Eras, first_rows};
 use super::tables::{attempt, job, log_chunk, run};
 use super::{Db, Result, time, whole, word};
 
@@ -44,19 +44,12 @@ pub(crate) async fn recorded_before(
     let runs = run::Entity::find()
         .filter(run::Column::Id.gt(after.0))
         .filter(run::Column::Id.lt(before.timestamp_micros()))
-        .limit(limit)
         .select_only()
         .columns([run::Column::Id, run::Column::JobId, run::Column::State, run::Column::EndedAt]);
     let queries = match job {
         Some((job, eras)) => eras.of_job(job, runs, Order::Asc),
         None => vec![runs.order_by_asc(run::Column::Id)],
     };
-    let mut rows: Vec<(i64, i32, String, Option<i64>)> = Vec::new();
-    for query in queries {
-        if rows.is_empty() {
-            rows = query.into_tuple().all(db).await?;
-        }
-    }
     let candidate = |(id, job, state, ended_at): (i64, i32, String, Option<i64>)| {
         Ok(Candidate {
             id: RunId(id),
@@ -65,7 +58,7 @@ pub(crate) async fn recorded_before(
             ended_at: ended_at.map(time).transpose()?,
         })
     };
-    rows.into_iter().map(candidate).collect()
+    first_rows(db, queries, limit).await?.into_iter().map(candidate).collect()
 }
 
 /// Removes a bounded part of these runs' logs, which may be large. False once none is left.

@@ -12,7 +12,8 @@ use sea_orm::{
 
 use super::tables::{cursor, dependency, job, job_failure};
 use super::{
-    Among, CHUNK, Db, Result, containing, decode, encode, groups, millis, partition_of, time, within, word,
+    Among, CHUNK, Db, Result, containing, decode, encode, groups, millis, page_after, partition_of, time,
+    within, word,
 };
 use crate::partition::{Partition, Partitions};
 use crate::record::{JobRecord, Outline, ReceiverKey};
@@ -109,20 +110,19 @@ pub(super) async fn of_partitions(
     after: JobId,
 ) -> Result<Vec<JobRecord>> {
     let jobs = existing().filter(within(partitions, job::Column::Id));
-    load(db, jobs.filter(job::Column::Id.gt(after.0)).limit(CHUNK as u64)).await
+    load(db, page_after(&jobs, job::Column::Id, after)).await
 }
 
 pub(crate) async fn outlines(db: &impl Db) -> Result<FxHashMap<JobId, Outline>> {
     let query =
         existing().select_only().columns([job::Column::Id, job::Column::GroupId, job::Column::Enabled]);
-    let query = query.order_by_asc(job::Column::Id).limit(CHUNK as u64);
-    let (mut outlines, mut after) = (FxHashMap::default(), 0);
-    while let rows = query.clone().filter(job::Column::Id.gt(after)).into_tuple().all(db).await?
+    let (mut outlines, mut after) = (FxHashMap::default(), JobId(0));
+    while let rows = page_after(&query, job::Column::Id, after).into_tuple().all(db).await?
         && !rows.is_empty()
     {
         for (id, group, is_started) in rows {
             outlines.insert(JobId(id), Outline { group: GroupId(group), is_started, parents: Vec::new() });
-            after = id;
+            after = JobId(id);
         }
     }
     for (parent, child) in edges(db).await? {

@@ -37,9 +37,12 @@ pub(crate) mod tokens;
 use std::fs::File;
 use std::sync::Arc;
 
-use onbeat_model::{DatabaseKind, GroupId, Refusal, Time, name_key};
+use onbeat_model::{DatabaseKind, GroupId, JobId, Refusal, Time, name_key};
 use sea_orm::sea_query::{Expr, LikeExpr};
-use sea_orm::{ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DbBackend, DbErr, EntityTrait, QueryFilter, QueryOrder,
+    QuerySelect, Select,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -96,8 +99,12 @@ impl Among {
     }
 
     fn has(&self, column: impl ColumnTrait) -> Condition {
-        Condition::all()
-            .add_option(self.0.as_ref().map(|groups| column.is_in(groups.iter().map(|group| group.0))))
+        self.has_value(column.into_expr())
+    }
+
+    fn has_value(&self, id: Expr) -> Condition {
+        let ids = self.0.as_ref().map(|groups| groups.iter().map(|group| group.0));
+        Condition::all().add_option(ids.map(|ids| sea_orm::ExprTrait::is_in(id, ids)))
     }
 }
 
@@ -167,6 +174,11 @@ impl From<StoreError> for Refusal {
         tracing::error!(%error, "a request failed in the database");
         Self::Unavailable
     }
+}
+
+/// The next rows of a table that may have a million. The driver's rows are many times the size of what is kept of them.
+fn page_after<E: EntityTrait>(rows: &Select<E>, job: E::Column, after: JobId) -> Select<E> {
+    rows.clone().filter(job.gt(after.0)).order_by_asc(job).limit(CHUNK as u64)
 }
 
 /// For a column that is kept in lower case.

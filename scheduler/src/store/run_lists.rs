@@ -10,6 +10,7 @@ use onbeat_model::{JobId, LastRun, RunId, RunState, Time};
 use sea_orm::sea_query::{Expr, ExprTrait, Func};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    TryGetableMany,
 };
 
 use super::run_rows::NEAR;
@@ -30,7 +31,6 @@ pub(crate) struct Filter {
 }
 
 /// The eras in which there are runs. One job's runs are found by looking into each in turn.
-#[derive(Clone)]
 pub(crate) struct Eras(RangeInclusive<i32>);
 
 impl Eras {
@@ -62,35 +62,36 @@ impl Eras {
 pub(crate) async fn list(db: &impl Db, filter: &Filter, limit: u64) -> Result<Vec<RunRecord>> {
     let mut ids = Vec::new();
     for queries in filter.searches(db).await? {
-        let wanted = ids.len() + limit as usize;
-        for query in queries {
-            if ids.len() < wanted {
-                ids.extend(find(db, query, limit).await?);
-            }
-        }
+        ids.extend(find(db, queries, limit).await?);
     }
     keep_newest(&mut ids, limit);
     if filter.chain.is_none() && filter.from.or(filter.to).is_some() {
         let (from, to) = (filter.from.map_or(i64::MIN, millis), filter.to.map_or(i64::MAX, millis));
         let oldest = ids.get(limit.saturating_sub(1) as usize).map_or(0, |id| id.0);
         let displaced = Column::DisplacedAt.between(from, to).and(unindexed(Column::Id).gt(oldest));
-        ids.extend(find(db, filter.few(displaced), limit).await?);
+        ids.extend(find(db, vec![filter.few(displaced)], limit).await?);
         keep_newest(&mut ids, limit);
     }
     Ok(get_many(db, &ids).await?.into_iter().rev().collect())
 }
 
-async fn find(db: &impl Db, runs: Select<Entity>, limit: u64) -> Result<Vec<RunId>> {
-    Ok(runs
-        .select_only()
-        .column(Column::Id)
-        .limit(limit)
-        .into_tuple()
-        .all(db)
-        .await?
-        .into_iter()
-        .map(RunId)
-        .collect())
+async fn find(db: &impl Db, queries: Vec<Select<Entity>>, limit: u64) -> Result<Vec<RunId>> {
+    let queries = queries.into_iter().map(|runs| runs.select_only().column(Column::Id)).collect();
+    Ok(first_rows(db, queries, limit).await?.into_iter().map(RunId).collect())
+}
+
+/// Asks one query after the other, until they have given `limit` rows.
+pub(super) async fn first_rows<T: TryGetableMany>(
+    db: &impl Db,
+    queries: Vec<Select<Entity>>,
+    limit: u64,
+) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    for query in queries {
+        let missing @ 1.. = limit - rows.len() as u64 else { break };
+        rows.extend(query.limit(missing).into_tuple::<T>().all(db).await?);
+    }
+    Ok(rows)
 }
 
 fn keep_newest(ids: &mut Vec<RunId>, limit: u64) {
@@ -103,12 +104,7 @@ fn keep_newest(ids: &mut Vec<RunId>, limit: u64) {
 pub(crate) async fn last_ended(db: &impl Db, eras: &Eras, job: JobId, limit: u32) -> Result<Vec<LastRun>> {
     let ended = Entity::find().filter(Column::EndedAt.is_not_null());
     let ended = ended.select_only().columns([Column::Id, Column::State, Column::EndedAt]);
-    let mut rows: Vec<(i64, String, i64)> = Vec::new();
-    for query in eras.of_job(job, ended, Order::Desc) {
-        if let missing @ 1.. = u64::from(limit) - rows.len() as u64 {
-            rows.extend(query.limit(missing).into_tuple().all(db).await?);
-        }
-    }
+    let rows = first_rows(db, eras.of_job(job, ended, Order::Desc), limit.into()).await?;
     let last_run = |(id, state, ended_at): (_, String, _)| {
         Ok(LastRun { id: RunId(id), state: word(&state)?, ended_at: time(ended_at)? })
     };

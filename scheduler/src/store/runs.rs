@@ -27,9 +27,7 @@ pub(super) fn unindexed(column: run::Column) -> Expr {
 
 /// For queries that go through another index than that of the groups.
 pub(super) fn among(groups: &Among) -> Condition {
-    let is_in =
-        |groups: &Vec<GroupId>| unindexed(run::Column::GroupId).is_in(groups.iter().map(|group| group.0));
-    Condition::all().add_option(groups.0.as_ref().map(is_in))
+    groups.has_value(unindexed(run::Column::GroupId))
 }
 
 pub(crate) async fn get(db: &impl Db, id: RunId) -> Result<Option<RunRecord>> {

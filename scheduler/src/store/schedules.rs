@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use onbeat_model::{JobId, Schedule, Time};
-use sea_orm::{ColumnTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, QueryFilter, QuerySelect};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::tables::job::Column;
-use super::{Among, CHUNK, Db, Result, decode, jobs, time};
+use super::{Among, Db, Result, decode, jobs, page_after, time};
 
 pub(crate) struct Scheduled {
     pub id: JobId,
@@ -30,18 +30,17 @@ pub(crate) async fn visit_started(
 ) -> Result<()> {
     let query = jobs::existing().filter(groups.has(Column::GroupId)).filter(Column::Enabled.eq(true));
     let query = query.select_only().columns([Column::Id, Column::Since, Column::Spec]);
-    let query = query.order_by_asc(Column::Id).limit(CHUNK as u64);
-    let (mut known, mut after) = (HashMap::<String, Arc<Schedule>>::new(), 0);
-    while let rows = query.clone().filter(Column::Id.gt(after)).into_tuple::<(_, _, String)>().all(db).await?
+    let (mut known, mut after) = (HashMap::<String, Arc<Schedule>>::new(), JobId(0));
+    while let rows = page_after(&query, Column::Id, after).into_tuple::<(_, _, String)>().all(db).await?
         && !rows.is_empty()
     {
         for (id, since, spec) in rows {
-            after = id;
+            after = JobId(id);
             let Spec { schedule: Some(text) } = decode(&spec)? else { continue };
             if !known.contains_key(text.get()) {
                 known.insert(text.get().to_owned(), decode(text.get())?);
             }
-            visit(Scheduled { id: JobId(id), since: time(since)?, schedule: known[text.get()].clone() });
+            visit(Scheduled { id: after, since: time(since)?, schedule: known[text.get()].clone() });
         }
     }
     Ok(())

@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use onbeat_model::{Cadence, JobId, Schedule};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use super::run_lists::Eras;
 use super::tables::{arrival, cursor};
 use super::{
-    CHUNK, Db, Result, alarms, calendars, decode, groups, jobs, partitions, rollups, runs, seats, time,
+    Db, Result, alarms, calendars, decode, groups, jobs, page_after, partitions, rollups, runs, seats, time,
     within,
 };
 use crate::engine::{Estate, Surroundings};
@@ -59,7 +59,6 @@ pub(crate) async fn estate(db: &impl Db, epochs: Vec<(Partition, i64)>) -> Resul
     })
 }
 
-/// Read in pages, since the driver's rows are many times the size of what is kept of them.
 async fn jobs(db: &impl Db, partitions: Partitions) -> Result<Vec<Box<JobRecord>>> {
     let (mut jobs, mut crons) = (Vec::<Box<JobRecord>>::new(), HashMap::new());
     while let page = jobs::of_partitions(db, partitions, jobs.last().map_or(JobId(0), |job| job.id)).await?
@@ -76,14 +75,12 @@ async fn jobs(db: &impl Db, partitions: Partitions) -> Result<Vec<Box<JobRecord>
     Ok(jobs)
 }
 
-/// In pages too.
 async fn cursors(db: &impl Db, partitions: Partitions, expected: usize) -> Result<Vec<(JobId, Cursor)>> {
     let query = cursor::Entity::find().filter(within(partitions, cursor::Column::JobId));
-    let query = query.order_by_asc(cursor::Column::JobId).limit(CHUNK as u64);
     let mut cursors: Vec<(JobId, _)> = Vec::with_capacity(expected);
     loop {
-        let after = cursors.last().map_or(0, |(job, _)| job.0);
-        let rows = query.clone().filter(cursor::Column::JobId.gt(after)).all(db).await?;
+        let after = cursors.last().map_or(JobId(0), |(job, _)| *job);
+        let rows = page_after(&query, cursor::Column::JobId, after).all(db).await?;
         if rows.is_empty() {
             return Ok(cursors);
         }

@@ -1,6 +1,6 @@
 //! Open connections to listening executors.
 //!
-//! A general client costs more for each request than all the rest of a run. Here a connection has no task of its
+//! A general client hands each request to the connection's task, and the reply back. Here a connection has no task of its
 //! own: whoever sends on it also drives it. No redirect is followed and no proxy used, so a token goes only to its
 //! own address.
 
