@@ -24,6 +24,7 @@ mod refusal;
 mod run;
 mod schedule;
 mod span;
+pub mod xxl;
 
 pub use access::*;
 pub use address::Address;
