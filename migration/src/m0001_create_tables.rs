@@ -43,7 +43,8 @@ fn definitions() -> Vec<Table> {
                 string_uniq("name_key"),
                 string("title"),
                 string("token"),
-                string_len_uniq("token_hash", 64),
+                // Groups that were imported together share their token.
+                string_len("token_hash", 64),
                 // The token before, while it still works.
                 string_null("old_token"),
                 string_len_null("old_token_hash", 64),
@@ -89,6 +90,9 @@ fn definitions() -> Vec<Table> {
         table("script_version", [integer("job_id"), integer("version"), text("facts")])
             .keyed_by(&["job_id", "version"]),
         table("calendar", [string("name_key").primary_key().take(), text("rules")]),
+        // What imports have taken, by what identifies it at its source.
+        table("imported", [string_len("kind", 16), string("origin"), text("facts")])
+            .keyed_by(&["kind", "origin"]),
     ]
 }
 
@@ -327,6 +331,7 @@ fn accounts() -> Vec<Table> {
 fn indexes() -> Vec<(&'static str, &'static [&'static str], IndexKind)> {
     use IndexKind::{Partial, Plain, Unique};
     vec![
+        ("executor_group", &["token_hash"], Plain),
         ("job", &["group_id", "name_key"], Unique),
         ("job", &["retention"], Partial("retention IS NOT NULL")),
         ("job", &["failure_retention"], Partial("failure_retention IS NOT NULL")),

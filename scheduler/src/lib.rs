@@ -42,4 +42,5 @@ pub use pruner::Retention;
 pub use rescue::reset_password;
 pub use store::backup::{BackupError, back_up, restore};
 pub use store::copy::{CopyError, Progress, copy};
+pub use store::xxl_job::read_xxl_job;
 pub use store::{Database, DatabaseUrl, OpenError, SignInStore, StoreError};

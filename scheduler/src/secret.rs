@@ -2,6 +2,7 @@
 
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use argon2::{Algorithm, Argon2, Params, Version};
+use md5::Md5;
 use rand::distr::{Alphanumeric, SampleString};
 use rand::rand_core::UnwrapErr;
 use rand::rngs::SysRng;
@@ -41,11 +42,57 @@ pub(crate) fn hash_password(password: &str) -> Result<String, argon2::password_h
 
 /// Slow by design, and as slow without a hash, so that the time does not tell which users exist.
 pub(crate) fn verify_password(password: &str, hash: Option<&str>) -> bool {
-    match hash {
-        Some(hash) => argon2().verify_password(password.as_bytes(), hash).is_ok(),
+    match hash.filter(|hash| !hash.is_empty()) {
+        Some(hash) => {
+            let (password, hash) = match inheritance(hash) {
+                Some((scheme, hash)) => ((scheme.digest)(password), hash),
+                None => (password.to_owned(), hash),
+            };
+            argon2().verify_password(password.as_bytes(), hash).is_ok()
+        }
         None => {
             _ = std::hint::black_box(hash_password(password));
             false
         }
     }
+}
+
+/// One of the ways in which XXL-JOB stores a password.
+struct Scheme {
+    /// Stands before the Argon2 hash of such a digest.
+    prefix: &'static str,
+    length: usize,
+    digest: fn(&str) -> String,
+}
+
+static SCHEMES: [Scheme; 2] = [
+    Scheme { prefix: "md5", length: 32, digest: |password| hex::encode(Md5::digest(password)) },
+    Scheme { prefix: "sha256", length: 64, digest: fingerprint },
+];
+
+/// A password as XXL-JOB stored it.
+pub(crate) struct InheritedDigest(&'static Scheme, String);
+
+impl InheritedDigest {
+    pub fn parse(stored: &str) -> Option<Self> {
+        let digest = hex::encode(hex::decode(stored.trim()).ok()?);
+        SCHEMES.iter().find(|scheme| scheme.length == digest.len()).map(|scheme| Self(scheme, digest))
+    }
+
+    pub fn is_of(&self, password: &str) -> bool {
+        (self.0.digest)(password) == self.1
+    }
+}
+
+/// As slow as [`hash_password`].
+pub(crate) fn hash_inherited(digest: &InheritedDigest) -> Result<String, argon2::password_hash::Error> {
+    Ok(format!("{}{}", digest.0.prefix, hash_password(&digest.1)?))
+}
+
+pub(crate) fn is_inherited(hash: &str) -> bool {
+    inheritance(hash).is_some()
+}
+
+fn inheritance(hash: &str) -> Option<(&'static Scheme, &str)> {
+    SCHEMES.iter().find_map(|scheme| Some((scheme, hash.strip_prefix(scheme.prefix)?)))
 }

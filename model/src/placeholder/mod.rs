@@ -56,6 +56,10 @@ pub fn check(text: &str) -> Result<(), Flaw> {
     })
 }
 
+pub fn is_used_in(text: &str) -> bool {
+    pieces(text).iter().any(|piece| !matches!(piece, Piece::Text(_)))
+}
+
 pub fn quotes_a_parent(text: &str) -> bool {
     pieces(text).iter().any(|piece| matches!(piece, Piece::Result { .. }))
 }

@@ -172,7 +172,8 @@ pub fn job_name(description: &str, mut number: u32, is_taken: impl Fn(&str) -> b
     name
 }
 
-pub(super) fn one_line(text: &str, max: usize) -> String {
+/// Any text as one line of at most `max` characters.
+pub fn one_line(text: &str, max: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}');
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     line.chars().take(max).collect::<String>().trim_end().to_owned()

@@ -106,16 +106,33 @@ impl Scheduler {
     ) -> Result<bool, Refusal> {
         let admitted = self.throttle().admit(from, name, self.now());
         admitted.map_err(|wait| Refusal::Throttled { seconds: wait.as_seconds_f32().ceil() as u32 })?;
-        let (password, hash) = (password.to_owned(), account.map(|account| account.password_hash.clone()));
+        let (typed, hash) = (password.to_owned(), account.map(|account| account.password_hash.clone()));
         let is_right =
-            self.slowly(move || secret::verify_password(&password, hash.as_deref())).await == Some(true);
+            self.slowly(move || secret::verify_password(&typed, hash.as_deref())).await == Some(true);
         if is_right {
             self.throttle().succeeded(from, name);
+            if let Some(account) = account.filter(|account| secret::is_inherited(&account.password_hash)) {
+                self.rehash(account, password).await?;
+            }
         }
         Ok(is_right)
     }
 
-    async fn slowly<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    /// Replaces a hash that came from XXL-JOB with one of the password itself. No sign-in ends.
+    async fn rehash(&self, before: &AccountRecord, password: &str) -> Result<(), Refusal> {
+        let password_hash = self.hash(password).await?;
+        let db = self.write_in_turn().await?;
+        let account = accounts::get(&db, before.id).await?;
+        if let Some(account) = account.filter(|account| account.password_hash == before.password_hash) {
+            accounts::update(&db, &AccountRecord { password_hash, ..account }).await?;
+        }
+        Ok(store::commit(db).await?)
+    }
+
+    pub(super) async fn slowly<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
         let turn = self.0.password_checks.clone().acquire_owned().await;
         let done = tokio::task::spawn_blocking(move || {
             let _turn = turn;

@@ -106,7 +106,7 @@ impl Caller {
             .ok_or(Refusal::Forbidden)
     }
 
-    pub(super) fn require_admin(&self) -> Result<(), Refusal> {
+    pub fn require_admin(&self) -> Result<(), Refusal> {
         self.is_admin.then_some(()).ok_or(Refusal::Forbidden)
     }
 

@@ -11,7 +11,7 @@ use crate::record::{AuditEntry, Changes, GroupRecord, Listing, OldToken};
 use crate::secret;
 use crate::store::{Among, Db, groups, jobs, runs};
 
-const TOKEN_LENGTH: usize = 32;
+pub(super) const TOKEN_LENGTH: usize = 32;
 /// A refusal names no more than this many of the jobs that are in the way.
 pub(super) const NAMED_JOBS: usize = 10;
 
@@ -196,11 +196,11 @@ pub(super) async fn named(
 }
 
 /// For the audit.
-fn settings(group: &GroupRecord) -> GroupDraft {
+pub(super) fn settings(group: &GroupRecord) -> GroupDraft {
     GroupDraft::from(&group.view(&[], &HashMap::new(), Time::UNIX_EPOCH))
 }
 
-fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing]) -> GroupRecord {
+pub(super) fn apply(spec: GroupSpec, id: GroupId, token: String, listed_before: &[Listing]) -> GroupRecord {
     let listed = spec.addresses.into_iter().map(|listed| {
         let before = listed_before.iter().find(|listing| listing.address.is_same_place(&listed.address));
         let token = listed

@@ -4,7 +4,7 @@ use std::time::Duration;
 use onbeat_model::{Door, ExecutorState, LogPage, LogQuery, Reason, Refusal, Right, RunId, Subject};
 
 use super::{Caller, Scheduler, runs};
-use crate::record::{AttemptRecord, RunRecord};
+use crate::record::{AttemptRecord, LogKey, RunRecord};
 use crate::store::{groups, logs};
 use crate::xxl::Log;
 
@@ -70,6 +70,7 @@ impl Scheduler {
 
         let was_refused =
             matches!(attempt.and_then(|attempt| attempt.reason.as_ref()), Some(Reason::Refused { .. }));
+        let key = LogKey { attempt: run.imported_log().unwrap_or(key.attempt), ..key };
         let reply = match executor {
             Some(executor) => self
                 .0

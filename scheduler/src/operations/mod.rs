@@ -18,6 +18,7 @@ mod forecast;
 mod graph;
 mod groups;
 mod history;
+mod import;
 mod job_rules;
 mod jobs;
 mod logs;

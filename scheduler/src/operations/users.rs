@@ -101,7 +101,7 @@ async fn view(db: &impl Db, account: &AccountRecord) -> Result<User, Refusal> {
 }
 
 /// For the audit.
-fn settings(User { id, name, enabled, admin, grants, revision: _ }: &User) -> Value {
+pub(super) fn settings(User { id, name, enabled, admin, grants, revision: _ }: &User) -> Value {
     json!({"id": id, "name": name, "enabled": enabled, "admin": admin, "grants": grants})
 }
 

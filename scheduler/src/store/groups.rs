@@ -116,7 +116,7 @@ async fn load(db: &impl Db, query: Select<group::Entity>) -> Result<Vec<GroupRec
     query.all(db).await?.into_iter().map(from_row).collect()
 }
 
-fn to_row(record: &GroupRecord) -> group::Model {
+pub(super) fn to_row(record: &GroupRecord) -> group::Model {
     group::Model {
         id: record.id.0,
         name: record.name.clone(),

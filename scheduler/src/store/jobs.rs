@@ -236,17 +236,18 @@ pub(crate) async fn update(db: &impl Db, record: &JobRecord) -> Result<()> {
 }
 
 async fn insert_parents(db: &impl Db, record: &JobRecord) -> Result<()> {
-    let rows = (0..).zip(&record.parents).map(|(position, (parent, outcome))| {
-        dependency::Model {
-            child_id: record.id.0,
-            parent_id: parent.0,
-            position,
-            outcome: outcome.to_string(),
-        }
-        .into_active_model()
-    });
-    dependency::Entity::insert_many(rows.collect::<Vec<_>>()).exec_without_returning(db).await?;
+    let rows: Vec<_> = parent_rows(record).map(IntoActiveModel::into_active_model).collect();
+    dependency::Entity::insert_many::<dependency::ActiveModel, _>(rows).exec_without_returning(db).await?;
     Ok(())
+}
+
+pub(super) fn parent_rows(record: &JobRecord) -> impl Iterator<Item = dependency::Model> {
+    (0..).zip(&record.parents).map(|(position, (parent, outcome))| dependency::Model {
+        child_id: record.id.0,
+        parent_id: parent.0,
+        position,
+        outcome: outcome.to_string(),
+    })
 }
 
 /// The oldest first, unless the query says otherwise. The names of a job's group and parents are looked up, not stored with it, so that they can change.
@@ -315,7 +316,7 @@ fn from_row(row: Row) -> Result<JobRecord> {
     })
 }
 
-fn to_row(record: &JobRecord) -> job::Model {
+pub(super) fn to_row(record: &JobRecord) -> job::Model {
     let spec = &record.spec;
     let secrets = match &spec.task {
         Task::Http(http) if !record.deleted => {

@@ -13,6 +13,7 @@ pub(crate) mod edits;
 pub(crate) mod gauges;
 pub(crate) mod groups;
 pub(crate) mod history;
+pub(crate) mod imports;
 pub(crate) mod jobs;
 pub(crate) mod letters;
 pub(crate) mod logs;
@@ -33,6 +34,7 @@ pub(crate) mod silences;
 pub(crate) mod snapshot;
 mod tables;
 pub(crate) mod tokens;
+pub(crate) mod xxl_job;
 
 use std::fs::File;
 use std::sync::Arc;

@@ -2,9 +2,9 @@ use onbeat_model::{JobId, ScriptVersion};
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
 
 use super::tables::script_version;
-use super::{Db, Result, decode, encode};
+use super::{Db, Result, decode, encode, rows};
 
-const KEPT: i32 = 30;
+pub(crate) const KEPT: i32 = 30;
 
 /// Newest first.
 pub(crate) async fn versions(db: &impl Db, job: JobId) -> Result<Vec<ScriptVersion>> {
@@ -20,8 +20,7 @@ pub(crate) async fn versions(db: &impl Db, job: JobId) -> Result<Vec<ScriptVersi
 
 /// Also drops the oldest, beyond those that are kept.
 pub(crate) async fn add(db: &impl Db, job: JobId, script: &ScriptVersion) -> Result<()> {
-    let row =
-        script_version::Model { job_id: job.0, version: script.version.cast_signed(), facts: encode(script) };
+    let row = to_row(job, script);
     let too_old = script_version::Column::Version.lte(row.version - KEPT);
     script_version::Entity::insert(row.into_active_model()).exec_without_returning(db).await?;
     script_version::Entity::delete_many()
@@ -30,4 +29,17 @@ pub(crate) async fn add(db: &impl Db, job: JobId, script: &ScriptVersion) -> Res
         .exec(db)
         .await?;
     Ok(())
+}
+
+/// For jobs that have had none.
+pub(crate) async fn add_first(db: &impl Db, versions: &[(JobId, &ScriptVersion)]) -> Result<()> {
+    for versions in versions.chunks(KEPT as usize) {
+        let versions: Vec<_> = versions.iter().map(|(job, script)| to_row(*job, script)).collect();
+        rows::insert::<script_version::Entity>(db, versions).await?;
+    }
+    Ok(())
+}
+
+fn to_row(job: JobId, script: &ScriptVersion) -> script_version::Model {
+    script_version::Model { job_id: job.0, version: script.version.cast_signed(), facts: encode(script) }
 }

@@ -78,6 +78,14 @@ entity!(calendar, "calendar" {
     pub rules: String,
 });
 
+entity!(imported, "imported" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub kind: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub origin: String,
+    pub facts: String,
+});
+
 entity!(turn, "turn" {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: i32,
@@ -350,7 +358,7 @@ pub(super) fn of_users() -> Vec<Shape> {
     shapes!(
         group job dependency calendar script_version cursor run attempt arrival executor letter log_chunk
         run_total run_timing job_timing job_success job_failure alarm outbox notice receiver channel silence
-        account api_token sign_in audit
+        account api_token sign_in audit imported
     )
 }
 

@@ -6,6 +6,7 @@ mod cron;
 mod export;
 mod files;
 mod follow;
+mod import;
 mod jobs;
 mod output;
 mod runs;
@@ -49,6 +50,9 @@ pub enum Command {
     Export(export::Export),
     /// Makes jobs, calendars and groups what YAML files say, all or nothing.
     Apply(apply::Apply),
+    /// Takes over the jobs of another scheduler.
+    #[command(subcommand)]
+    Import(import::Source),
     /// Prints the JSON Schema of those files, for editors.
     Schema,
     /// Prints a script that makes a shell complete these commands.
@@ -71,6 +75,7 @@ impl Command {
             Self::Cron(preview) => preview.run(),
             Self::Export(export) => export.run().await,
             Self::Apply(apply) => apply.run().await,
+            Self::Import(source) => source.run().await,
             Self::Schema => output::json(&crate::rest::definitions::schema()),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

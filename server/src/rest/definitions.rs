@@ -24,7 +24,7 @@ pub fn routes() -> OpenApiRouter<Scheduler> {
     OpenApiRouter::new()
         .routes(routes!(apply))
         .layer(DefaultBodyLimit::max(MAX_DEFINITIONS))
-        .layer(map_response(name_the_limit))
+        .layer(map_response(name_the_limit::<MAX_DEFINITIONS>))
         .routes(routes!(export))
         .route(SCHEMA_PATH, axum::routing::get(async || Json(schema())))
 }
@@ -67,11 +67,11 @@ struct Lists {
     groups: Option<Vec<IgnoredAny>>,
 }
 
-async fn name_the_limit(response: Response) -> Response {
+pub(super) async fn name_the_limit<const BYTES: usize>(response: Response) -> Response {
     if response.status() != StatusCode::PAYLOAD_TOO_LARGE {
         return response;
     }
-    let detail = format!("The body is larger than this call's limit of {} MB.", MAX_DEFINITIONS >> 20);
+    let detail = format!("The body is larger than this call's limit of {} MB.", BYTES >> 20);
     Problem::new(response.status(), detail).into_response()
 }
 

@@ -20,6 +20,7 @@ const TAGS: &[(&str, &str, &[&str])] = &[
     ("Schedules", "Fire times, and the calendars that bound them.", &["schedule", "calendars"]),
     ("Alarms", "Who is told of trouble, and how.", &["alarms", "channels", "receivers", "silences"]),
     ("Jobs as code", "Jobs and calendars as one file.", &["export", "apply"]),
+    ("Import", "Taking over from XXL-JOB.", &["import"]),
     (
         "Overview",
         "The state of the groups that the token may see, and of the servers.",

@@ -6,6 +6,7 @@ pub mod definitions;
 mod document;
 mod extract;
 mod groups;
+pub mod imports;
 mod jobs;
 mod overview;
 mod problem;
@@ -45,6 +46,7 @@ fn calls() -> OpenApiRouter<Scheduler> {
         .merge(overview::routes())
         .merge(calendars::routes())
         .merge(definitions::routes())
+        .merge(imports::routes())
         .merge(alarms::routes())
         .merge(users::routes())
 }

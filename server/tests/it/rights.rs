@@ -65,6 +65,8 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("POST", "/apply", json!({"jobs": [job(json!({"handler": "commandJobHandler"}))]}), Scripter),
         ("POST", "/apply", json!({"groups": [{"name": "GROUP", "scripts": true}]}), Editor),
         ("POST", "/apply", json!({"calendars": [{"name": "UNIQUE"}]}), Admin),
+        ("POST", "/import/xxl-job", json!({"zone": "UTC"}), Admin),
+        ("POST", "/import/xxl-job/start", none.clone(), Admin),
         ("GET", "/runs", none.clone(), Anyone),
         ("GET", "/runs?group=GROUP", none.clone(), Viewer),
         ("GET", "/runs/{id}", none.clone(), Viewer),

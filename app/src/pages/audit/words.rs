@@ -40,6 +40,7 @@ pub fn action_words(action: Action, locale: Locale) -> String {
         Action::EndSilence => say!(locale, audit_action.end_silence),
         Action::DismissAlarm => say!(locale, audit_action.dismiss_alarm),
         Action::PauseJob => say!(locale, audit_action.pause_job),
+        Action::Import => say!(locale, audit_action.import),
     }
 }
 

@@ -14,6 +14,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use sea_orm::sea_query::Query;
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr, RuntimeErr, sqlx};
 
+pub(super) use self::mysql::connect as connect_to_mysql;
 pub use self::url::DatabaseUrl;
 use super::{Store, StoreError};
 
@@ -129,6 +130,6 @@ fn metered(mut connection: DatabaseConnection, statements: &Histogram) -> Databa
     connection
 }
 
-fn unconnected(error: sqlx::Error) -> DbErr {
+pub(super) fn unconnected(error: sqlx::Error) -> DbErr {
     DbErr::Conn(RuntimeErr::SqlxError(error.into()))
 }

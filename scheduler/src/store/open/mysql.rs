@@ -1,11 +1,12 @@
 //! What is particular to MySQL and MariaDB.
 
 use sea_orm::DatabaseConnection;
-use sea_orm::sqlx::mysql::MySqlConnectOptions;
+use sea_orm::sqlx::mysql::{MySqlConnectOptions, MySqlConnection};
 use sea_orm::sqlx::{self, ConnectOptions, MySql};
 
-use super::DatabaseUrl;
-use super::remote::{Dialect, Purpose, SILENCE, Settings, pool_options};
+use super::remote::{Dialect, FIRST_CONNECT, Purpose, SILENCE, Settings, pool_options};
+use super::url::Kind;
+use super::{DatabaseUrl, OpenError, unconnected};
 
 /// The largest row is a run with the results of a hundred parents.
 const PACKET: u64 = 16 << 20;
@@ -46,6 +47,19 @@ fn flaw(settings: &Settings) -> Option<String> {
 
 pub(super) fn options(url: &DatabaseUrl) -> Result<MySqlConnectOptions, sqlx::Error> {
     Ok(MySqlConnectOptions::from_url(&url.url)?.disable_statement_logging().statement_cache_capacity(64))
+}
+
+/// One connection to another program's database, whose times are read in the database server's own zone.
+pub(crate) async fn connect(url: &DatabaseUrl) -> Result<MySqlConnection, OpenError> {
+    if url.kind != Kind::MySql {
+        let flaw = "only MySQL and MariaDB can be read. Give a mysql:// URL.".to_owned();
+        return Err(OpenError::Unsuitable { place: url.to_string(), flaw });
+    }
+    let connecting = async { options(url)?.timezone(None).connect().await };
+    tokio::time::timeout(FIRST_CONNECT, connecting)
+        .await
+        .unwrap_or_else(|elapsed| Err(sqlx::Error::Io(elapsed.into())))
+        .map_err(|error| OpenError::broken(url, unconnected(error)))
 }
 
 pub(super) fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx::Error> {

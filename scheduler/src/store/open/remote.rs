@@ -21,7 +21,7 @@ use crate::store::{Pool, Store, tables};
 /// locks go when its partitions do.
 pub(super) const SILENCE: Duration = crate::cluster::LEASE;
 const CONNECT: Duration = Duration::from_secs(3);
-const FIRST_CONNECT: Duration = Duration::from_secs(10);
+pub(super) const FIRST_CONNECT: Duration = Duration::from_secs(10);
 /// For a statement that asks the database for nothing. A connection that has lain idle for as long is tried with one.
 const PING: Duration = Duration::from_secs(1);
 

@@ -5,6 +5,7 @@ pub mod mail;
 pub mod mock;
 mod needed;
 pub mod standalone;
+pub mod xxl_job;
 
 use std::path::Path;
 use std::process::Stdio;

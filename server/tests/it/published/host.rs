@@ -26,7 +26,7 @@ pub struct Host {
 pub struct Site {
     pub server: Server,
     /// Java's executor cannot help listening on every interface, so its token must not be a known one.
-    token: String,
+    pub token: String,
 }
 
 /// The path that `scripts/test` has put in a variable.

@@ -15,7 +15,7 @@ use crate::*;
 /// `scripts/test` fetches the same ones.
 const RELEASES: [&str; 3] = ["2.2.0", "2.5.0", "3.3.2"];
 
-fn java(release: &str) -> Option<Program> {
+pub fn java(release: &str) -> Option<Program> {
     let folder = installed("Java's executor", "ONBEAT_TEST_JAVA_HOSTS")?.join(release);
     let class_path = std::env::join_paths([folder.join("*"), folder]).unwrap();
     let options =

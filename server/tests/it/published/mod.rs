@@ -4,6 +4,7 @@
 
 mod go;
 mod host;
+mod imported;
 mod java;
 mod pyxxl;
 mod story;

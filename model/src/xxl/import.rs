@@ -1,0 +1,142 @@
+//! What an XXL-JOB database holds, row by row and unjudged. A null is empty or zero, and a date is the stored text.
+//!
+//! What has a token or a password is not `Debug`, so that none can slip into a log.
+
+use serde::{Deserialize, Serialize};
+
+use super::JobFields;
+use crate::{FieldError, Flaw};
+
+/// What XXL-JOB ships with, and so what anyone would try first.
+const WEAK_TOKENS: [&str; 3] = ["", "default_token", "123456"];
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlImport))]
+#[serde(default, deny_unknown_fields)]
+pub struct Import {
+    /// The zone of XXL-JOB's JVM, in which it reads cron expressions.
+    #[cfg_attr(feature = "openapi", schema(required = true))]
+    pub zone: String,
+    /// The zone of the stored dates, if it is another.
+    pub database_zone: Option<String>,
+    /// The executors' token, for the groups that have none of their own. It is empty if they use none.
+    pub token: Option<String>,
+    /// Consents to a token that is empty or well known.
+    pub allow_weak_token: bool,
+    /// Gives the report, and stores nothing.
+    pub dry_run: bool,
+    pub groups: Vec<GroupRow>,
+    pub jobs: Vec<JobRow>,
+    pub scripts: Vec<ScriptRow>,
+    pub users: Vec<UserRow>,
+    pub days: Vec<DayRow>,
+    pub logs: Vec<LogRow>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlGroupRow))]
+#[serde(default, deny_unknown_fields)]
+pub struct GroupRow {
+    pub id: i64,
+    pub app_name: String,
+    pub title: String,
+    pub is_manual: bool,
+    pub addresses: String,
+    pub token: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlJobRow))]
+#[serde(default, deny_unknown_fields)]
+pub struct JobRow {
+    pub id: i64,
+    pub group_id: i64,
+    pub fields: JobFields,
+    pub child_ids: String,
+    pub is_started: bool,
+    /// In Unix milliseconds.
+    pub next_time: i64,
+    pub add_time: String,
+    pub glue_update_time: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlScriptRow))]
+#[serde(default, deny_unknown_fields)]
+pub struct ScriptRow {
+    pub id: i64,
+    pub job_id: i64,
+    pub glue_type: String,
+    pub source: String,
+    pub remark: String,
+    pub add_time: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlUserRow))]
+#[serde(default, deny_unknown_fields)]
+pub struct UserRow {
+    pub id: i64,
+    pub name: String,
+    /// MD5 or SHA-256, in hexadecimal.
+    pub password_digest: String,
+    pub is_admin: bool,
+    pub group_ids: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlDayRow))]
+#[serde(default, deny_unknown_fields)]
+pub struct DayRow {
+    pub id: i64,
+    pub day: String,
+    pub succeeded: u32,
+    pub failed: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlLogRow))]
+#[serde(default, deny_unknown_fields)]
+pub struct LogRow {
+    pub id: i64,
+    pub job_id: i64,
+    pub address: String,
+    pub param: String,
+    /// As in `0/3`.
+    pub shard: String,
+    pub trigger_time: String,
+    pub trigger_code: i64,
+    pub trigger_message: String,
+    pub handle_time: String,
+    pub handle_code: i64,
+    pub handle_message: String,
+}
+
+impl Import {
+    pub const MAX_LOGS: usize = 100_000;
+
+    pub fn check_lengths(&self) -> Result<(), FieldError> {
+        let limits = [
+            ("groups", self.groups.len(), 10_000),
+            ("jobs", self.jobs.len(), 100_000),
+            ("users", self.users.len(), 5000),
+            ("days", self.days.len(), 20_000),
+            ("logs", self.logs.len(), Self::MAX_LOGS),
+        ];
+        let exceeded = limits.into_iter().find(|(_, length, max)| length > max);
+        exceeded.map_or(Ok(()), |(list, _, max)| Err(Flaw::TooMany { max }.at(list)))
+    }
+
+    /// None if it has not been given.
+    pub fn token_of<'a>(&'a self, group: &'a GroupRow) -> Option<&'a str> {
+        Some(group.token.trim()).filter(|own| !own.is_empty()).or(self.token.as_deref().map(str::trim))
+    }
+
+    pub fn lacks_a_token(&self) -> bool {
+        self.groups.iter().any(|group| self.token_of(group).is_none())
+    }
+
+    pub fn has_a_weak_token(&self) -> bool {
+        self.groups.iter().filter_map(|group| self.token_of(group)).any(|token| WEAK_TOKENS.contains(&token))
+    }
+}

@@ -1,0 +1,83 @@
+//! Takes over an XXL-JOB installation, all or nothing.
+//!
+//! `plan` works out what its rows are in Onbeat, without the database. `Merge` compares that with what is
+//! stored, and gathers what is to be written. A dry run ends there.
+
+mod groups;
+mod history;
+mod ids;
+mod jobs;
+mod notes;
+mod plan;
+mod start;
+mod users;
+
+use onbeat_model::xxl::{Import, Report};
+use onbeat_model::{Action, Refusal, Time};
+
+use self::notes::Notes;
+use self::plan::Plan;
+use super::{Caller, Scheduler};
+use crate::record::Changes;
+use crate::store::Transaction;
+
+impl Scheduler {
+    /// The jobs arrive stopped. What an earlier import brought is updated, unless it has been changed here since.
+    pub async fn import_xxl_job(&self, caller: &Caller, import: Import) -> Result<Report, Refusal> {
+        caller.require_admin()?;
+        let (now, is_dry_run) = (self.now(), import.dry_run);
+        // The slow work comes before the transaction, which must not fall silent and on SQLite keeps the engine from writing.
+        let planned = tokio::task::spawn_blocking(move || Plan::of(&import, now)).await;
+        let (mut plan, notes) = planned.map_err(|_| Refusal::Unavailable)??;
+        if is_dry_run {
+            let db = self.0.store.read().await?;
+            return Ok(self.merge(&db, caller, plan, notes).await?.0);
+        }
+        self.hash_inherited_passwords(&mut plan.users).await?;
+
+        let edit = self.begin_edit().await?;
+        let (report, writes) = self.merge(&edit.db, caller, plan, notes).await?;
+        let mut changes = Changes::default();
+        writes.groups.store(self, &edit.db, caller, &mut changes).await?;
+        writes.jobs.store(self, &edit.db, caller, &mut changes).await?;
+        writes.users.store(self, &edit.db, caller).await?;
+        writes.history.store(&edit.db).await?;
+        let Report { groups, jobs, users, days, runs, .. } = report;
+        let tallies =
+            serde_json::json!({"groups": groups, "jobs": jobs, "users": users, "days": days, "runs": runs});
+        edit.finish(self.audit(caller, Action::Import, "XXL-JOB").after(&tallies), changes).await?;
+        Ok(report)
+    }
+
+    async fn merge(
+        &self,
+        db: &Transaction,
+        caller: &Caller,
+        plan: Plan,
+        notes: Notes,
+    ) -> Result<(Report, Writes), Refusal> {
+        let report = Report { zone_witnesses: plan.zone_witnesses, ..Report::default() };
+        let shared_token = self.0.executor_token.as_deref();
+        let mut merge = Merge { db, caller, now: self.now(), report, notes };
+        let groups = merge.groups(plan.groups, shared_token).await?;
+        let jobs = merge.jobs(plan.jobs, &groups.all).await?;
+        let users = merge.users(plan.users, &groups.all).await?;
+        let history = merge.history(plan.days, plan.runs, &jobs.all).await?;
+        Ok((merge.notes.add_to(merge.report), Writes { groups, jobs, users, history }))
+    }
+}
+
+struct Merge<'a> {
+    db: &'a Transaction,
+    caller: &'a Caller,
+    now: Time,
+    report: Report,
+    notes: Notes,
+}
+
+struct Writes {
+    groups: groups::Writes,
+    jobs: jobs::Writes,
+    users: users::Writes,
+    history: history::Writes,
+}

@@ -1,0 +1,144 @@
+//! What only an import does: it writes rows that bring their ids with them, and remembers where they came from.
+
+use std::collections::{HashMap, HashSet};
+
+use onbeat_model::{Action, GroupId, JobId, RunId, RunState, Time};
+use sea_orm::{ColumnTrait, DbBackend, EntityTrait, Iterable, QueryFilter, QueryOrder, QuerySelect};
+
+use super::rollups::Totals;
+use super::tables::{audit, dependency, group, imported, job, run};
+use super::{CHUNK, Db, Result, decode, encode, groups, jobs, rows, run_rows};
+use crate::partition;
+use crate::record::{GroupRecord, JobRecord, Mark, RunRecord};
+
+/// XXL-JOB's totals are of all groups together. No group has this id, so only administrators see them.
+const NO_GROUP: GroupId = GroupId(0);
+/// No server writes to it.
+const LANE: i32 = partition::COUNT as i32;
+
+pub(crate) struct JobPlace {
+    pub group: GroupId,
+    pub name: String,
+    pub is_deleted: bool,
+    pub revision: i64,
+}
+
+/// By their origins.
+pub(crate) async fn marks<M: Mark>(db: &impl Db) -> Result<HashMap<String, M>> {
+    let query = imported::Entity::find().filter(imported::Column::Kind.eq(M::KIND));
+    let query = query.order_by_asc(imported::Column::Origin).limit(CHUNK as u64);
+    let (mut marks, mut after) = (HashMap::new(), String::new());
+    while let rows = query.clone().filter(imported::Column::Origin.gt(after.clone())).all(db).await?
+        && !rows.is_empty()
+    {
+        for row in rows {
+            after.clone_from(&row.origin);
+            marks.insert(row.origin, decode(&row.facts)?);
+        }
+    }
+    Ok(marks)
+}
+
+pub(crate) async fn save_marks<M: Mark>(db: &impl Db, marks: &[(String, M)]) -> Result<()> {
+    for marks in marks.chunks(CHUNK) {
+        let row = |(origin, mark): &(String, M)| imported::Model {
+            kind: M::KIND.to_owned(),
+            origin: origin.clone(),
+            facts: encode(mark),
+        };
+        let marks: Vec<_> = marks.iter().map(row).collect();
+        rows::upsert::<imported::Entity>(db, marks, &[imported::Column::Facts]).await?;
+    }
+    Ok(())
+}
+
+/// Rights may still name these, so they must not come to mean another group.
+pub(crate) async fn deleted_groups(db: &impl Db) -> Result<Vec<i32>> {
+    let deletions = audit::Entity::find().filter(audit::Column::Action.eq(Action::DeleteGroup.as_str()));
+    let ids: Vec<Option<i32>> =
+        deletions.select_only().column(audit::Column::GroupId).into_tuple().all(db).await?;
+    Ok(ids.into_iter().flatten().collect())
+}
+
+/// Of every job, deleted ones too.
+pub(crate) async fn job_places(db: &impl Db) -> Result<HashMap<JobId, JobPlace>> {
+    use job::Column::{GroupId as Group, Id, Name, NameKey, Revision};
+    let query = job::Entity::find().select_only().columns([Id, Group, Name, NameKey, Revision]);
+    let query = query.order_by_asc(Id).limit(CHUNK as u64);
+    let (mut places, mut after) = (HashMap::new(), 0);
+    loop {
+        let rows: Vec<(i32, i32, String, Option<String>, i64)> =
+            query.clone().filter(Id.gt(after)).into_tuple().all(db).await?;
+        let Some((last, ..)) = rows.last() else { return Ok(places) };
+        after = *last;
+        places.extend(rows.into_iter().map(|(id, group, name, key, revision)| {
+            (JobId(id), JobPlace { group: GroupId(group), name, is_deleted: key.is_none(), revision })
+        }));
+    }
+}
+
+/// Inserts or replaces them.
+pub(crate) async fn save_groups(db: &impl Db, records: &[GroupRecord]) -> Result<()> {
+    let (saved, columns): (Vec<_>, Vec<_>) =
+        (records.iter().map(groups::to_row).collect(), group::Column::iter().skip(1).collect());
+    rows::upsert::<group::Entity>(db, saved, &columns).await?;
+    draw_ids_after(db, "executor_group", records.iter().map(|group| group.id.0).max()).await
+}
+
+/// Inserts or replaces up to [`CHUNK`] of them, with their parents.
+pub(crate) async fn save_jobs(db: &impl Db, records: &[&JobRecord]) -> Result<()> {
+    let (mut saved, mut links, mut ids) = (Vec::new(), Vec::new(), Vec::new());
+    for record in records {
+        saved.push(jobs::to_row(record));
+        links.extend(jobs::parent_rows(record));
+        ids.push(record.id.0);
+    }
+    let (highest, columns) = (ids.iter().copied().max(), Vec::from_iter(job::Column::iter().skip(1)));
+    rows::upsert::<job::Entity>(db, saved, &columns).await?;
+    dependency::Entity::delete_many().filter(dependency::Column::ChildId.is_in(ids)).exec(db).await?;
+    rows::insert::<dependency::Entity>(db, links).await?;
+    draw_ids_after(db, "job", highest).await
+}
+
+/// The counters of SQLite and MySQL pass an inserted id by themselves.
+async fn draw_ids_after(db: &impl Db, table: &str, id: Option<i32>) -> Result<()> {
+    if let Some(id) = id.filter(|_| db.get_database_backend() == DbBackend::Postgres) {
+        let sequence = format!("pg_get_serial_sequence('{table}', 'id')");
+        db.execute_unprepared(&format!("SELECT setval({sequence}, GREATEST({id}, nextval({sequence})))"))
+            .await?;
+    }
+    Ok(())
+}
+
+/// A count may be negative, to take back some of what an earlier import added.
+pub(crate) async fn add_totals(db: &impl Db, counts: &[(Time, RunState, i64)]) -> Result<()> {
+    let mut totals = Totals::default();
+    counts.iter().for_each(|(at, state, runs)| totals.add(*at, NO_GROUP, *state, *runs));
+    totals.write(db, LANE).await
+}
+
+/// The stored runs that have the id or the key of one of these, which are at most [`CHUNK`]: first their ids,
+/// and then their jobs and keys.
+pub(crate) async fn runs_like(
+    db: &impl Db,
+    runs: &[RunRecord],
+) -> Result<(HashSet<RunId>, HashSet<(JobId, String)>)> {
+    let ids: Vec<i64> = runs.iter().map(|run| run.id.0).collect();
+    let keys: Vec<String> = runs.iter().filter_map(|run| run.idempotency_key.clone()).collect();
+    let by_id = run::Entity::find().filter(run::Column::Id.is_in(ids)).select_only();
+    let ids: Vec<i64> = by_id.column(run::Column::Id).into_tuple().all(db).await?;
+    let by_key = run::Entity::find().filter(run::Column::IdempotencyKey.is_in(keys)).select_only();
+    let keys: Vec<(i32, String)> =
+        by_key.columns([run::Column::JobId, run::Column::IdempotencyKey]).into_tuple().all(db).await?;
+    Ok((ids.into_iter().map(RunId).collect(), keys.into_iter().map(|(job, key)| (JobId(job), key)).collect()))
+}
+
+/// They claim no scheduled time, since XXL-JOB's shards and retries share theirs.
+pub(crate) async fn add_runs(db: &impl Db, runs: &[RunRecord]) -> Result<()> {
+    for runs in runs.chunks(CHUNK) {
+        let runs: Vec<_> =
+            runs.iter().map(|run| run::Model { slot: None, ..run_rows::of_run(run) }).collect();
+        rows::insert::<run::Entity>(db, runs).await?;
+    }
+    Ok(())
+}

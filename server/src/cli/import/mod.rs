@@ -1,0 +1,18 @@
+//! Takes over the jobs of another scheduler.
+
+mod xxl_job;
+
+#[derive(clap::Subcommand)]
+pub enum Source {
+    /// Imports groups, jobs, scripts, users and totals from XXL-JOB's database, which is only read.
+    #[command(after_help = "The executors' token is read from ONBEAT_XXL_JOB_TOKEN, or asked for.")]
+    XxlJob(xxl_job::XxlJob),
+}
+
+impl Source {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::XxlJob(source) => source.run().await,
+        }
+    }
+}

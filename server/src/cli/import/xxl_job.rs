@@ -1,0 +1,164 @@
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use onbeat_model::parse_zone;
+use onbeat_model::xxl::{Import, Note, Report, Started, Table, Tally};
+use reqwest::Method;
+use terminal::Term;
+
+use crate::cli::client::{Client, Connection, InDoubt};
+use crate::cli::output;
+use crate::rest::imports::MAX_IMPORT;
+use crate::settings::database_url;
+
+const PATIENCE: Duration = Duration::from_secs(900);
+/// A note may concern a hundred thousand runs.
+const RUNS_NAMED: usize = 20;
+
+#[derive(clap::Args)]
+pub struct XxlJob {
+    /// XXL-JOB's database, as in mysql://user:password@host:3306/xxl_job
+    #[arg(long, env = "ONBEAT_XXL_JOB_DATABASE", value_name = "URL", hide_env_values = true)]
+    from: Option<String>,
+    /// The zone in which XXL-JOB reads cron expressions: its JVM's, such as Asia/Shanghai
+    #[arg(long)]
+    zone: Option<String>,
+    /// The zone of its stored dates: the serverTimezone of its JDBC URL [default: that of --zone]
+    #[arg(long, value_name = "ZONE")]
+    database_zone: Option<String>,
+    /// Takes over an executors' token that is empty or well known
+    #[arg(long)]
+    allow_weak_token: bool,
+    /// Imports the newest runs too, up to 100000
+    #[arg(long, value_name = "RUNS", num_args = 0..=1, default_missing_value = "100000")]
+    history: Option<usize>,
+    /// Reports what would be imported and what would differ, and changes nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Imports nothing, but starts the imported jobs that XXL-JOB was running. Shut XXL-JOB down first
+    #[arg(long, conflicts_with_all = ["dry_run", "history"])]
+    start: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl XxlJob {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let client = self.connection.open()?;
+        if self.start {
+            return self.start_jobs(&client).await;
+        }
+        let body = serde_json::to_vec(&self.gather().await?)?;
+        if body.len() > MAX_IMPORT {
+            bail!("This comes to more than {} MB. Ask for less with --history.", MAX_IMPORT >> 20);
+        }
+        match client.call::<Report>(Method::POST, "/import/xxl-job", body, PATIENCE).await {
+            Err(error) if error.is::<InDoubt>() && !self.dry_run => {
+                bail!("{error} Either all of it was imported or none: import it again to be sure.")
+            }
+            Err(error) => bail!("{error}\nNothing was imported."),
+            Ok(report) if self.connection.json => output::json(&report),
+            Ok(report) => self.show(&report),
+        }
+    }
+
+    /// The rows, and what only a person knows.
+    async fn gather(&self) -> anyhow::Result<Import> {
+        let runs = self.history.unwrap_or(0);
+        if runs > Import::MAX_LOGS {
+            bail!("--history takes at most {} runs.", Import::MAX_LOGS);
+        }
+        let from = self.from.as_deref().context(
+            "Name XXL-JOB's database with ONBEAT_XXL_JOB_DATABASE or --from, as in mysql://user:password@host:3306/xxl_job.",
+        )?;
+        let (mut import, remarks) =
+            onbeat_scheduler::read_xxl_job(&database_url(from, "--from")?, runs).await?;
+        remarks.into_iter().for_each(output::remark);
+
+        (import.dry_run, import.database_zone) = (self.dry_run, self.database_zone.clone());
+        import.zone = match &self.zone {
+            Some(zone) => zone.clone(),
+            None => ask(
+                "In which zone does XXL-JOB run? Its official image uses Asia/Shanghai.",
+                Term::read_line,
+            )?
+            .context("Give the zone of XXL-JOB's JVM with --zone. Its official image uses Asia/Shanghai.")?,
+        };
+        parse_zone(&import.zone).context("The zone cannot be used")?;
+        import.token = std::env::var("ONBEAT_XXL_JOB_TOKEN").ok();
+        if import.lacks_a_token() {
+            let token =
+                ask("What is the executors' token (xxl.job.accessToken), if any?", Term::read_secure_line)?;
+            import.token = Some(token.context(
+                "Set ONBEAT_XXL_JOB_TOKEN to the executors' token (xxl.job.accessToken), or to nothing if they have none.",
+            )?);
+        }
+        import.allow_weak_token = self.allow_weak_token;
+        if import.has_a_weak_token() && !import.allow_weak_token {
+            let risk = "The executors' token is empty or well known. Anyone who can reach Onbeat could pose as \
+                an executor, and be sent jobs with their parameters and scripts.";
+            let answer = ask(&format!("{risk}\nTake it over all the same? [y/N]"), Term::read_line)?;
+            if !answer.is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())) {
+                bail!("{risk} Give the executors another, or consent with --allow-weak-token.");
+            }
+            import.allow_weak_token = true;
+        }
+        Ok(import)
+    }
+
+    fn show(&self, report: &Report) -> anyhow::Result<()> {
+        let Report { groups, jobs, users, days, runs, to_start, zone_witnesses, notes } = report;
+        notes.iter().try_for_each(|note| output::say(line(note)))?;
+        if !notes.is_empty() {
+            output::say("")?;
+        }
+        let tallies = [("groups", groups), ("jobs", jobs), ("users", users), ("days", days), ("runs", runs)];
+        let rows = tallies.map(|(name, &Tally { created, updated, unchanged, left_out })| {
+            [&name as &dyn ToString, &created, &updated, &unchanged, &left_out].map(ToString::to_string)
+        });
+        output::table(["KIND", "NEW", "UPDATED", "UNCHANGED", "LEFT OUT"], rows)?;
+        output::say(match zone_witnesses {
+            0 => "\nNo stored next time confirms the zone, so check it yourself.".to_owned(),
+            jobs => format!("\nJobs whose stored next time confirms the zone: {jobs}."),
+        })?;
+        output::say(match (self.dry_run, to_start) {
+            (true, _) => format!("Dry run: nothing was changed. Jobs that --start would start: {to_start}."),
+            (false, 0) => "No job waits to be started.".to_owned(),
+            (false, _) => format!(
+                "Jobs that wait to be started: {to_start}. Shut XXL-JOB down, then run: onbeat import xxl-job --start"
+            ),
+        })
+    }
+
+    async fn start_jobs(&self, client: &Client) -> anyhow::Result<()> {
+        let outcome: Started =
+            client.call(Method::POST, "/import/xxl-job/start", Vec::new(), PATIENCE).await?;
+        if self.connection.json {
+            return output::json(&outcome);
+        }
+        for job in outcome.expired {
+            output::say(format_args!("job {job} stays stopped: its schedule has no time left."))?;
+        }
+        output::say(format_args!("Jobs started: {}.", outcome.started.len()))
+    }
+}
+
+fn line(Note { table, ids, left_out, detail }: &Note) -> String {
+    let named = if *table == Table::Run { ids.len().min(RUNS_NAMED) } else { ids.len() };
+    let mut rows = ids[..named].iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
+    if named < ids.len() {
+        rows += &format!(" and {} more, which --json lists,", ids.len() - named);
+    }
+    format!("{table} {rows}{}: {detail}", if *left_out { " left out" } else { "" })
+}
+
+/// None if nobody is there to answer.
+fn ask(question: &str, read: fn(&Term) -> std::io::Result<String>) -> anyhow::Result<Option<String>> {
+    let terminal = Term::stderr();
+    if !terminal.is_term() || !std::io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    terminal.write_str(&format!("{question} "))?;
+    Ok(Some(read(&terminal)?))
+}

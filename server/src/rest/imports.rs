@@ -1,0 +1,38 @@
+use axum::Json;
+use axum::extract::{DefaultBodyLimit, FromRequest, Request};
+use axum::middleware::map_response;
+use onbeat_model::xxl::{Import, Report, Started};
+use onbeat_scheduler::Scheduler;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Reply;
+use super::definitions::name_the_limit;
+use super::extract::{Api, Body, Nothing};
+
+/// In bytes.
+pub const MAX_IMPORT: usize = 128 << 20;
+
+pub fn routes() -> OpenApiRouter<Scheduler> {
+    OpenApiRouter::new()
+        .routes(routes!(import_xxl_job))
+        .layer(DefaultBodyLimit::max(MAX_IMPORT))
+        .layer(map_response(name_the_limit::<MAX_IMPORT>))
+        .routes(routes!(start_imported_jobs))
+}
+
+/// Import the rows of an XXL-JOB database, all or nothing.
+///
+/// `onbeat import xxl-job` reads them and makes this call. The body may have up to 128 MB.
+#[utoipa::path(post, path = "/import/xxl-job", request_body = Import, responses((status = OK, body = Report)))]
+async fn import_xxl_job(Api(scheduler, caller): Api, request: Request) -> Reply<Report> {
+    caller.require_admin()?;
+    let Body(import) = Body::from_request(request, &scheduler).await?;
+    Ok(Json(scheduler.import_xxl_job(&caller, import).await?))
+}
+
+/// Start the imported jobs that XXL-JOB was running.
+#[utoipa::path(post, path = "/import/xxl-job/start", responses((status = OK, body = Started)))]
+async fn start_imported_jobs(Api(scheduler, caller): Api, _: Body<Nothing>) -> Reply<Started> {
+    Ok(Json(scheduler.start_imported_jobs(&caller).await?))
+}
