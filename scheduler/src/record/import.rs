@@ -21,6 +21,8 @@ pub(crate) struct GroupMark {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct JobMark {
+    /// Its id in XXL-JOB.
+    pub source: i64,
     pub id: JobId,
     /// While the job has this revision, nobody has changed it here.
     pub revision: i64,

@@ -57,11 +57,12 @@ impl Merge<'_> {
                 Some(mark) => self.leave(&planned, mark, &register),
                 None => {
                     links.push(std::mem::take(&mut planned.parents));
-                    let (fingerprint, to_start) = (planned.fingerprint.clone(), planned.to_start);
+                    let (source, fingerprint, to_start) =
+                        (planned.source, planned.fingerprint.clone(), planned.to_start);
                     let changed = self.place(&groups[planned.group], planned, old, &mut register);
                     let (id, revision) = (changed.job.id, changed.job.revision);
                     writes.changed.push(changed);
-                    JobMark { id, revision, fingerprint, to_start }
+                    JobMark { source, id, revision, fingerprint, to_start }
                 }
             };
             self.report.to_start += usize::from(mark.to_start);
@@ -157,7 +158,7 @@ impl Merge<'_> {
             if mark.to_start && groups.contains(&register.places[&mark.id].group) {
                 let detail =
                     "An earlier import brought it, but this one does not, so it will not be started.";
-                self.notes.differs(Table::Job, mark.id.0.into(), detail);
+                self.notes.differs(Table::Job, mark.source, detail);
                 writes.marks.push((origin, JobMark { to_start: false, ..mark }));
             }
         }
