@@ -22,7 +22,7 @@ keyword! {
 
 keyword! {
     /// The way by which a request came.
-    pub enum Door { Console, Rest, Executor, CommandLine, Alarm }
+    pub enum Door { Console, Rest, XxlJobApi, Executor, CommandLine, Alarm }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

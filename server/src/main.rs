@@ -7,6 +7,7 @@ mod console;
 mod executors;
 mod link;
 mod log;
+mod management;
 mod metrics;
 mod peers;
 mod proxies;

@@ -3,15 +3,17 @@
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, Uri};
-use axum::routing::get;
+use axum::routing::{get, get_service};
+use chrono_tz::Tz;
+use onbeat_app::SIGN_IN_PAGE;
 use onbeat_scheduler::Scheduler;
 use tower::ServiceExt;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use crate::{console, executors, link, metrics, peers, rest};
+use crate::{console, executors, link, management, metrics, peers, rest};
 
 /// `base` is empty, or a path prefix without a final slash.
-pub fn router(scheduler: Scheduler, base: &str) -> Router {
+pub fn router(scheduler: Scheduler, base: &str, xxl_job_zone: Tz) -> Router {
     onbeat_app::set_base(base);
     let for_programs = Router::new()
         .route("/healthz", get("ok\n"))
@@ -23,12 +25,16 @@ pub fn router(scheduler: Scheduler, base: &str) -> Router {
         .route(onbeat_scheduler::PEER_PATH, get(peers::upgrade))
         .nest("/api", executors::router())
         .nest("/xxl-job-admin/api", executors::router())
-        .with_state(scheduler.clone());
-    let mut routes = for_programs.clone().merge(console::router(scheduler));
+        .with_state(scheduler.clone())
+        .merge(management::router(&scheduler, base, xxl_job_zone));
+    let console = console::router(scheduler);
+    // XXL-JOB's scripts post to the path of this page, which takes it from the console's fallback.
+    let mut routes = for_programs.clone().route(SIGN_IN_PAGE, get_service(console.clone())).merge(console);
     if !base.is_empty() {
         // Probes and executors that go round the proxy need not know of the prefix.
         let advice = format!("The console is at {base}/. A proxy must pass that prefix on.\n");
-        let outside = for_programs.fallback((StatusCode::NOT_FOUND, advice));
+        let advice = (StatusCode::NOT_FOUND, advice);
+        let outside = for_programs.route(SIGN_IN_PAGE, get(advice.clone())).fallback(advice);
         routes = Router::new().nest_service(base, routes).fallback_service(outside);
     }
     // Wrapped as a whole, because a router's own layers run after it has matched the path.

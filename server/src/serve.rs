@@ -30,6 +30,7 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     settings.log_format.start_logging()?;
     let base = settings.base_path()?;
     let proxies = settings.trusted_proxies()?;
+    let xxl_job_zone = settings.xxl_job_zone()?;
     let stop_signal = stop_signal()?;
     // Each link takes a file descriptor, and the usual soft limit is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
@@ -43,7 +44,7 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     _ = announce(&url, service.first_password.as_deref(), settings.log_format);
 
     let draining = CancellationToken::new();
-    let app = router(service.scheduler.clone(), &base)
+    let app = router(service.scheduler.clone(), &base, xxl_job_zone)
         .layer(map_request_with_state(proxies, name_client))
         .into_make_service_with_connect_info::<SocketAddr>();
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));

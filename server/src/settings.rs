@@ -115,6 +115,10 @@ pub struct ServeSettings {
     #[arg(long, env = "ONBEAT_MAIL_LANGUAGE", value_name = "LANGUAGE")]
     mail_language: Option<String>,
 
+    /// The zone of the schedules and times in calls to XXL-JOB's management endpoints [default: UTC]
+    #[arg(long, env = "ONBEAT_XXL_JOB_ZONE", value_name = "ZONE")]
+    xxl_job_zone: Option<String>,
+
     /// The ports on this machine that channels and the group "local" may call, such as 9000,9001; all of them if none is named
     #[arg(long, env = "ONBEAT_ALLOW_LOOPBACK", value_name = "PORTS", num_args = 0..=1, default_missing_value = "all")]
     allow_loopback: Option<Loopback>,
@@ -143,6 +147,11 @@ impl ServeSettings {
     pub fn trusted_proxies(&self) -> anyhow::Result<TrustedProxies> {
         let list = self.trusted_proxies.as_deref().unwrap_or_default();
         list.parse().map_err(|error| anyhow::anyhow!("ONBEAT_TRUSTED_PROXIES: {error}"))
+    }
+
+    pub fn xxl_job_zone(&self) -> anyhow::Result<chrono_tz::Tz> {
+        let zone = onbeat_model::parse_zone(given(&self.xxl_job_zone).as_deref().unwrap_or("UTC"));
+        zone.map_err(|flaw| anyhow::anyhow!("ONBEAT_XXL_JOB_ZONE: {flaw}"))
     }
 
     /// `own_url` is where the server listens, with its path prefix.

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
-use onbeat_model::{Flaw, Refusal, User};
+use onbeat_model::{Door, Flaw, Refusal, User};
 use onbeat_scheduler::{Caller, Scheduler, SignIn};
 use tower_sessions::Session;
 
@@ -56,7 +56,7 @@ impl Visit {
     }
 
     pub(super) async fn sign_in(&self, name: &str, password: &str) -> Result<(), Refusal> {
-        self.remember(self.scheduler.sign_in(name, password, self.from).await?).await
+        self.remember(self.scheduler.sign_in(name, password, Door::Console, self.from).await?).await
     }
 
     /// This browser stays signed in, and no other does.

@@ -26,14 +26,19 @@ impl SignIn {
 }
 
 impl Scheduler {
-    pub async fn sign_in(&self, name: &str, password: &str, from: IpAddr) -> Result<SignIn, Refusal> {
+    pub async fn sign_in(
+        &self,
+        name: &str,
+        password: &str,
+        door: Door,
+        from: IpAddr,
+    ) -> Result<SignIn, Refusal> {
         let account = accounts::by_name(self.0.store.readers(), name).await?;
         let is_right = self
             .try_password(name, account.as_ref().filter(|account| account.enabled), password, from)
             .await?;
         // What was typed as a name is recorded only if it is one: it may be a password in the wrong box.
-        let caller =
-            Caller::nobody(account.as_ref().map_or("", |account| &account.name), Door::Console, from);
+        let caller = Caller::nobody(account.as_ref().map_or("", |account| &account.name), door, from);
         self.record(self.audit(
             &caller,
             if is_right { Action::SignIn } else { Action::FailedSignIn },

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use onbeat_model::{Door, GroupId, Refusal, Right, Role, Scope, Subject, UserId};
 
-use crate::record::{AccountRecord, Permit, TokenRecord};
+use crate::record::{AccountRecord, GroupRecord, Permit, TokenRecord};
 use crate::store::Among;
 
 /// Someone who has proved who they are. It is made anew for each request, so a change of rights applies at once.
@@ -28,6 +28,11 @@ const ALL: Permit = Permit { role: Role::Editor, scripts: true };
 impl Caller {
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The same caller, for whom the audit names another door.
+    pub fn through(self, door: Door) -> Self {
+        Self { door, ..self }
     }
 
     pub(super) fn nobody(name: &str, door: Door, origin: IpAddr) -> Self {
@@ -77,6 +82,14 @@ impl Caller {
                 .filter_map(|group| Some((group, narrow(owner.permit(group)?))))
                 .collect(),
             ..Self::nobody(&format!("{} ({})", account.name, token.name), Door::Rest, origin)
+        }
+    }
+
+    /// Every executor of the group holds its token, so that must not decide what code the others run.
+    pub(super) fn with_group_token(group: &GroupRecord, origin: IpAddr) -> Self {
+        Self {
+            groups: [(group.id, Permit { role: Role::Editor, scripts: false })].into(),
+            ..Self::nobody(&format!("{} (executor token)", group.name), Door::XxlJobApi, origin)
         }
     }
 

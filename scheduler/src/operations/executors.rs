@@ -53,6 +53,27 @@ impl Scheduler {
         Ok(ExecutorPass { token: token.to_owned(), groups, origin: from })
     }
 
+    /// Lets a group's token, or the shared one, manage the jobs of the one group named. Neither the lack of a
+    /// token nor one that was entered with an address does.
+    pub async fn accept_group_token(
+        &self,
+        token: &str,
+        group: &str,
+        from: IpAddr,
+    ) -> Result<Caller, Refusal> {
+        let pass = self.accept_executor(token, from).await?;
+        let is_own = |group: &GroupRecord| {
+            let old = group.old_token.as_ref().filter(|old| old.until > self.now());
+            secret::matches(Some(&group.token), token)
+                || secret::matches(old.map(|old| old.token.as_str()), token)
+        };
+        let group = self.group_of(&pass, group).await?;
+        let group = group.filter(|group| {
+            !token.is_empty() && !group.is_built_in() && (pass.groups.is_none() || is_own(group))
+        });
+        Ok(Caller::with_group_token(&group.ok_or(Refusal::Unauthenticated)?, from))
+    }
+
     /// Registers an executor, or takes its heartbeat. The shared token creates a group that does not exist yet.
     pub async fn register_executor(&self, pass: &ExecutorPass, hello: Hello) -> Result<(), Refusal> {
         let address = Address::parse(&hello.address).map_err(|flaw| flaw.at("address"))?;

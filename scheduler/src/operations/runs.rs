@@ -3,8 +3,8 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 use onbeat_model::{
-    Action, BackfillRequest, Cadence, Conflict, Flaw, JobId, MAX_CATCH_UP, Page, Refusal, RerunRequest,
-    Right, Run, RunFilter, RunId, RunState, Subject, Timetable, TriggerRequest,
+    Action, AttemptId, BackfillRequest, Cadence, Conflict, Flaw, JobId, MAX_CATCH_UP, Page, Refusal,
+    RerunRequest, Right, Run, RunFilter, RunId, RunState, Subject, Timetable, TriggerRequest,
 };
 use serde_json::json;
 
@@ -39,6 +39,11 @@ impl Scheduler {
             .await?
             .pop()
             .ok_or(Refusal::NotFound(Subject::Run))
+    }
+
+    pub async fn run_of_attempt(&self, caller: &Caller, id: AttemptId) -> Result<Run, Refusal> {
+        let run = runs::of_attempts(&self.0.store.read().await?, &[id]).await?.pop();
+        self.get_run(caller, run.ok_or(Refusal::NotFound(Subject::Run))?.id).await
     }
 
     /// Gives the run once it has ended, or as it stands when the wait is over or the server shuts down.

@@ -17,6 +17,9 @@ use onbeat_scheduler::Scheduler;
 use tower_http::csrf::CsrfLayer;
 use tower_http::limit::RequestBodyLimitLayer;
 
+pub use headers::protect;
+pub use session::secure_over_https;
+
 const MAX_BODY: usize = 1 << 20;
 
 /// Must be served with `ConnectInfo<SocketAddr>`. It has the fallback, since pages route themselves.

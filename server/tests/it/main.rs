@@ -17,6 +17,7 @@ mod docs;
 mod harness;
 mod http_jobs;
 mod link;
+mod management;
 mod monitoring;
 mod proxies;
 mod published;

@@ -8,7 +8,7 @@ use crate::*;
 
 /// Each may do what those before it may.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-enum Level {
+pub enum Level {
     Anyone,
     Viewer,
     Operator,
@@ -117,7 +117,7 @@ async fn two_groups() -> Server {
     server
 }
 
-async fn token_of(server: &Server, level: Level) -> String {
+pub async fn token_of(server: &Server, level: Level) -> String {
     let role = ["viewer", "viewer", "operator", "editor", "editor"][level as usize];
     let grants = json!([{"group": "billing", "role": role, "scripts": level == Level::Scripter}]);
     server.user_with_token(&format!("{level:?}"), json!({"grants": grants}), json!({"scope": "full"})).await.1

@@ -47,6 +47,7 @@ pub fn door_words(door: Door, locale: Locale) -> String {
     match door {
         Door::Console => say!(locale, audit_door.console),
         Door::Rest => say!(locale, audit_door.rest),
+        Door::XxlJobApi => say!(locale, audit_door.xxl_job_api),
         Door::Executor => say!(locale, audit_door.executor),
         Door::CommandLine => say!(locale, audit_door.command_line),
         Door::Alarm => say!(locale, audit_door.alarm),

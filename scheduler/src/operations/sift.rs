@@ -1,0 +1,35 @@
+use std::ops::Range;
+
+use onbeat_model::{Job, JobFilter, JobId, JobSpec, Refusal};
+
+use super::{Caller, Scheduler, groups, jobs as job_views};
+use crate::store::jobs;
+
+/// How many jobs are in memory at a time while they are tested.
+const BATCH: u64 = 1000;
+
+impl Scheduler {
+    /// Reads every job of the group, or of all that the caller may see. Gives how many pass the `test`, and those
+    /// of them whose place, with the newest first, is in `places`.
+    pub async fn sift_jobs(
+        &self,
+        caller: &Caller,
+        group: &Option<String>,
+        test: impl Fn(&JobSpec) -> bool,
+        places: Range<usize>,
+    ) -> Result<(usize, Vec<Job>), Refusal> {
+        let db = self.0.store.read().await?;
+        let groups = groups::filter_by(&db, caller, group).await?;
+        let (mut filter, mut passed) = (JobFilter::default(), Vec::new());
+        while let batch = jobs::list(&db, &groups, &filter, BATCH).await?
+            && let Some(last) = batch.last()
+        {
+            filter.cursor = Some(last.id.0.into());
+            passed.extend(batch.iter().filter(|job| test(&job.spec)).map(|job| job.id));
+        }
+        let wanted: Vec<JobId> = passed.iter().rev().skip(places.start).take(places.len()).copied().collect();
+        let mut records = jobs::get_many(&db, wanted).await?;
+        records.sort_by_key(|job| std::cmp::Reverse(job.id));
+        Ok((passed.len(), job_views::view(&db, records, 1).await?))
+    }
+}

@@ -1,0 +1,64 @@
+//! XXL-JOB's nine ways to clear the log, each as the instant before which runs go.
+
+use chrono::{Months, TimeDelta, Utc};
+use onbeat_model::{Flaw, GroupId, JobFilter, JobId, PurgeRequest, Refusal, Run, RunFilter, Subject, Time};
+
+use super::call::Call;
+use super::logs::newest_runs;
+use super::reply::{Failure, Reply};
+
+pub async fn clear(call: Call) -> Reply {
+    // Zero stands for all, and a field that was forgotten must not.
+    let job = Some(call.fields.required::<JobId>("jobId")?).filter(|id| id.0 > 0);
+    if job.is_none() {
+        call.fields.required::<GroupId>("jobGroup")?;
+    }
+    let filter = RunFilter { group: call.group().await?, job, ..RunFilter::default() };
+    let jobs = jobs(&call, &filter).await?;
+    let before = cutoff(&call, filter).await?.to_rfc3339();
+    for job in jobs {
+        call.scheduler.purge_runs(&call.caller, &PurgeRequest { before: before.clone(), job }).await?;
+    }
+    call.done()
+}
+
+/// `None` stands for every job there is or was.
+async fn jobs(call: &Call, filter: &RunFilter) -> Result<Vec<Option<JobId>>, Refusal> {
+    match (filter.job, &filter.group) {
+        (job, None) => Ok(vec![job]),
+        (Some(id), Some(group)) => {
+            let is_in_group = call.scheduler.get_job(&call.caller, id).await?.spec.group == *group;
+            is_in_group.then(|| vec![Some(id)]).ok_or(Refusal::NotFound(Subject::Job))
+        }
+        (None, group) => {
+            let (mut filter, mut jobs) =
+                (JobFilter { group: group.clone(), ..JobFilter::default() }, Vec::new());
+            loop {
+                let page = call.scheduler.list_jobs(&call.caller, &filter).await?;
+                jobs.extend(page.items.iter().map(|job| Some(job.id)));
+                let Some(next) = page.next else { return Ok(jobs) };
+                filter.cursor = Some(next);
+            }
+        }
+    }
+}
+
+async fn cutoff(call: &Call, filter: RunFilter) -> Result<Time, Failure> {
+    let now = Utc::now();
+    Ok(match call.fields.required::<usize>("type")? {
+        kind @ 1..=4 => now - Months::new([1, 3, 6, 12][kind - 1]),
+        kind @ 5..=8 => first_end_of_newest(call, filter, [1000, 10_000, 30_000, 100_000][kind - 5]).await?,
+        9 => now + TimeDelta::seconds(1),
+        _ => return Err(Flaw::out_of_range(1, 9).at("type").into()),
+    })
+}
+
+async fn first_end_of_newest(call: &Call, filter: RunFilter, count: usize) -> Result<Time, Refusal> {
+    let (mut first, mut seen) = (Utc::now(), 0);
+    let note = |runs: Vec<Run>| {
+        seen += runs.len();
+        first = runs.iter().filter_map(|run| run.ended_at).fold(first, Ord::min);
+    };
+    newest_runs(call, filter, count, note).await?;
+    Ok(if seen < count { Time::UNIX_EPOCH } else { first })
+}

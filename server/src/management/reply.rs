@@ -1,0 +1,97 @@
+//! XXL-JOB's envelope. The outcome is in the body, and the HTTP status is 200 for a failure too.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::LOCATION;
+use axum::response::{IntoResponse, Response};
+use onbeat_model::{FieldError, Flaw, Refusal, Subject};
+use onbeat_protocol::xxl::{FAILURE, SUCCESS};
+use serde_json::{Value, json};
+
+use super::call::Generation;
+
+pub type Reply = Result<Json<Value>, Failure>;
+
+/// How the name of a field of Onbeat's begins, and what XXL-JOB calls that field.
+const FIELD_NAMES: [(&str, &str); 9] = [
+    ("addresses", "addressList"),
+    ("alarm.email", "alarmEmail"),
+    ("children", "childJobId"),
+    ("description", "jobDesc"),
+    ("params", "executorParam"),
+    ("schedule", "scheduleConf"),
+    ("task.handler", "executorHandler"),
+    ("task.script.note", "glueRemark"),
+    ("task.script", "glueSource"),
+];
+
+pub fn success(generation: Generation, payload: Value) -> Json<Value> {
+    let message = (generation == Generation::Newer).then_some("Success");
+    Json(json!({"code": SUCCESS, "msg": message, "success": true, "content": payload, "data": payload}))
+}
+
+pub struct Failure {
+    message: String,
+    location: Option<String>,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), location: None }
+    }
+
+    pub fn at(field: &str, detail: impl Into<String>) -> Self {
+        Flaw::Unreadable { detail: detail.into() }.at(field).into()
+    }
+
+    pub fn signed_out() -> Self {
+        Self::new(
+            "You are not logged in. Post userName and password to /login or /auth/doLogin, and send its cookie.",
+        )
+    }
+
+    pub fn redirecting_to(self, location: String) -> Self {
+        Self { location: Some(location), ..self }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(match refusal {
+            Refusal::Invalid(errors) => {
+                Refusal::Invalid(errors.into_iter().map(rename).collect()).to_string()
+            }
+            Refusal::NotFound(subject @ (Subject::Job | Subject::Group)) => format!(
+                "There is no such {subject} that you may see. In Onbeat, a user or a group's token acts on its own \
+                 groups alone."
+            ),
+            refusal => refusal.to_string(),
+        })
+    }
+}
+
+impl From<FieldError> for Failure {
+    fn from(error: FieldError) -> Self {
+        Refusal::from(error).into()
+    }
+}
+
+fn rename(FieldError { field, flaw }: FieldError) -> FieldError {
+    let is_within = |ours: &str| {
+        field.strip_prefix(ours).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    let theirs = FIELD_NAMES.iter().find(|(ours, _)| is_within(ours));
+    flaw.at(theirs.map_or(field.as_str(), |(_, theirs)| theirs))
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let body = Json(
+            json!({"code": FAILURE, "msg": self.message, "success": false, "content": null, "data": null}),
+        );
+        match self.location {
+            Some(location) => (StatusCode::FOUND, [(LOCATION, location)], body).into_response(),
+            None => body.into_response(),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Signing in and out, with XXL-JOB's cookies. These open no page of the console, and its cookie opens nothing here.
+
+use std::net::IpAddr;
+
+use axum::extract::{Request, State};
+use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::{HeaderMap, Uri};
+use axum::response::{IntoResponse, Response};
+use onbeat_model::{Door, Refusal};
+use onbeat_scheduler::{Caller, Scheduler};
+use serde_json::{Value, json};
+use tower_sessions::cookie::time::{Duration, OffsetDateTime};
+use tower_sessions::cookie::{Cookie, CookieBuilder, SameSite};
+use tower_sessions::session::{Id, Record};
+use tower_sessions::{SessionStore, session_store};
+
+use super::Mount;
+use super::call::{Generation, origin};
+use super::fields::Fields;
+use super::reply::{Failure, success};
+
+/// Where the older generation sends those who have not signed in.
+pub const SIGNED_OUT: &str = "/toLogin";
+const KEY: &str = "xxl_job_sign_in";
+/// Counted from the last day of use. XXL-JOB's older cookie never expires, so services keep it for as long as they run.
+const LIFETIME: Duration = Duration::days(40);
+
+/// To sign in, and to sign out.
+pub fn paths(generation: Generation) -> (&'static str, &'static str) {
+    match generation {
+        Generation::Older => ("/login", "/logout"),
+        Generation::Newer => ("/auth/doLogin", "/auth/logout"),
+    }
+}
+
+fn cookie_name(generation: Generation) -> &'static str {
+    match generation {
+        Generation::Older => "XXL_JOB_LOGIN_IDENTITY",
+        Generation::Newer => "xxl_job_login_token",
+    }
+}
+
+pub async fn sign_in(
+    generation: Generation,
+    State(mount): State<Mount>,
+    request: Request,
+) -> Result<Response, Failure> {
+    let (from, fields) = (origin(&request)?, Fields::of_form(request).await?);
+    let [name, password] = ["userName", "password"].map(|name| fields.text(name).unwrap_or_default());
+    let sign_in = mount.scheduler.sign_in(name, password, Door::XxlJobApi, from).await?;
+    let mut record = Record {
+        id: Id::default(),
+        data: [(KEY.to_owned(), json!(sign_in))].into(),
+        expiry_date: OffsetDateTime::now_utc() + LIFETIME,
+    };
+    mount.scheduler.session_store().create(&mut record).await.map_err(unavailable)?;
+    let cookie = Cookie::build((cookie_name(generation), record.id.to_string()));
+    Ok(setting(
+        if fields.filled("ifRemember") == Some("on") { cookie.permanent() } else { cookie },
+        generation,
+    ))
+}
+
+pub async fn sign_out(
+    generation: Generation,
+    State(mount): State<Mount>,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    for id in Generation::ALL.into_iter().filter_map(|generation| sent(&headers, generation)?.parse().ok()) {
+        mount.scheduler.session_store().delete(&id).await.map_err(unavailable)?;
+    }
+    Ok(setting(Cookie::build(cookie_name(generation)).removal(), generation))
+}
+
+/// Fails in the way that makes the script sign in anew.
+pub async fn resume(
+    mount: &Mount,
+    uri: &Uri,
+    headers: &HeaderMap,
+    from: IpAddr,
+) -> Result<(Generation, Caller), Failure> {
+    for generation in Generation::ALL {
+        let Some(id) = sent(headers, generation).and_then(|cookie| cookie.parse().ok()) else { continue };
+        match caller_of(&mount.scheduler, id, from).await {
+            Err(Refusal::Unauthenticated) => {}
+            caller => return Ok((generation, caller?)),
+        }
+    }
+    let has_newer_path = ["/insert", "/delete"].iter().any(|end| uri.path().ends_with(end));
+    if has_newer_path || sent(headers, Generation::Newer).is_some() {
+        return Err(Failure::signed_out());
+    }
+    Err(Failure::signed_out().redirecting_to(format!("{}{SIGNED_OUT}", mount.root)))
+}
+
+async fn caller_of(scheduler: &Scheduler, id: Id, from: IpAddr) -> Result<Caller, Refusal> {
+    let store = scheduler.session_store();
+    let record = store.load(&id).await.map_err(unavailable)?.ok_or(Refusal::Unauthenticated)?;
+    let sign_in = record.data.get(KEY).and_then(|sign_in| serde_json::from_value(sign_in.clone()).ok());
+    let caller = scheduler.resume(&sign_in.ok_or(Refusal::Unauthenticated)?, from).await?;
+    let expiry_date = OffsetDateTime::now_utc() + LIFETIME;
+    if expiry_date - record.expiry_date > Duration::DAY {
+        store.save(&Record { expiry_date, ..record }).await.map_err(unavailable)?;
+    }
+    Ok(caller)
+}
+
+fn sent(headers: &HeaderMap, generation: Generation) -> Option<String> {
+    let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
+    let cookie =
+        lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == cookie_name(generation));
+    cookie.map(|cookie| cookie.value_trimmed().to_owned())
+}
+
+fn setting(cookie: CookieBuilder<'_>, generation: Generation) -> Response {
+    let cookie = cookie.path("/").http_only(true).same_site(SameSite::Strict);
+    ([(SET_COOKIE, cookie.to_string())], success(generation, Value::Null)).into_response()
+}
+
+fn unavailable(error: session_store::Error) -> Refusal {
+    tracing::error!(%error, "cannot use the session store");
+    Refusal::Unavailable
+}
