@@ -9,6 +9,9 @@ use serde_json::json;
 use tracing::Level;
 use tracing_subscriber::EnvFilter;
 
+/// The verifier would log every dial that meets a bad certificate. Whoever dialled reports that once.
+const DEFAULT_FILTER: &str = "warn,onbeat=info,rrule=error,rustls_platform_verifier=off,sqlx=error";
+
 #[derive(Clone, Copy)]
 pub enum LogFormat {
     Text,
@@ -16,13 +19,11 @@ pub enum LogFormat {
 }
 
 impl LogFormat {
-    pub fn start_logging(self) -> anyhow::Result<()> {
-        let given = std::env::var("ONBEAT_LOG").ok().filter(|filter| !filter.trim().is_empty());
-        let filter =
-            EnvFilter::try_new(given.as_deref().unwrap_or("warn,onbeat=info,rrule=error,sqlx=error").trim())
-                .map_err(|error| {
-                    anyhow::anyhow!("ONBEAT_LOG must be a filter such as warn,onbeat=debug ({error}).")
-                })?;
+    pub fn start_logging(self, filter: Option<&str>) -> anyhow::Result<()> {
+        let given = filter.filter(|filter| !filter.trim().is_empty());
+        let filter = EnvFilter::try_new(given.unwrap_or(DEFAULT_FILTER).trim()).map_err(|error| {
+            anyhow::anyhow!("ONBEAT_LOG must be a filter such as warn,onbeat=debug ({error}).")
+        })?;
         let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
         match self {
             Self::Text => log.with_ansi(io::stderr().is_terminal()).init(),

@@ -5,6 +5,7 @@ mod bearer;
 mod cli;
 mod console;
 mod executors;
+mod health;
 mod link;
 mod log;
 mod metrics;
@@ -14,6 +15,8 @@ mod rest;
 mod router;
 mod serve;
 mod settings;
+mod sources;
+mod tls;
 mod upkeep;
 
 use std::process::ExitCode;
@@ -26,6 +29,8 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Starts a server: the scheduler, its console, REST and the endpoints for executors.
     Serve(Box<settings::ServeSettings>),
+    /// Asks the server on this machine whether it is ready, and fails if not. Give it the server's settings.
+    Health(health::Health),
     #[command(flatten)]
     Upkeep(upkeep::Command),
     #[command(flatten)]
@@ -34,10 +39,12 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Serve(settings) => serve::serve(*settings).await,
-        Command::Upkeep(command) => command.run().await,
-        Command::Client(command) => return command.run(Command::command).await,
+    let outcome = match sources::parse() {
+        Ok(Command::Serve(settings)) => serve::serve(*settings).await,
+        Ok(Command::Health(health)) => health.run().await,
+        Ok(Command::Upkeep(command)) => command.run().await,
+        Ok(Command::Client(command)) => return command.run(Command::command).await,
+        Err(error) => Err(error),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,10 +5,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
+use axum::Router;
 use axum::middleware::map_request_with_state;
-use axum::serve::ListenerExt;
+use axum::serve::{Listener, ListenerExt};
 use onbeat_scheduler::Service;
 use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 
@@ -17,6 +19,7 @@ use crate::log::LogFormat;
 use crate::proxies::name_client;
 use crate::router::router;
 use crate::settings::ServeSettings;
+use crate::tls::TlsListener;
 
 /// How long requests under way may take to finish at shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -27,29 +30,31 @@ pub async fn serve(settings: ServeSettings) -> anyhow::Result<()> {
 }
 
 async fn run(settings: ServeSettings) -> anyhow::Result<()> {
-    settings.log_format.start_logging()?;
+    settings.log_format.start_logging(settings.log.as_deref())?;
     let base = settings.base_path()?;
     let proxies = settings.trusted_proxies()?;
+    let certificate = settings.certificate().await?;
     let stop_signal = stop_signal()?;
     // Each link takes a file descriptor, and the usual soft limit is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%error, "the limit on open files cannot be raised, and bounds the number of executors");
     }
     // The port comes first: a start that fails on it must not have used up the first password.
-    let listener = listen(settings.listen.trim()).await?;
-    let url = own_url(listener.local_addr()?, &base);
-    let service = frugally(Service::start(settings.for_scheduler(&url, listener.local_addr()?)?)).await?;
+    let listener = listen(settings.port.address()).await?;
+    let address = listener.local_addr()?;
+    let url = own_url(settings.port.scheme(), address, &base);
+    let service =
+        frugally(Service::start(settings.for_scheduler(&url, address, certificate.clone())?)).await?;
     // A closed standard output is no reason not to serve.
     _ = announce(&url, service.first_password.as_deref(), settings.log_format);
 
     let draining = CancellationToken::new();
-    let app = router(service.scheduler.clone(), &base)
-        .layer(map_request_with_state(proxies, name_client))
-        .into_make_service_with_connect_info::<SocketAddr>();
+    let app = router(service.scheduler.clone(), &base).layer(map_request_with_state(proxies, name_client));
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    let http = tokio::spawn(
-        axum::serve(listener, app).with_graceful_shutdown(draining.clone().cancelled_owned()).into_future(),
-    );
+    let http = match certificate {
+        Some(certificate) => answer(TlsListener::new(listener, certificate)?, app, &draining),
+        None => answer(listener, app, &draining),
+    };
 
     tokio::select! {
         () = stop_signal => {}
@@ -74,11 +79,21 @@ async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     })
 }
 
-fn own_url(mut address: SocketAddr, base: &str) -> String {
+fn answer(
+    listener: impl Listener<Addr = SocketAddr>,
+    app: Router,
+    draining: &CancellationToken,
+) -> JoinHandle<io::Result<()>> {
+    // Axum gives out the peer's address only for its own kinds of listener, of which a tapped one is one.
+    let serve = axum::serve(listener.tap_io(|_| ()), app.into_make_service_with_connect_info::<SocketAddr>());
+    tokio::spawn(serve.with_graceful_shutdown(draining.clone().cancelled_owned()).into_future())
+}
+
+fn own_url(scheme: &str, mut address: SocketAddr, base: &str) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    format!("http://{address}{base}/")
+    format!("{scheme}://{address}{base}/")
 }
 
 fn announce(url: &str, first_password: Option<&str>, format: LogFormat) -> io::Result<()> {

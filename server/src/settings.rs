@@ -1,9 +1,12 @@
-//! What `onbeat serve` can be told, each as a flag or an environment variable.
+//! What `onbeat serve` can be told, each as a flag, a variable or a key in a file.
 
+use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use clap::ValueHint;
 use onbeat_model::{Flaw, Language, Span, SpanDraft};
 use onbeat_scheduler::{
     AlarmSettings, Database, DatabaseUrl, Identity, Loopback, MailServer, Retention, Settings,
@@ -11,6 +14,8 @@ use onbeat_scheduler::{
 use url::Url;
 
 use crate::proxies::TrustedProxies;
+use crate::sources::ConfigFile;
+use crate::tls::{self, Certificate, CertificateFiles};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// What XXL-JOB ships with, and so what anyone would try first.
@@ -18,14 +23,17 @@ const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
 
 #[derive(clap::Args)]
 pub struct DataFolder {
+    #[command(flatten)]
+    _file: ConfigFile,
+
     /// The folder that holds the database [default: "onbeat" in the platform's data folder]
-    #[arg(long, env = "ONBEAT_DATA_DIR", value_name = "FOLDER")]
-    data_dir: Option<PathBuf>,
+    #[arg(long, env = "ONBEAT_DATA_DIR", value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    data_dir: Option<OsString>,
 }
 
 impl DataFolder {
     pub fn path(&self) -> anyhow::Result<PathBuf> {
-        let path = self.data_dir.clone().or_else(|| Some(dirs::data_local_dir()?.join("onbeat")));
+        let path = given_path(&self.data_dir).or_else(|| Some(dirs::data_local_dir()?.join("onbeat")));
         path.context("This user has no data folder; choose one with --data-dir.")
     }
 }
@@ -55,10 +63,41 @@ pub fn database_url(text: &str, setting: &str) -> anyhow::Result<DatabaseUrl> {
 }
 
 #[derive(clap::Args)]
-pub struct ServeSettings {
+pub struct Port {
     /// The one address for the console, REST and executors
     #[arg(long, env = "ONBEAT_LISTEN", value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
-    pub listen: String,
+    listen: String,
+
+    /// A PEM file with the certificate and its chain. With it, that address speaks only HTTPS
+    #[arg(long, env = "ONBEAT_TLS_CERT", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    tls_cert: Option<OsString>,
+}
+
+impl Port {
+    pub fn address(&self) -> &str {
+        Some(self.listen.trim()).filter(|address| !address.is_empty()).unwrap_or(DEFAULT_ADDRESS)
+    }
+
+    pub fn scheme(&self) -> &'static str {
+        if given_path(&self.tls_cert).is_some() { "https" } else { "http" }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A secret may be kept in a file, which its variable names with _FILE added: ONBEAT_API_TOKEN_FILE."
+)]
+pub struct ServeSettings {
+    #[command(flatten)]
+    pub port: Port,
+
+    /// A PEM file with that certificate's private key
+    #[arg(long, env = "ONBEAT_TLS_KEY", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    tls_key: Option<OsString>,
+
+    /// A filter for the server's own log [default: warn,onbeat=info]
+    #[arg(long, env = "ONBEAT_LOG", value_name = "FILTER")]
+    pub log: Option<String>,
 
     /// The form of the server's own log: text or json
     #[arg(long, env = "ONBEAT_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
@@ -145,13 +184,26 @@ impl ServeSettings {
         list.parse().map_err(|error| anyhow::anyhow!("ONBEAT_TRUSTED_PROXIES: {error}"))
     }
 
+    pub async fn certificate(&self) -> anyhow::Result<Option<Arc<Certificate>>> {
+        match (given_path(&self.port.tls_cert), given_path(&self.tls_key)) {
+            (Some(chain), Some(key)) => Certificate::load(CertificateFiles { chain, key }).await.map(Some),
+            (None, None) => Ok(None),
+            _ => bail!("TLS needs both ONBEAT_TLS_CERT and ONBEAT_TLS_KEY. They may name the same file."),
+        }
+    }
+
     /// `own_url` is where the server listens, with its path prefix.
-    pub fn for_scheduler(&self, own_url: &str, listening: SocketAddr) -> anyhow::Result<Settings> {
+    pub fn for_scheduler(
+        &self,
+        own_url: &str,
+        listening: SocketAddr,
+        certificate: Option<Arc<Certificate>>,
+    ) -> anyhow::Result<Settings> {
         let database = self.data.database()?;
         let runs =
             span(&self.retention, "ONBEAT_RETENTION", Span::seconds(1))?.unwrap_or(Retention::default().runs);
         let settings = Settings {
-            identity: self.identity(listening, &database)?,
+            identity: self.identity(listening, &database, certificate)?,
             database,
             admin_password: given(&self.admin_password),
             api_token: given(&self.api_token),
@@ -175,20 +227,28 @@ impl ServeSettings {
         Ok(settings)
     }
 
-    fn identity(&self, mut listening: SocketAddr, database: &Database) -> anyhow::Result<Identity> {
+    fn identity(
+        &self,
+        mut listening: SocketAddr,
+        database: &Database,
+        certificate: Option<Arc<Certificate>>,
+    ) -> anyhow::Result<Identity> {
         if let Database::Url(url) = database
             && listening.ip().is_unspecified()
         {
             listening.set_ip(address_towards(url.host(), listening.ip()).unwrap_or(listening.ip()));
         }
         let url = given(&self.advertise_url).unwrap_or_else(|| listening.to_string());
-        let url = if url.contains("://") { url } else { format!("http://{url}") };
+        let url = if url.contains("://") { url } else { format!("{}://{url}", self.port.scheme()) };
         let url = web_url(&url).context(
             "ONBEAT_ADVERTISE_URL must be this server's own address, such as http://10.0.0.5:8080.",
         )?;
+        let public_url = given(&self.public_url).and_then(|url| web_url(&url));
+        let public_host = public_url.as_ref().and_then(Url::host_str);
         Ok(Identity {
             name: gethostname::gethostname().to_string_lossy().into_owned(),
             url: url[..url::Position::AfterPath].trim_end_matches('/').to_owned(),
+            tls: certificate.map(|own| tls::for_peers(own, public_host)).transpose()?,
         })
     }
 
@@ -230,6 +290,10 @@ fn address_towards(host: (&str, u16), unspecified: IpAddr) -> std::io::Result<Ip
 /// A blank value counts as none, since that is what an unfilled template leaves behind.
 fn given(value: &Option<String>) -> Option<String> {
     value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
+}
+
+fn given_path(value: &Option<OsString>) -> Option<PathBuf> {
+    value.as_ref().filter(|path| !path.to_string_lossy().trim().is_empty()).map(PathBuf::from)
 }
 
 fn span(text: &Option<String>, name: &str, shortest: Span) -> anyhow::Result<Option<Span>> {

@@ -36,7 +36,7 @@ pub enum Command {
     Copy {
         /// The postgres:// or mysql:// URL to copy to
         #[arg(long, env = "ONBEAT_DATABASE_URL", value_name = "URL", hide_env_values = true)]
-        to: String,
+        to: Option<String>,
         #[command(flatten)]
         folder: DataFolder,
     },
@@ -62,6 +62,7 @@ impl Command {
                 kept.inspect(|kept| println!("The database that was there is now {}.", kept.display()));
             }
             Self::Copy { to, folder } => {
+                let to = to.context("Name the database to copy to, with --to or ONBEAT_DATABASE_URL.")?;
                 let to = database_url(&to, "--to")?;
                 let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows")?;
                 let bar = ProgressBar::no_length().with_style(style);

@@ -24,7 +24,7 @@ impl Environment {
 
     pub fn command(&self, program: impl AsRef<OsStr>, run: &Run) -> Command {
         let mut command = Command::new(program);
-        command.env_remove("ONBEAT_EXECUTOR_TOKEN");
+        command.env_remove("ONBEAT_EXECUTOR_TOKEN").env_remove("ONBEAT_EXECUTOR_TOKEN_FILE");
         for (name, _) in env::vars_os().filter(|(_, value)| self.holds_token(&value.to_string_lossy())) {
             command.env_remove(name);
         }

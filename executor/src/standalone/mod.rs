@@ -5,20 +5,22 @@ mod http;
 mod http_params;
 mod options;
 mod signals;
+mod token;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Parser;
 use onbeat_outbound::Caller;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use self::options::Options;
 use self::signals::Signals;
+use self::token::TOKEN;
 use crate::scripts::Environment;
 use crate::start::trim;
 use crate::{Builder, Executor, Failure, StartError};
-
-const TOKEN: &str = "ONBEAT_EXECUTOR_TOKEN";
 
 /// Runs the program, with the process's arguments and environment, until it is told to stop.
 ///
@@ -31,6 +33,13 @@ pub fn main() -> ExitCode {
         .with_target(false)
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal())
+        .finish()
+        // The verifier would log every dial that meets a bad certificate, which the dialer reports once.
+        .with(
+            Targets::new()
+                .with_default(options.log_level)
+                .with_target("rustls_platform_verifier", LevelFilter::OFF),
+        )
         .try_init();
     // A script runs as the same user, and could otherwise read the token in `/proc/$PPID/environ`.
     #[cfg(target_os = "linux")]
@@ -66,7 +75,7 @@ async fn serve(options: Options) -> Result<(), Failure> {
 }
 
 fn builder(options: Options) -> Result<Builder, Failure> {
-    let token = std::env::var(TOKEN).unwrap_or_default();
+    let token = token::read()?;
     if trim(&token).is_empty() && !options.allow_no_token {
         return Err(format!("set {TOKEN} to the group's token").into());
     }

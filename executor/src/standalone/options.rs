@@ -11,7 +11,7 @@ use tracing::Level;
 #[command(
     name = "onbeat-executor",
     version,
-    after_help = "The group's token is read from ONBEAT_EXECUTOR_TOKEN."
+    after_help = "The group's token is read from ONBEAT_EXECUTOR_TOKEN, or from the file that ONBEAT_EXECUTOR_TOKEN_FILE names."
 )]
 pub(super) struct Options {
     /// The server's URL; several, with commas between them, are tried in order

@@ -101,6 +101,10 @@ impl Dialers {
     fn obstacle(&self, ServerRecord { id, contact: Contact { name, url, .. }, .. }: &ServerRecord) -> String {
         let advice = "an ONBEAT_LISTEN or ONBEAT_ADVERTISE_URL that the others can reach";
         match self.by_server.get(id).map(|dialer| dialer.problem.borrow().clone()) {
+            Some(problem) if problem.contains("certificate") => format!(
+                "It does not trust the server {name} at {url} ({problem}). Give both the same certificate, or \
+                 that one a trusted certificate for its address or for the host of ONBEAT_PUBLIC_URL."
+            ),
             Some(problem) => {
                 format!("It cannot reach the server {name} at {url} ({problem}). Give that one {advice}.")
             }
@@ -118,11 +122,11 @@ async fn stay_in_touch(
     report: watch::Sender<String>,
 ) {
     let builder = || {
-        Client::builder()
-            .no_proxy()
-            .http1_only()
-            .redirect(reqwest::redirect::Policy::none())
-            .pool_max_idle_per_host(0)
+        let builder = match scheduler.cluster().identity.tls.clone() {
+            Some(tls) => Client::builder().tls_backend_preconfigured(tls),
+            None => Client::builder(),
+        };
+        builder.no_proxy().http1_only().redirect(reqwest::redirect::Policy::none()).pool_max_idle_per_host(0)
     };
     let client = match client.get_or_init(|| builder().build()) {
         Ok(client) => client,

@@ -40,6 +40,8 @@ pub struct Identity {
     pub name: String,
     /// Its base URL, without a final slash.
     pub url: String,
+    /// How it checks those that it dials. If absent, by the system's roots and their URLs.
+    pub tls: Option<rustls::ClientConfig>,
 }
 
 pub(crate) struct Cluster {

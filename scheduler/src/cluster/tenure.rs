@@ -30,7 +30,7 @@ pub(crate) struct Tenure {
 /// Ends the lease of a process that crashed on this machine and at this address, so that nobody has to wait it out.
 /// This process could not listen there if that one still served.
 pub(crate) async fn succeed(scheduler: &Scheduler) -> store::Result<()> {
-    let (Identity { name, url }, db) = (&scheduler.cluster().identity, scheduler.store().urgently());
+    let (Identity { name, url, .. }, db) = (&scheduler.cluster().identity, scheduler.store().urgently());
     for ServerRecord { id, state, contact, .. } in servers::all(db).await? {
         if state != ServerState::Leaving && (&contact.name, &contact.url) == (name, url) {
             servers::delete(db, id).await?;

@@ -13,6 +13,7 @@ use url::Url;
 
 use super::output;
 use crate::settings::DEFAULT_ADDRESS;
+use crate::sources::secret;
 
 /// How long a server that has answered once may be away.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -20,7 +21,7 @@ const PAGE: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Connection {
-    /// The server's address, with its path prefix if it has one. The token is read from ONBEAT_API_TOKEN
+    /// The server's address, with its path prefix if it has one. The token is read from ONBEAT_API_TOKEN or ONBEAT_API_TOKEN_FILE
     #[arg(long, env = "ONBEAT_SERVER", value_name = "URL", default_value = DEFAULT_ADDRESS, hide_env_values = true)]
     server: String,
 
@@ -66,12 +67,11 @@ struct Unreached(String);
 impl Connection {
     pub fn open(&self) -> anyhow::Result<Client> {
         let url = address(&self.server)?;
-        let token = std::env::var("ONBEAT_API_TOKEN").unwrap_or_default().trim().to_owned();
-        if token.is_empty() {
+        let Some(token) = secret::from_environment("ONBEAT_API_TOKEN")? else {
             bail!(
                 "Set ONBEAT_API_TOKEN to a token. You can make one in the console, on your account's page."
             );
-        }
+        };
         // As bytes, because a header given as text must be ASCII.
         let mut authorization = HeaderValue::from_bytes(format!("Bearer {token}").as_bytes()).ok().context(
             "ONBEAT_API_TOKEN holds a line break or another control character. Set it to the token alone.",
@@ -225,6 +225,10 @@ impl Client {
         let cause = anyhow::Error::from(error).root_cause().to_string();
         match has_left {
             true => InDoubt(format!("No answer came from {server}: {cause}.")).into(),
+            false if cause.contains("certificate") => anyhow!(
+                "{server} is not trusted: {cause}. Use the host that its certificate names, and name a private \
+                 authority's certificate in SSL_CERT_FILE."
+            ),
             false => Unreached(format!(
                 "{server} cannot be reached: {cause}. Start the server, or name another with --server or ONBEAT_SERVER."
             ))

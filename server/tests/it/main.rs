@@ -23,9 +23,11 @@ mod published;
 mod rest;
 mod revisions;
 mod rights;
+mod settings;
 mod sharding;
 mod start_up;
 mod text;
+mod tls;
 mod users;
 
 use serde_json::{Value, json};

@@ -23,6 +23,7 @@ mod moving;
 mod opening;
 mod outages;
 mod scenarios;
+mod tls;
 
 use std::path::Path;
 

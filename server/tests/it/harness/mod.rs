@@ -4,6 +4,7 @@ mod client;
 pub mod mail;
 pub mod mock;
 mod needed;
+pub mod secure;
 pub mod standalone;
 
 use std::path::Path;
@@ -60,6 +61,14 @@ pub fn serve(data_dir: &Path, listen: &str) -> Command {
     let mut command = without_settings(env!("CARGO_BIN_EXE_onbeat"));
     command.args(["serve", "--listen", listen, "--data-dir"]).arg(data_dir).stdout(Stdio::piped());
     command
+}
+
+/// Starts a server, and gives the address that it announces.
+pub async fn ready(command: &mut Command) -> (Child, String) {
+    let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(process.stdout.as_mut().unwrap()).lines().next_line().await.unwrap();
+    let url = line.expect("the server did not start").replace("Onbeat is ready at ", "");
+    (process, url)
 }
 
 pub async fn send_sigterm(process: &Child) {
