@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::client::{Connection, InDoubt, Problem, with_query};
+use super::client::{Client, Connection, InDoubt, Problem, with_query};
 use super::files::Files;
 use super::{output, yaml};
 use crate::rest::definitions::MAX_DEFINITIONS;
@@ -44,49 +44,54 @@ impl Apply {
             true => ApplyOptions { dry_run: true, prune: false },
             false => ApplyOptions { dry_run: self.dry_run, prune: self.prune },
         };
-        let body = serde_json::to_vec(&definitions)?;
-        if body.len() > MAX_DEFINITIONS {
-            bail!("These files come to more than {} MB of JSON. Apply them in parts.", MAX_DEFINITIONS >> 20);
-        }
-        let path = with_query("/apply", &options)?;
-        let outcome = client.call::<Applied>(Method::POST, &path, body, Duration::from_secs(600)).await;
+        let outcome = send(&client, &definitions, options).await;
         if let Some(problem) = outcome.as_ref().err().and_then(|error| error.downcast_ref::<Problem>()) {
             files.add_servers_faults(&problem.errors);
         }
         if files.has_faults() {
             bail!("{}\nNothing was changed.", files.report());
         }
-        match outcome {
-            Err(error) if error.is::<InDoubt>() && !self.dry_run => {
-                bail!("{error} Either all of it was applied or none: apply it again to be sure.")
-            }
-            Err(error) => Err(error),
-            Ok(applied) if self.connection.json => output::json(&applied),
-            Ok(applied) => self.report(&applied),
-        }
+        if self.connection.json { output::json(&outcome?) } else { report(&outcome?, self.dry_run) }
     }
+}
 
-    fn report(&self, Applied { changes, unchanged }: &Applied) -> anyhow::Result<()> {
-        for change in changes {
-            output::say(format_args!("{} {} {}", change.effect, change.kind, change.name))?;
-            if self.dry_run {
-                output::say(difference(change))?;
-            }
-            if let Some(warning) = &change.warning {
-                output::remark(format_args!("{}: {warning}", change.name));
-            }
-        }
-        let [created, updated, deleted] = [Effect::Create, Effect::Update, Effect::Delete]
-            .map(|effect| changes.iter().filter(|change| change.effect == effect).count());
-        output::say(match self.dry_run {
-            true => format!(
-                "Dry run: {created} to create, {updated} to update, {deleted} to delete, {unchanged} unchanged."
-            ),
-            false => {
-                format!("{created} created, {updated} updated, {deleted} deleted, {unchanged} unchanged.")
-            }
-        })
+pub async fn send(
+    client: &Client,
+    definitions: &Definitions,
+    options: ApplyOptions,
+) -> anyhow::Result<Applied> {
+    let body = serde_json::to_vec(definitions)?;
+    if body.len() > MAX_DEFINITIONS {
+        bail!("These files come to more than {} MB of JSON. Apply them in parts.", MAX_DEFINITIONS >> 20);
     }
+    match client.call(Method::POST, &with_query("/apply", &options)?, body, Duration::from_secs(600)).await {
+        Err(error) if error.is::<InDoubt>() && !options.dry_run => {
+            bail!("{error} Either all of it was applied or none: apply it again to be sure.")
+        }
+        outcome => outcome,
+    }
+}
+
+pub fn report(Applied { changes, unchanged }: &Applied, dry_run: bool) -> anyhow::Result<()> {
+    for change in changes {
+        output::say(format_args!("{} {} {}", change.effect, change.kind, change.name))?;
+        if dry_run {
+            output::say(difference(change))?;
+        }
+        if let Some(warning) = &change.warning {
+            output::remark(format_args!("{}: {warning}", change.name));
+        }
+    }
+    let [created, updated, deleted] = [Effect::Create, Effect::Update, Effect::Delete]
+        .map(|effect| changes.iter().filter(|change| change.effect == effect).count());
+    output::say(match dry_run {
+        true => format!(
+            "Dry run: {created} to create, {updated} to update, {deleted} to delete, {unchanged} unchanged."
+        ),
+        false => {
+            format!("{created} created, {updated} updated, {deleted} deleted, {unchanged} unchanged.")
+        }
+    })
 }
 
 fn difference(change: &Change) -> String {

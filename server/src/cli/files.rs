@@ -38,7 +38,7 @@ impl Files {
         let (mut files, mut definitions) = (Self::default(), Definitions::default());
         let mut is_broken = false;
         for (file, path) in paths.iter().enumerate() {
-            let name = if path == Path::new("-") { "<stdin>".to_owned() } else { path.display().to_string() };
+            let name = name_of(path);
             let text = text_of(path).with_context(|| format!("{name} cannot be read"))?;
             files.names.push(name);
             let mut parsed = yaml::parse(&text);
@@ -165,8 +165,12 @@ impl Source {
     }
 }
 
+pub fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
 /// UTF-8 or, after its byte-order mark, the UTF-16 that PowerShell's `>` writes.
-fn text_of(path: &Path) -> anyhow::Result<String> {
+pub fn text_of(path: &Path) -> anyhow::Result<String> {
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();

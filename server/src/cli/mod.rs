@@ -3,6 +3,7 @@
 mod apply;
 mod client;
 mod cron;
+mod crontab;
 mod export;
 mod files;
 mod follow;

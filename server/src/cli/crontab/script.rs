@@ -1,0 +1,71 @@
+//! The shell script that does what cron does for one line.
+
+use std::collections::BTreeMap;
+
+use super::line::Entry;
+
+const ORIGIN: &str = "# Imported from crontab: ";
+
+/// A script says in its first lines where it came from, which is how a later import knows its job.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub crontab: &'a str,
+    pub schedule: &'a str,
+    /// With its user, if it has one.
+    pub command: &'a str,
+    /// The script after those lines.
+    pub body: &'a str,
+}
+
+impl<'a> Origin<'a> {
+    pub fn of(script: &'a str) -> Option<Self> {
+        let (crontab, rest) = script.strip_prefix(ORIGIN)?.split_once("\n# ")?;
+        let (line, body) = rest.split_once('\n')?;
+        let (schedule, command) = line.split_once("  ")?;
+        Some(Self { crontab, schedule, command, body })
+    }
+}
+
+/// The command gets a shell of its own, as under cron, and so sees none of the executor's arguments.
+pub fn write(crontab: &str, entry: &Entry, variables: &BTreeMap<&str, &str>) -> String {
+    let Entry { schedule, user, command } = entry;
+    let owner = user.map(|user| format!("{user} ")).unwrap_or_default();
+    let mut script = format!("{ORIGIN}{crontab}\n# {schedule}  {owner}{command}\n");
+    if let Some(user) = user {
+        script += &become_user(user);
+    }
+    let home = variables.get("HOME").map_or(format!("~{}", user.unwrap_or_default()), |home| quoted(home));
+    script += &format!("cd -- {home} || exit\n");
+
+    let (command, input) = entry.command_and_input();
+    if !input.is_empty() {
+        script += &format!("printf %s {} | ", quoted(&input));
+    }
+    let shell = quoted(variables.get("SHELL").unwrap_or(&"/bin/sh"));
+    script += &format!("exec {}env SHELL={shell} \\\n", if user.is_some() { "\"$@\" " } else { "" });
+    // Cron lets no crontab change LOGNAME.
+    for (name, value) in variables.iter().filter(|(name, _)| !matches!(**name, "SHELL" | "LOGNAME")) {
+        script += &format!("  {}={} \\\n", quoted(name), quoted(value));
+    }
+    script + &format!("  {shell} -c {}\n", quoted(&command))
+}
+
+/// Leaves in `$@` what must stand before the command. It never runs as anyone else.
+fn become_user(user: &str) -> String {
+    let (from_root, or_root) = match user {
+        "root" => Default::default(),
+        _ => (format!("  root) set -- runuser -u {user} -- ;;\n"), " or as root"),
+    };
+    format!(
+        "case $(id -un) in\n  {user}) set -- ;;\n{from_root}  \
+         *) echo 'This job needs an executor that runs as {user}{or_root}.'; exit 1 ;;\nesac\n"
+    )
+}
+
+/// In one pair of quotes where that is possible, since people read and edit these scripts.
+fn quoted(text: &str) -> String {
+    match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,@".contains(c)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
