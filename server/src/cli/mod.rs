@@ -7,6 +7,7 @@ mod crontab;
 mod export;
 mod files;
 mod follow;
+mod import;
 mod jobs;
 mod output;
 mod runs;
@@ -52,6 +53,9 @@ pub enum Command {
     Apply(apply::Apply),
     /// Prints the JSON Schema of those files, for editors.
     Schema,
+    /// Brings jobs over from another scheduler.
+    #[command(subcommand)]
+    Import(import::Import),
     /// Prints a script that makes a shell complete these commands.
     Completions { shell: clap_complete::Shell },
 }
@@ -72,6 +76,7 @@ impl Command {
             Self::Cron(preview) => preview.run(),
             Self::Export(export) => export.run().await,
             Self::Apply(apply) => apply.run().await,
+            Self::Import(import) => import.run().await,
             Self::Schema => output::json(&crate::rest::definitions::schema()),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
