@@ -2,6 +2,7 @@
 
 mod apply;
 mod commands;
+mod crontab;
 mod faults;
 mod waiting;
 
