@@ -12,6 +12,7 @@ mod cluster;
 mod conformance;
 mod console;
 mod crash;
+mod deploy;
 mod dialects;
 mod docs;
 mod harness;
