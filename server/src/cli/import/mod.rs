@@ -1,5 +1,6 @@
 //! Takes over the jobs of another scheduler.
 
+mod crontab;
 mod xxl_job;
 
 #[derive(clap::Subcommand)]
@@ -7,12 +8,15 @@ pub enum Source {
     /// Imports groups, jobs, scripts, users and totals from XXL-JOB's database, which is only read.
     #[command(after_help = "The executors' token is read from ONBEAT_XXL_JOB_TOKEN, or asked for.")]
     XxlJob(xxl_job::XxlJob),
+    /// Turns the lines of crontabs into script jobs, all or nothing.
+    Crontab(crontab::Crontab),
 }
 
 impl Source {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::XxlJob(source) => source.run().await,
+            Self::Crontab(source) => source.run().await,
         }
     }
 }
