@@ -333,6 +333,7 @@ fn indexes() -> Vec<(&'static str, &'static [&'static str], IndexKind)> {
     vec![
         ("executor_group", &["token_hash"], Plain),
         ("job", &["group_id", "name_key"], Unique),
+        ("job", &["group_id", "enabled"], Partial("name_key IS NOT NULL")),
         ("job", &["retention"], Partial("retention IS NOT NULL")),
         ("job", &["failure_retention"], Partial("failure_retention IS NOT NULL")),
         ("dependency", &["parent_id"], Plain),

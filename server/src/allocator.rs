@@ -1,10 +1,26 @@
 //! Runs are made on one thread and stored from another, which cost glibc's allocator a fifth of the server's time.
 
+use std::hint::black_box;
+use std::thread;
+use std::time::Duration;
+
 use mimalloc::sys::mi_option_purge_delay;
 use mimalloc::{MiMalloc, option_get, option_set};
 
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
+
+/// The allocator gives memory back only while it is at work, so a server at rest would keep that of its last burst.
+pub fn give_back_at_rest() {
+    thread::spawn(|| {
+        // It does nothing for a thread that has never allocated.
+        drop(black_box(Box::new(0)));
+        loop {
+            thread::sleep(Duration::from_secs(3));
+            mimalloc::collect(false);
+        }
+    });
+}
 
 /// Meanwhile, memory that is freed goes back to the system at once. That is too slow for what recurs every second.
 pub async fn frugally<T>(work: impl Future<Output = T>) -> T {

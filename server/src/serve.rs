@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 
-use crate::allocator::frugally;
+use crate::allocator::{frugally, give_back_at_rest};
 use crate::log::LogFormat;
 use crate::proxies::name_client;
 use crate::router::router;
@@ -46,6 +46,7 @@ async fn run(settings: ServeSettings) -> anyhow::Result<()> {
     let url = own_url(settings.port.scheme(), address, &base);
     let service =
         frugally(Service::start(settings.for_scheduler(&url, address, certificate.clone())?)).await?;
+    give_back_at_rest();
     // A closed standard output is no reason not to serve.
     _ = announce(&url, service.first_password.as_deref(), settings.log_format);
 

@@ -93,8 +93,7 @@ pub fn clusters() -> Vec<Trial> {
 pub fn sustained() -> Vec<Trial> {
     let rates = [(Kind::Sqlite, 50_000), (Kind::Postgres, 15_000), (Kind::Mysql, 8000)];
     let long = rates.map(|(database, jobs)| Trial { database, jobs, seconds: 300, ..BURST });
-    let spread = [30_000, 50_000].map(|jobs| Trial { jobs, ..SPREAD });
-    long.into_iter().chain(spread).collect()
+    long.into_iter().chain([Trial { jobs: 50_000, ..SPREAD }]).collect()
 }
 
 /// Prints a table as it goes.

@@ -17,7 +17,7 @@ pub(crate) use account::{AccountRecord, Permit, TokenRecord};
 pub(crate) use alarm::{
     AlarmRecord, ChannelRecord, Notice, Pause, ReceiverKey, ReceiverRecord, SilenceRecord, Wave,
 };
-pub(crate) use attempt::{Assignment, AttemptRecord, LogKey, Phase, Stop, Trace};
+pub(crate) use attempt::{AttemptRecord, LogKey, Phase, Stop, Trace};
 pub(crate) use audit::AuditEntry;
 pub(crate) use changes::Changes;
 pub(crate) use group::{Admission, ExecutorRecord, GroupRecord, Listing, OldToken, Target};

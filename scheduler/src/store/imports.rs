@@ -7,7 +7,7 @@ use sea_orm::{ColumnTrait, DbBackend, EntityTrait, Iterable, QueryFilter, QueryO
 
 use super::rollups::Totals;
 use super::tables::{audit, dependency, group, imported, job, run};
-use super::{CHUNK, Db, Result, decode, encode, groups, jobs, rows, run_rows};
+use super::{CHUNK, Db, Result, decode, encode, groups, jobs, page_after, rows, run_rows};
 use crate::partition;
 use crate::record::{GroupRecord, JobRecord, Mark, RunRecord};
 
@@ -64,13 +64,12 @@ pub(crate) async fn deleted_groups(db: &impl Db) -> Result<Vec<i32>> {
 pub(crate) async fn job_places(db: &impl Db) -> Result<HashMap<JobId, JobPlace>> {
     use job::Column::{GroupId as Group, Id, Name, NameKey, Revision};
     let query = job::Entity::find().select_only().columns([Id, Group, Name, NameKey, Revision]);
-    let query = query.order_by_asc(Id).limit(CHUNK as u64);
-    let (mut places, mut after) = (HashMap::new(), 0);
+    let (mut places, mut after) = (HashMap::new(), JobId(0));
     loop {
         let rows: Vec<(i32, i32, String, Option<String>, i64)> =
-            query.clone().filter(Id.gt(after)).into_tuple().all(db).await?;
+            page_after(&query, Id, after).into_tuple().all(db).await?;
         let Some((last, ..)) = rows.last() else { return Ok(places) };
-        after = *last;
+        after = JobId(*last);
         places.extend(rows.into_iter().map(|(id, group, name, key, revision)| {
             (JobId(id), JobPlace { group: GroupId(group), name, is_deleted: key.is_none(), revision })
         }));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use onbeat_model::{Cadence, JobId, Schedule};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{EntityTrait, QueryFilter, QueryOrder};
 
 use super::run_lists::Eras;
 use super::tables::{arrival, cursor};
