@@ -13,7 +13,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 use crate::{console, executors, link, management, metrics, peers, rest};
 
 /// `base` is empty, or a path prefix without a final slash.
-pub fn router(scheduler: Scheduler, base: &str, xxl_job_zone: Tz) -> Router {
+pub fn router(scheduler: Scheduler, base: &str, xxl_job_zone: Option<Tz>) -> Router {
     onbeat_app::set_base(base);
     let for_programs = Router::new()
         .route("/healthz", get("ok\n"))

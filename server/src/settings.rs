@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use clap::ValueHint;
+use onbeat_model::xxl::WEAK_TOKENS;
 use onbeat_model::{Flaw, Language, Span, SpanDraft};
 use onbeat_scheduler::{
     AlarmSettings, Database, DatabaseUrl, Identity, Loopback, MailServer, Retention, Settings,
@@ -18,8 +19,6 @@ use crate::sources::ConfigFile;
 use crate::tls::{self, Certificate, CertificateFiles};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
-/// What XXL-JOB ships with, and so what anyone would try first.
-const WELL_KNOWN: [&str; 2] = ["default_token", "123456"];
 
 #[derive(clap::Args)]
 pub struct DataFolder {
@@ -154,7 +153,7 @@ pub struct ServeSettings {
     #[arg(long, env = "ONBEAT_MAIL_LANGUAGE", value_name = "LANGUAGE")]
     mail_language: Option<String>,
 
-    /// The zone of the schedules and times in calls to XXL-JOB's management endpoints [default: UTC]
+    /// The zone of the schedules and times in calls to XXL-JOB's management endpoints [default: that of the latest import, or else this machine's]
     #[arg(long, env = "ONBEAT_XXL_JOB_ZONE", value_name = "ZONE")]
     xxl_job_zone: Option<String>,
 
@@ -188,8 +187,8 @@ impl ServeSettings {
         list.parse().map_err(|error| anyhow::anyhow!("ONBEAT_TRUSTED_PROXIES: {error}"))
     }
 
-    pub fn xxl_job_zone(&self) -> anyhow::Result<chrono_tz::Tz> {
-        let zone = onbeat_model::parse_zone(given(&self.xxl_job_zone).as_deref().unwrap_or("UTC"));
+    pub fn xxl_job_zone(&self) -> anyhow::Result<Option<chrono_tz::Tz>> {
+        let zone = given(&self.xxl_job_zone).map(|name| onbeat_model::parse_zone(&name)).transpose();
         zone.map_err(|flaw| anyhow::anyhow!("ONBEAT_XXL_JOB_ZONE: {flaw}"))
     }
 
@@ -229,7 +228,7 @@ impl ServeSettings {
             ("ONBEAT_API_TOKEN", &settings.api_token),
             ("ONBEAT_EXECUTOR_TOKEN", &settings.executor_token),
         ] {
-            if secret.as_deref().is_some_and(|secret| secret.len() < 8 || WELL_KNOWN.contains(&secret)) {
+            if secret.as_deref().is_some_and(|secret| secret.len() < 8 || WEAK_TOKENS.contains(&secret)) {
                 tracing::warn!("{name} is short or well known, and protects little");
             }
         }

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use onbeat_model::xxl::WEAK_TOKENS;
 use onbeat_model::{Address, AttemptId, Door, Flaw, GroupDraft, Refusal, name_key};
 use onbeat_protocol::link;
 
@@ -53,8 +54,8 @@ impl Scheduler {
         Ok(ExecutorPass { token: token.to_owned(), groups, origin: from })
     }
 
-    /// Lets a group's token, or the shared one, manage the jobs of the one group named. Neither the lack of a
-    /// token nor one that was entered with an address does.
+    /// Lets a token manage the jobs of the group named, if it is that group's own and no other's. One that is
+    /// shared, well known or only entered with an address does not tell which group is calling.
     pub async fn accept_group_token(
         &self,
         token: &str,
@@ -67,11 +68,10 @@ impl Scheduler {
             secret::matches(Some(&group.token), token)
                 || secret::matches(old.map(|old| old.token.as_str()), token)
         };
-        let group = self.group_of(&pass, group).await?;
-        let group = group.filter(|group| {
-            !token.is_empty() && !group.is_built_in() && (pass.groups.is_none() || is_own(group))
-        });
-        Ok(Caller::with_group_token(&group.ok_or(Refusal::Unauthenticated)?, from))
+        let Some([only]) = pass.groups.as_deref() else { return Err(Refusal::Unauthenticated) };
+        let is_named = name_key(&only.name) == name_key(group);
+        let may_manage = is_named && is_own(only) && !only.is_built_in() && !WEAK_TOKENS.contains(&token);
+        may_manage.then(|| Caller::with_group_token(only, from)).ok_or(Refusal::Unauthenticated)
     }
 
     /// Registers an executor, or takes its heartbeat. The shared token creates a group that does not exist yet.

@@ -50,11 +50,12 @@ impl FromRequest<Mount> for Call {
             let (generation, caller) = session::resume(mount, request.uri(), request.headers(), from).await?;
             (generation, caller, Fields::of_form(request).await?)
         };
+        let zone = mount.zone.current(&mount.scheduler).await?;
         Ok(Self {
             scheduler: mount.scheduler.clone(),
             caller: caller.through(Door::XxlJobApi),
             fields,
-            zone: mount.zone,
+            zone,
             generation,
             has_token,
             has_context_path: mount.root.ends_with(CONTEXT_PATH),
@@ -114,7 +115,9 @@ async fn accept_token(scheduler: &Scheduler, headers: &HeaderMap, from: IpAddr) 
     };
     caller.map_err(|refusal| match refusal {
         Refusal::Unauthenticated => Failure::new(
-            "XXL-JOB-ACCESS-TOKEN must hold the token of the group in XXL-JOB-APPNAME, or a token for Onbeat's REST.",
+            "XXL-JOB-ACCESS-TOKEN must hold a token for Onbeat's REST, or one that is the own token of the group in \
+             XXL-JOB-APPNAME and of no other. ONBEAT_EXECUTOR_TOKEN, a token that groups share, as after an import, \
+             and a well-known one manage no jobs. An administrator can give the group a new token.",
         ),
         refusal => refusal.into(),
     })

@@ -64,7 +64,9 @@ pub fn changed_job(form: &Fields, job: &Job, group: &str, zone: Tz) -> Result<Jo
         draft.owner = new.owner;
     }
     if is_retimed {
-        draft.enabled = Some(if new.schedule.is_some() { job_row::is_started(spec) } else { spec.enabled });
+        // Scripts never start a job that has no schedule, yet count on it to follow its parents.
+        let follows = spec.enabled || spec.schedule.is_some();
+        draft.enabled = Some(if new.schedule.is_some() { job_row::is_started(spec) } else { follows });
         let ScheduleDraft { start, end, spread, calendar, .. } = draft.schedule.take().unwrap_or_default();
         draft.schedule =
             new.schedule.map(|cadence| ScheduleDraft { start, end, spread, calendar, ..cadence });
@@ -114,7 +116,10 @@ fn read(form: &Fields, before: &JobFields) -> Result<JobFields, FieldError> {
         retries: form.number("executorFailRetryCount")?.unwrap_or(0),
         ..JobFields::default()
     };
-    if let Some(cron) = form.instead_of("scheduleConf", "jobCron") {
+    // A client with the fields of both generations leaves its `jobCron` behind when it chooses another type.
+    let may_be_cron = form.text("jobCronAsRead").is_some()
+        || form.filled("scheduleType").is_none_or(|kind| kind.eq_ignore_ascii_case("CRON"));
+    if let Some(cron) = form.instead_of("scheduleConf", "jobCron").filter(|_| may_be_cron) {
         (fields.schedule_type, fields.schedule_conf) = ("CRON".to_owned(), cron.to_owned());
     }
     Ok(fields)

@@ -15,6 +15,7 @@ mod paging;
 mod purge;
 mod reply;
 mod session;
+mod zone;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
@@ -27,6 +28,7 @@ use tower_http::csrf::CsrfLayer;
 
 use self::call::Generation;
 use self::reply::Failure;
+use self::zone::Zone;
 use crate::console;
 
 /// Before every path, up to XXL-JOB 3.4.0.
@@ -38,15 +40,14 @@ const MAX_BODY: usize = 2 << 20;
 #[derive(Clone)]
 struct Mount {
     scheduler: Scheduler,
-    /// Stands for the zone of XXL-JOB's server.
-    zone: Tz,
+    zone: Zone,
     /// What comes before an endpoint's path.
     root: String,
 }
 
 /// `base` is the server's path prefix.
-pub fn router(scheduler: &Scheduler, base: &str, zone: Tz) -> Router {
-    let routes = routes();
+pub fn router(scheduler: &Scheduler, base: &str, zone: Option<Tz>) -> Router {
+    let (routes, zone) = (routes(), Zone::new(zone));
     let at = |root| routes.clone().with_state(Mount { scheduler: scheduler.clone(), zone, root });
     at(base.to_owned()).nest(CONTEXT_PATH, at(format!("{base}{CONTEXT_PATH}")))
 }

@@ -87,6 +87,22 @@ async fn of_two_names_for_a_field_the_edited_one_counts_however_often_the_row_is
 }
 
 #[tokio::test]
+async fn a_job_that_loses_its_schedule_follows_its_parents_whatever_cron_is_left_in_the_form() {
+    let server = server_with(&[]).await;
+    let script = Script::older(&server).await;
+    let id = script.add("child", json!({})).await;
+    let form = json!({"id": id, "scheduleType": "NONE", "scheduleConf": "", "jobCron": "0 0 2 1 1 ? 2099"});
+    let is_enabled = async || server.get(&format!("/jobs/{id}")).await["enabled"] == true;
+    script.ok("/jobinfo/update", form.clone()).await;
+    assert_has(&script.job(&id).await, json!({"scheduleType": "NONE", "triggerStatus": 0}));
+    assert!(is_enabled().await);
+
+    script.ok("/jobinfo/stop", json!({"id": id})).await;
+    script.ok("/jobinfo/update", with(form, json!({"scheduleConf": "0 0 3 * * ?"}))).await;
+    assert!(!is_enabled().await);
+}
+
+#[tokio::test]
 async fn children_are_linked_with_their_parent_or_not_at_all() {
     let server = server_with(&[]).await;
     let script = Script::older(&server).await;

@@ -70,33 +70,78 @@ async fn an_executors_token_manages_its_own_groups_jobs_and_no_code() {
         ("default_token", "sales"),
         (&token, "billing"),
         (EXECUTOR_TOKEN, "local"),
+        (EXECUTOR_TOKEN, "sales"),
     ] {
         assert_refused(&add(token, group, json!({"jobGroup": 3})).await, "XXL-JOB-ACCESS-TOKEN");
     }
-    for token in [token.as_str(), EXECUTOR_TOKEN] {
-        assert_refused(&add(token, "sales", json!({"jobGroup": 2})).await, "own groups alone");
-        for action in ["updateJob", "removeJob", "startJob", "stopJob", "triggerJob"] {
-            let reply =
-                with_token(&server, token, "sales", &format!("/api/{action}"), json!({"id": foreign})).await;
-            assert_refused(&reply, "own groups alone");
-        }
-        for code in [
-            json!({"glueType": "GLUE_SHELL", "glueSource": "true"}),
-            json!({"executorHandler": "commandJobHandler"}),
-        ] {
-            assert_refused(&add(token, "sales", with(code, json!({"jobGroup": 3}))).await, "right");
-        }
-        assert_refused(
-            &add(token, "sales", json!({"jobGroup": 3, "childJobId": foreign})).await,
-            "childJobId",
-        );
-        assert_eq!(add(token, "sales", json!({"jobGroup": 3})).await["code"], 200);
+    assert_refused(&add(&token, "sales", json!({"jobGroup": 2})).await, "own groups alone");
+    for action in ["updateJob", "removeJob", "startJob", "stopJob", "triggerJob"] {
+        let reply =
+            with_token(&server, &token, "sales", &format!("/api/{action}"), json!({"id": foreign})).await;
+        assert_refused(&reply, "own groups alone");
     }
+    for code in [
+        json!({"glueType": "GLUE_SHELL", "glueSource": "true"}),
+        json!({"executorHandler": "commandJobHandler"}),
+    ] {
+        assert_refused(&add(&token, "sales", with(code, json!({"jobGroup": 3}))).await, "right");
+    }
+    assert_refused(&add(&token, "sales", json!({"jobGroup": 3, "childJobId": foreign})).await, "childJobId");
+    assert_eq!(add(&token, "sales", json!({"jobGroup": 3})).await["code"], 200);
     assert_eq!(server.get(&format!("/jobs/{foreign}")).await["revision"], 1);
 
     let script = Script::older(&server).await;
     assert!(!script.ok("/jobgroup/loadById", json!({"id": 3})).await.to_string().contains(&token));
     script.refused("/jobgroup/update", json!({"id": 3, "accessToken": "default_token"}), "accessToken").await;
+}
+
+#[tokio::test]
+async fn an_imported_token_manages_jobs_only_if_it_is_one_groups_alone_and_not_well_known() {
+    let server = server_with(&[]).await;
+    let groups = json!([
+        {"id": 11, "app_name": "sales"},
+        {"id": 12, "app_name": "stock"},
+        {"id": 13, "app_name": "sample", "token": "default_token"},
+        {"id": 14, "app_name": "search", "token": EXECUTOR_TOKEN},
+        {"id": 15, "app_name": "orders", "token": "of-orders-alone"},
+    ]);
+    let import = json!({"zone": "UTC", "token": "of-two-groups", "allow_weak_token": true, "groups": groups});
+    server.call("POST", "/import/xxl-job", import).await;
+    let add = async |token: &str, group: &str, id: i32| {
+        with_token(&server, token, group, "/api/addJob", with(job_form("new"), json!({"jobGroup": id}))).await
+    };
+    for (token, group, id) in
+        [("of-two-groups", "sales", 11), ("default_token", "sample", 13), (EXECUTOR_TOKEN, "search", 14)]
+    {
+        assert_refused(&add(token, group, id).await, "and of no other");
+    }
+    assert!(server.items("/jobs").await.is_empty());
+    assert_eq!(add("of-orders-alone", "orders", 15).await["code"], 200);
+
+    let renewed = server.call("POST", "/groups/11/token", json!({"overlap": "1h"})).await;
+    assert_eq!(add(renewed["token"].as_str().unwrap(), "sales", 11).await["code"], 200);
+    // The executors of `sales` may still use the old token.
+    assert_refused(&add("of-two-groups", "stock", 12).await, "and of no other");
+}
+
+#[tokio::test]
+async fn an_executors_token_may_choose_a_scripts_argument_but_no_command_line() {
+    let server = server_with(&[]).await;
+    let token = server.call("POST", "/groups/2/token", "").await["token"].as_str().unwrap().to_owned();
+    let script =
+        server.job("script", json!({"task": {"script": {"language": "shell", "source": "true"}}})).await;
+    let command = server.job("commandJobHandler", json!({"params": "true"})).await;
+    for path in ["/api/updateJob", "/api/triggerJob"] {
+        let call = async |id: &Value, param: &str| {
+            let body = json!({"id": id, "executorParam": param, "glueSource": "false"});
+            with_token(&server, &token, "billing", path, body).await
+        };
+        assert_eq!(call(&script, "other").await["code"], 200);
+        assert_eq!(call(&command, "true").await["code"], 200);
+        assert_refused(&call(&command, "false").await, "the right");
+    }
+    let source = Script::older(&server).await.job(&script).await["glueSource"].to_string();
+    assert!(source.contains("true"), "{source}");
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ mod habits;
 mod logs;
 mod rights;
 mod stories;
+mod zones;
 
 use reqwest::RequestBuilder;
 use reqwest::redirect::Policy;
@@ -87,11 +88,10 @@ impl Script {
     }
 }
 
-/// With an administrator's password, and the group `billing`, which may run scripts.
+/// With an administrator's password, and the group `billing`, which may run scripts. The machine's zone is UTC.
 async fn server_with(settings: &[(&'static str, &str)]) -> Server {
-    let server =
-        Server::start_with(&[&Server::TOKENS[..], &[("ONBEAT_ADMIN_PASSWORD", PASSWORD)], settings].concat())
-            .await;
+    let usual = [("ONBEAT_ADMIN_PASSWORD", PASSWORD), ("TZ", "UTC")];
+    let server = Server::start_with(&[&Server::TOKENS[..], &usual[..], settings].concat()).await;
     server.call("POST", "/groups", json!({"name": "billing", "scripts": true})).await;
     server
 }
