@@ -8,7 +8,7 @@ use super::JobFields;
 use crate::{FieldError, Flaw};
 
 /// What XXL-JOB ships with, and so what anyone would try first.
-const WEAK_TOKENS: [&str; 3] = ["", "default_token", "123456"];
+pub const WEAK_TOKENS: [&str; 3] = ["", "default_token", "123456"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = XxlImport))]

@@ -1,6 +1,7 @@
 //! What an import remembers of the rows that it has taken, so that the next one doubles none.
 
 use chrono::serde::ts_milliseconds;
+use chrono_tz::Tz;
 use onbeat_model::{AttemptId, GroupId, JobId, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub(crate) struct JobMark {
     /// Of its definition, as it was imported.
     pub fingerprint: String,
     pub to_start: bool,
+    /// The command that starts the imported jobs has had its turn at this one.
+    pub was_started: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +44,20 @@ pub(crate) struct DayMark {
     pub at: Time,
     pub succeeded: i64,
     pub failed: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ZoneMark {
+    pub zone: Tz,
+}
+
+impl ZoneMark {
+    /// There is only one, which each import replaces.
+    pub const ORIGIN: &str = "latest";
+}
+
+impl Mark for ZoneMark {
+    const KIND: &str = "zone";
 }
 
 impl Mark for GroupMark {

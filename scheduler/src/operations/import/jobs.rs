@@ -39,11 +39,12 @@ struct Register {
 impl Merge<'_> {
     pub(super) async fn jobs(
         &mut self,
-        planned: Vec<PlannedJob>,
+        mut planned: Vec<PlannedJob>,
         groups: &[GroupRecord],
     ) -> Result<Writes, Refusal> {
         let mut register = Register::new(imports::job_places(self.db).await?, &planned);
         let mut marks = imports::marks::<JobMark>(self.db).await?;
+        self.find_regrouped(&mut planned, &marks, groups, &register.places);
         let outdated = planned.iter().filter_map(|job| register.outdated(job, marks.get(&job.origin)?));
         let outdated: Vec<_> = outdated.collect();
         let outdated = jobs::get_many(self.db, outdated).await?;
@@ -54,7 +55,7 @@ impl Merge<'_> {
             let (origin, earlier) = (planned.origin.clone(), marks.remove(&planned.origin));
             let old = earlier.as_ref().and_then(|mark| outdated.remove(&mark.id));
             let mark = match earlier.clone().filter(|_| old.is_none()) {
-                Some(mark) => self.leave(&planned, mark, &register),
+                Some(mark) => self.leave(&planned, mark),
                 None => {
                     links.push(std::mem::take(&mut planned.parents));
                     let (source, fingerprint, to_start) =
@@ -62,7 +63,7 @@ impl Merge<'_> {
                     let changed = self.place(&groups[planned.group], planned, old, &mut register);
                     let (id, revision) = (changed.job.id, changed.job.revision);
                     writes.changed.push(changed);
-                    JobMark { source, id, revision, fingerprint, to_start }
+                    JobMark { source, id, revision, fingerprint, to_start, was_started: false }
                 }
             };
             self.report.to_start += usize::from(mark.to_start);
@@ -74,9 +75,10 @@ impl Merge<'_> {
     }
 
     /// For a job that is the same as before in XXL-JOB, or has been changed here.
-    fn leave(&mut self, planned: &PlannedJob, mark: JobMark, register: &Register) -> JobMark {
+    fn leave(&mut self, planned: &PlannedJob, mark: JobMark) -> JobMark {
         self.report.jobs.unchanged += 1;
-        if mark.fingerprint != planned.fingerprint {
+        let is_outdated = mark.fingerprint != planned.fingerprint;
+        if is_outdated {
             let detail =
                 "It has changed in XXL-JOB, but was started or changed here too, and stays as it is.";
             self.notes.differs(Table::Job, planned.source, detail);
@@ -84,8 +86,14 @@ impl Merge<'_> {
         if i64::from(mark.id.0) != planned.source {
             self.notes.differs(Table::Job, planned.source, format!("It has the id {} here.", mark.id));
         }
-        let is_untouched = register.places[&mark.id].revision == mark.revision;
-        JobMark { to_start: planned.to_start && (mark.to_start || is_untouched), ..mark }
+        let mut to_start = planned.to_start && !mark.was_started;
+        if to_start && is_outdated && !planned.is_firing {
+            let detail = "It may still have a schedule here that XXL-JOB does not fire. \
+                It stays stopped until you start it.";
+            self.notes.differs(Table::Job, planned.source, detail);
+            to_start = false;
+        }
+        JobMark { to_start, ..mark }
     }
 
     fn place(
@@ -154,12 +162,15 @@ impl Merge<'_> {
         writes: &mut Writes,
     ) {
         let groups: HashSet<_> = groups.iter().map(|group| group.id).collect();
-        for (origin, mark) in marks {
-            if mark.to_start && groups.contains(&register.places[&mark.id].group) {
+        for (origin, mark) in marks.into_iter().filter(|(_, mark)| mark.to_start) {
+            let place = &register.places[&mark.id];
+            if groups.contains(&place.group) {
                 let detail =
                     "An earlier import brought it, but this one does not, so it will not be started.";
                 self.notes.differs(Table::Job, mark.source, detail);
                 writes.marks.push((origin, JobMark { to_start: false, ..mark }));
+            } else if !place.is_deleted {
+                self.report.to_start += 1;
             }
         }
     }

@@ -9,17 +9,19 @@ mod ids;
 mod jobs;
 mod notes;
 mod plan;
+mod regrouped;
 mod start;
 mod users;
 
+use chrono_tz::Tz;
 use onbeat_model::xxl::{Import, Report};
 use onbeat_model::{Action, Refusal, Time};
 
 use self::notes::Notes;
 use self::plan::Plan;
 use super::{Caller, Scheduler};
-use crate::record::Changes;
-use crate::store::Transaction;
+use crate::record::{Changes, ZoneMark};
+use crate::store::{Transaction, imports};
 
 impl Scheduler {
     /// The jobs arrive stopped. What an earlier import brought is updated, unless it has been changed here since.
@@ -36,6 +38,7 @@ impl Scheduler {
         self.hash_inherited_passwords(&mut plan.users).await?;
 
         let edit = self.begin_edit().await?;
+        imports::save_marks(&edit.db, &[(ZoneMark::ORIGIN.to_owned(), ZoneMark { zone: plan.zone })]).await?;
         let (report, writes) = self.merge(&edit.db, caller, plan, notes).await?;
         let mut changes = Changes::default();
         writes.groups.store(self, &edit.db, caller, &mut changes).await?;
@@ -47,6 +50,12 @@ impl Scheduler {
             serde_json::json!({"groups": groups, "jobs": jobs, "users": users, "days": days, "runs": runs});
         edit.finish(self.audit(caller, Action::Import, "XXL-JOB").after(&tallies), changes).await?;
         Ok(report)
+    }
+
+    /// The zone in which XXL-JOB ran, as the latest import was told.
+    pub async fn imported_zone(&self) -> Result<Option<Tz>, Refusal> {
+        let marks = imports::marks::<ZoneMark>(self.0.store.readers()).await?;
+        Ok(marks.get(ZoneMark::ORIGIN).map(|mark| mark.zone))
     }
 
     async fn merge(

@@ -13,6 +13,7 @@ impl Scheduler {
         let edit = self.begin_edit().await?;
         let mut marks = Vec::from_iter(imports::marks::<JobMark>(&edit.db).await?);
         marks.retain_mut(|(_, mark)| std::mem::take(&mut mark.to_start));
+        marks.iter_mut().for_each(|(_, mark)| mark.was_started = true);
         let mut ids: Vec<_> = marks.iter().map(|(_, mark)| mark.id).collect();
         ids.sort_unstable();
 

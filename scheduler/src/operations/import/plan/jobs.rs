@@ -13,7 +13,9 @@ const VITAL: [&str; 2] = ["glueType", "executorRouteStrategy"];
 
 pub struct PlannedJob {
     pub source: i64,
-    /// Tells it from a job of another installation that has the same id.
+    /// Its id and the time of its creation, which no edit in XXL-JOB changes.
+    pub birth: String,
+    /// Its birth and its group's name, which tell it from a job of another installation.
     pub origin: String,
     pub group: usize,
     /// Its name may still be taken.
@@ -24,11 +26,11 @@ pub struct PlannedJob {
     pub script_saved_at: Time,
     pub created_at: Time,
     pub to_start: bool,
+    /// XXL-JOB fires it by its schedule.
+    pub is_firing: bool,
     pub fingerprint: String,
     /// Its position among the import's rows.
     pub(super) row: usize,
-    /// XXL-JOB fires it by its schedule.
-    pub(super) is_firing: bool,
     /// Someone should look at it before it runs.
     pub(super) is_held: bool,
     pub(super) parent_sources: Vec<i64>,
@@ -91,9 +93,11 @@ impl Planner<'_> {
         let home = &mut groups.all[group].spec;
         home.scripts |= spec.code().is_some();
         spec.group.clone_from(&home.name);
+        let birth = format!("{} {} ", row.id, one_line(&row.add_time, 19));
         Some(PlannedJob {
             source: row.id,
-            origin: format!("{} {} {}", row.id, one_line(&row.add_time, 19), name_key(&home.name)),
+            origin: format!("{birth}{}", name_key(&home.name)),
+            birth,
             group,
             spec,
             parents: Vec::new(),

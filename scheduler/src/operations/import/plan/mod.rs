@@ -25,6 +25,7 @@ pub(super) struct Plan {
     pub users: Vec<PlannedUser>,
     pub days: Vec<PlannedDay>,
     pub runs: Vec<PlannedRun>,
+    pub zone: Tz,
     pub zone_witnesses: usize,
 }
 
@@ -59,7 +60,7 @@ impl Plan {
         planner.add_scripts(&mut jobs);
         jobs.iter_mut().for_each(PlannedJob::seal);
         let (users, days, runs) = (planner.users(&groups), planner.days(), planner.runs(&jobs));
-        Ok((Self { groups: groups.all, jobs, users, days, runs, zone_witnesses }, planner.notes))
+        Ok((Self { groups: groups.all, jobs, users, days, runs, zone, zone_witnesses }, planner.notes))
     }
 }
 

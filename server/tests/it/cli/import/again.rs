@@ -76,6 +76,57 @@ async fn a_later_import_follows_xxl_job_except_where_a_job_was_changed_here() {
 }
 
 #[tokio::test]
+async fn a_job_whose_group_has_changed_does_not_fire_twice() {
+    let Some(old) = XxlJob::of(Shape::V2_4).await else { return };
+    let server = Server::start().await;
+    for (id, name) in [(3, "sales"), (4, "stock")] {
+        old.insert("group", json!({"id": id, "app_name": name})).await;
+    }
+    old.job(1, "moved", DAILY, started(json!({}))).await;
+    old.job(2, "in a renamed group", DAILY, started(json!({"job_group": 4}))).await;
+    import(&old, &server, &[]).await.ok();
+    old.execute(
+        "UPDATE xxl_job_info SET job_group = 3 WHERE id = 1;
+         UPDATE xxl_job_group SET app_name = 'store' WHERE id = 4",
+    )
+    .await;
+
+    for _ in 0..2 {
+        let report = import(&old, &server, &[]).await.ok();
+        for note in ["job 2: It may be job 2 here", "Jobs that wait to be started: 2."] {
+            assert!(report.contains(note), "{report}");
+        }
+    }
+
+    import(&old, &server, &["--start"]).await.ok();
+    assert_eq!(started_ids(&server).await, [1, 2]);
+    let jobs = server.items("/jobs").await;
+    assert_eq!(Vec::from_iter(jobs.iter().map(|job| &job["group"])), ["sales", "stock", "store"]);
+}
+
+#[tokio::test]
+async fn a_job_that_was_edited_here_is_started_only_if_xxl_job_fires_it_by_then() {
+    let Some(old) = XxlJob::of(Shape::V2_4).await else { return };
+    let server = Server::start().await;
+    old.job(1, "parent", DAILY, started(json!({"child_jobid": "2"}))).await;
+    old.job(2, "stopped there", DAILY, started(json!({}))).await;
+    old.job(3, "started there", DAILY, json!({})).await;
+    import(&old, &server, &[]).await.ok();
+    for path in ["/jobs/2", "/jobs/3"] {
+        let mut job = server.get(path).await;
+        job["params"] = json!("here");
+        server.call("PUT", path, job).await;
+    }
+    old.execute("UPDATE xxl_job_info SET trigger_status = 1 - trigger_status WHERE id > 1").await;
+
+    let report = import(&old, &server, &[]).await.ok();
+
+    assert!(report.contains("job 2: It may still have a schedule here"), "{report}");
+    import(&old, &server, &["--start"]).await.ok();
+    assert_eq!(started_ids(&server).await, [1, 3]);
+}
+
+#[tokio::test]
 async fn ids_and_names_in_use_are_reported_and_what_has_them_is_left_alone() {
     let Some(old) = XxlJob::of(Shape::V2_4).await else { return };
     let server = Server::start().await;
