@@ -136,6 +136,40 @@ async fn a_line_of_a_system_crontab_runs_as_its_user_or_not_at_all() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_variables_of_a_system_crontab_stay_out_of_the_list_of_processes() {
+    let server = Server::for_scripts().await;
+    let _executor = server.standalone(&[]).await;
+    let me = String::from_utf8(Command::new("id").arg("-un").output().await.unwrap().stdout).unwrap();
+    let user = if me.trim() == "root" { "nobody" } else { me.trim() };
+    let look = r#"echo "[$PGPASSWORD][$ONBEAT_SCRIPT]"; tr '\0' ' ' < /proc/$PPID/cmdline"#;
+    let crontab = format!("HOME=/\nPGPASSWORD=s3cret\n@daily {user} {look}\n");
+    server.import_crontab(crontab, &["--zone=UTC", "--system"]).await.ok();
+    let printed = server.output_of("echo").await.ok();
+    assert!(printed.contains("[s3cret][]\n") && printed.matches("s3cret").count() == 1, "{printed}");
+}
+
+#[tokio::test]
+async fn a_file_in_cron_d_is_a_system_crontab_from_inside_that_folder_too() {
+    let server = Server::for_scripts().await;
+    let folder = server.folder.path().join("cron.d");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("shop"), "@daily www-data sweep\n").unwrap();
+    let mut import =
+        command(&server.url, &["import", "crontab", "shop", "-", "--group=billing", "--zone=UTC"]);
+    let said = run(import.current_dir(&folder), "@daily piped twice").await.ok();
+    assert!(said.contains("job billing/sweep\n") && said.contains("job billing/piped\n"), "{said}");
+}
+
+#[tokio::test]
+async fn a_variable_that_is_commented_out_is_no_description() {
+    let server = Server::for_scripts().await;
+    let crontab = "#PGPASSWORD=s3cret\n# https://wiki.example/?page=7\n@daily dump\n";
+    server.import_crontab(crontab, UTC).await.ok();
+    assert_eq!(server.job_named("dump").await["description"], "https://wiki.example/?page=7");
+}
+
 #[tokio::test]
 async fn every_faulty_line_is_named_and_nothing_is_imported() {
     let server = Server::for_scripts().await;

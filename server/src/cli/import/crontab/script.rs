@@ -42,7 +42,7 @@ pub fn write(crontab: &str, entry: &Entry, variables: &BTreeMap<&str, &str>) -> 
         script += &format!("printf %s {} | ", quoted(&input));
     }
     let shell = quoted(variables.get("SHELL").unwrap_or(&"/bin/sh"));
-    script += &format!("exec {}env SHELL={shell} \\\n", if user.is_some() { "\"$@\" " } else { "" });
+    script += &format!("exec env SHELL={shell} \\\n");
     // Cron lets no crontab change LOGNAME.
     for (name, value) in variables.iter().filter(|(name, _)| !matches!(**name, "SHELL" | "LOGNAME")) {
         script += &format!("  {}={} \\\n", quoted(name), quoted(value));
@@ -50,14 +50,19 @@ pub fn write(crontab: &str, entry: &Entry, variables: &BTreeMap<&str, &str>) -> 
     script + &format!("  {shell} -c {}\n", quoted(&command))
 }
 
-/// Leaves in `$@` what must stand before the command. It never runs as anyone else.
+/// What follows runs as this user or not at all.
+///
+/// Root starts the whole script again as the user, and passes it in a variable: `runuser` stays for as long as the command
+/// runs, and anyone on the machine can read its arguments.
 fn become_user(user: &str) -> String {
-    let (from_root, or_root) = match user {
-        "root" => Default::default(),
-        _ => (format!("  root) set -- runuser -u {user} -- ;;\n"), " or as root"),
-    };
+    let from_root = format!(
+        r#"  0) ONBEAT_SCRIPT=$(cat -- "$0") && export ONBEAT_SCRIPT || exit
+     exec runuser -u {user} -- "${{BASH:-/bin/sh}}" -c 'eval "unset ONBEAT_SCRIPT; $ONBEAT_SCRIPT"' ;;
+"#
+    );
+    let (from_root, or_root) = if user == "root" { ("", "") } else { (from_root.as_str(), " or as root") };
     format!(
-        "case $(id -un) in\n  {user}) set -- ;;\n{from_root}  \
+        "case $(id -u) in\n  \"$(id -u {user})\") ;;\n{from_root}  \
          *) echo 'This job needs an executor that runs as {user}{or_root}.'; exit 1 ;;\nesac\n"
     )
 }

@@ -55,8 +55,7 @@ impl Table {
         let (file, crontab) = (files::name_of(path), naming::crontab(path));
         let text = files::text_of(path).with_context(|| format!("{file} cannot be read"))?;
         ensure!(text.lines().nth(MAX_LINES).is_none(), "{file} has more than {MAX_LINES} lines. Split it.");
-        let is_system =
-            is_system || path.ends_with("etc/crontab") || path.with_file_name("").ends_with("cron.d");
+        let is_system = is_system || is_in_a_system_place(path);
         ensure!(
             is_system || only.is_none(),
             "--user is for system crontabs. If {file} is one, add --system."
@@ -154,6 +153,13 @@ impl<'a> Preamble<'a> {
     }
 }
 
+/// Whatever folder it was named from.
+fn is_in_a_system_place(path: &Path) -> bool {
+    path != Path::new("-")
+        && std::path::absolute(path)
+            .is_ok_and(|path| path.ends_with("etc/crontab") || path.with_file_name("").ends_with("cron.d"))
+}
+
 fn receivers(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ';', ' ']).filter(|receiver| !receiver.is_empty())
 }
@@ -164,7 +170,10 @@ fn is_address(receiver: &str) -> bool {
 
 /// A line that was commented out, or the legend that ends a crontab's stock header.
 fn is_about_no_job(comment: &str) -> bool {
-    Entry::read(comment, false).is_ok_and(|entry| entry.cron().parse::<Cron>().is_ok())
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    // Such a variable may hold an old password, which must not become a description.
+    matches!(Line::read(comment, false), Ok(Line::Variable(name, _)) if is_name(name))
+        || Entry::read(comment, false).is_ok_and(|entry| entry.cron().parse::<Cron>().is_ok())
         || Entry::read(comment, true).is_ok_and(|entry| entry.cron().parse::<Cron>().is_ok())
         || comment.split_whitespace().take(5).eq(["m", "h", "dom", "mon", "dow"])
 }
