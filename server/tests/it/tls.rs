@@ -3,11 +3,17 @@
 
 use std::fs;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use reqwest::Method;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio_rustls::TlsAcceptor;
 
+use crate::harness::mock::Mock;
 use crate::harness::secure::{Authority, Secure};
 use crate::harness::{send_sigterm, share_machine, standalone, without_settings};
 use crate::start_up::refusal;
@@ -34,6 +40,69 @@ async fn a_job_is_triggered_run_and_read_over_tls() {
     let output = trigger.env("SSL_CERT_FILE", authority.file("ca.pem")).output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(String::from_utf8(output.stdout).unwrap().contains(&format!("{:0200}\n", 20_000)));
+}
+
+/// Puts TLS before the mock until the test ends. Gives its address, and the cause of each handshake that fails.
+async fn behind_tls(mock: &Mock, authority: &Authority, name: &str) -> (String, UnboundedReceiver<String>) {
+    let chain = vec![CertificateDer::from_pem_file(authority.file(&format!("{name}.pem"))).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(authority.file(&format!("{name}.key"))).unwrap();
+    let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let config = rustls::ServerConfig::builder_with_provider(crypto).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_no_client_auth().with_single_cert(chain, key).unwrap();
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = format!("https://{}/", listener.local_addr().unwrap());
+    let (report, failures) = mpsc::unbounded_channel::<String>();
+    let host = mock.host().to_owned();
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            match acceptor.accept(stream).await {
+                Ok(mut secure) => {
+                    let mut plain = TcpStream::connect(host.as_str()).await.unwrap();
+                    tokio::spawn(async move { tokio::io::copy_bidirectional(&mut secure, &mut plain).await });
+                }
+                Err(error) => {
+                    _ = report.send(error.to_string());
+                }
+            }
+        }
+    });
+    (address, failures)
+}
+
+#[tokio::test]
+async fn a_listening_executor_is_called_over_tls_only_if_its_certificate_names_its_address() {
+    let (_share, authority) = (share_machine().await, Authority::new().await);
+    authority.issue("right", "IP:127.0.0.1").await;
+    authority.issue("wrong", "DNS:other.example").await;
+    let server = Secure::start(&mut authority.serve("right")).await;
+    let (right, wrong) = (Mock::agreeable().await, Mock::agreeable().await);
+    let (trusted, _) = behind_tls(&right, &authority, "right").await;
+    let (misnamed, mut failures) = behind_tls(&wrong, &authority, "wrong").await;
+
+    let mut runs = Vec::new();
+    for (name, address, state) in [("wrong", misnamed, "unreachable"), ("right", trusted, "live")] {
+        let group = server.call(Method::POST, "/groups", json!({"name": name, "addresses": [address]})).await;
+        let group = format!("/groups/{}", group["id"]);
+        eventually(state, async || {
+            let group = server.call(Method::GET, &group, Value::Null).await;
+            (group["executors"][0]["state"] == state).then_some(())
+        })
+        .await;
+        let job = json!({"group": name, "name": "settle", "task": {"handler": "settle"}});
+        let job = server.call(Method::POST, "/jobs", job).await;
+        let run = server.call(Method::POST, &format!("/jobs/{}/trigger", job["id"]), json!({})).await;
+        runs.push(format!("/runs/{}", run["id"]));
+    }
+
+    assert_eq!(right.call("/run", 0).await.body["executorHandler"], "settle");
+    eventually("a refused certificate", async || {
+        failures.try_recv().ok().filter(|cause| cause.contains("BadCertificate"))
+    })
+    .await;
+    assert_eq!(server.call(Method::GET, &runs[0], Value::Null).await["state"], "queued");
+    assert!(wrong.all().is_empty(), "{:?}", wrong.all());
 }
 
 #[tokio::test]
