@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use futures_util::future::try_join_all;
 use onbeat_executor::{Executor, Run};
-use onbeat_rig::Kind;
+use onbeat_rig::{Kind, eventually};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -163,6 +163,10 @@ impl Trial {
             all == succeeded && all > 0.0,
             "of {all} runs that were recorded, {succeeded} succeeded:\n{outcome}"
         );
+        let started = arrivals.total() / self.shards() as u64;
+        let are_stored =
+            async || (*subject.api().totals().await.ok()?.get("succeeded")? >= started).then_some(());
+        eventually("the result of every run to be stored", are_stored).await?;
         Ok(Outcome { statements: Some((after.statements() - before.statements()) / ended("")), ..outcome })
     }
 
