@@ -78,6 +78,7 @@ fn definitions() -> Vec<Table> {
                 big_integer_null("failure_retention"),
                 big_integer("revision"),
                 big_integer("since"),
+                text_null("former"),
                 big_integer("created_at"),
                 big_integer("updated_at"),
             ],

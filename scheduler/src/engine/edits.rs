@@ -73,11 +73,12 @@ impl Engine {
         }
     }
 
-    /// Times up to now belong to the definition that was in force.
+    /// Times up to now belong to the definition that was in force, unless they are held back and the schedule goes on.
     fn close_old_schedule(&mut self, new: &JobRecord) {
         if let Some(job) = self.jobs.get_mut(&new.id) {
             self.cx.enter(new.id);
-            planner::close(job, &mut self.cx, new);
+            let now = self.cx.now;
+            planner::close(job, &mut self.cx, new, now);
             completer::conclude(job, &mut self.cx);
         }
     }

@@ -36,22 +36,30 @@ pub(super) fn plan(job: &mut JobState, cx: &mut Context) {
     cx.plan_at = plan_at.map(|at| if at > cx.now { at } else { cx.now + HELD_BACK });
 }
 
-/// Gives every time so far its record, before the job changes. If its schedule ends with that, those that are being
-/// held back are missed.
-pub(super) fn close(job: &mut JobState, cx: &mut Context, new: &JobRecord) {
-    record_until(job, cx, cx.now);
-    let goes_on = new.since == job.record.since && new.timetable(None).is_some();
-    if let Some(first) = job.cursor.next.filter(|next| *next <= cx.now && !goes_on) {
-        let last = record_stretch(job, cx, first..=cx.now, Misfire::Skip);
+/// Gives every time up to `until` its record, before the job changes. If its schedule ends with that, those that are
+/// being held back are missed.
+pub(super) fn close(job: &mut JobState, cx: &mut Context, new: &JobRecord, until: Time) {
+    record_until(job, cx, until);
+    if let Some(first) = job.cursor.next.filter(|next| *next <= until && !new.goes_on_from(job.record.since))
+    {
+        let last = record_stretch(job, cx, first..=until, Misfire::Skip);
         move_past(job, cx, last);
     }
+}
+
+/// The same for an edit that the job's last holder did not live to act on.
+pub(super) fn close_belatedly(job: &mut JobState, cx: &mut Context) {
+    let Some((old, until)) = job.record.with_ended_schedule() else { return };
+    let new = std::mem::replace(&mut *job.record, old);
+    close(job, cx, &new, until);
+    (*job.record, job.cursor.next) = (new, None);
 }
 
 /// Gives the scheduled times up to `horizon` their records, unless the job is held back.
 fn record_until(job: &mut JobState, cx: &mut Context, horizon: Time) {
     while let Some(slot) = job.cursor.next.filter(|next| *next <= horizon && !is_held_back(job, cx)) {
         let last = if cx.now - slot > GRACE {
-            record_stretch(job, cx, slot..=cx.now - GRACE - TICK, job.record.spec.misfire)
+            record_stretch(job, cx, slot..=horizon.min(cx.now - GRACE - TICK), job.record.spec.misfire)
         } else {
             let mut run = new_run(&job.record, cx, Trigger::Schedule, slot, slot);
             // Or else the oldest time that may still run would always be too old by its turn, and none would run.
@@ -107,6 +115,10 @@ fn record_stretch(
         let mut run = new_run(&job.record, cx, Trigger::Misfire, slot, slot);
         run.facts.paced = true;
         job.runs.push(run);
+        // After an outage, an old time says nothing about the server's load.
+        if is_busy(cx) {
+            cx.planning_lag = cx.planning_lag.max(cx.now - slot);
+        }
         last = slot;
         if is_held_back(job, cx) {
             break;

@@ -135,6 +135,10 @@ impl Engine {
             self.cx.ready.insert(id);
         }
         for id in behind {
+            if let Some(job) = self.jobs.get_mut(&id) {
+                self.cx.enter(id);
+                planner::close_belatedly(job, &mut self.cx);
+            }
             self.adopt_revision(id);
             self.advance(id);
         }

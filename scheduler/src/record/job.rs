@@ -1,5 +1,5 @@
 use onbeat_model::placeholder::EarlierResult;
-use onbeat_model::{Calendar, GroupId, JobId, JobSpec, Outcome, RunId, Task, Time, Timetable};
+use onbeat_model::{Calendar, GroupId, JobId, JobSpec, Outcome, RunId, Schedule, Task, Time, Timetable};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
@@ -13,12 +13,21 @@ pub(crate) struct JobRecord {
     pub revision: i64,
     /// When it was last started or given another schedule.
     pub since: Time,
+    pub former: Option<Box<Former>>,
     /// How many scripts it has had, and when the last was saved.
     pub script_versions: u32,
     pub script_saved_at: Time,
     pub created_at: Time,
     pub updated_at: Time,
     pub deleted: bool,
+}
+
+/// What a job last fired by before an edit. An engine that takes it over needs this for the times that were still owed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Former {
+    schedule: Schedule,
+    since: Time,
+    until: Time,
 }
 
 /// What every server knows of a job, whoever holds it.
@@ -42,8 +51,24 @@ impl JobRecord {
         Box::new(self)
     }
 
-    pub fn revised(self, now: Time) -> Self {
+    /// Must precede the edit.
+    pub fn revised(mut self, now: Time) -> Self {
+        if let Some(schedule) = self.spec.schedule.clone().filter(|_| self.timetable(None).is_some()) {
+            self.former = Some(Box::new(Former { schedule, since: self.since, until: now }));
+        }
         Self { revision: self.revision + 1, updated_at: now, ..self }
+    }
+
+    /// The job with the schedule that an edit has ended, and when that was.
+    pub fn with_ended_schedule(&self) -> Option<(Self, Time)> {
+        let former = self.former.as_deref().filter(|former| !self.goes_on_from(former.since))?;
+        let spec = JobSpec { schedule: Some(former.schedule.clone()), enabled: true, ..self.spec.clone() };
+        Some((Self { spec, since: former.since, deleted: false, ..self.clone() }, former.until))
+    }
+
+    /// Whether it still fires by the schedule that began then.
+    pub fn goes_on_from(&self, since: Time) -> bool {
+        self.since == since && self.timetable(None).is_some()
     }
 
     pub fn script_version(&self) -> Option<u32> {

@@ -276,12 +276,25 @@ async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Vec<JobRecord>
 }
 
 /// The other columns only serve searches. A start may read a million of these rows.
-const READ: [job::Column; 11] = {
+const READ: [job::Column; 12] = {
     use job::Column::*;
-    [Id, GroupId, NameKey, Spec, Secrets, ScriptVersion, ScriptSavedAt, Revision, Since, CreatedAt, UpdatedAt]
+    [
+        Id,
+        GroupId,
+        NameKey,
+        Spec,
+        Secrets,
+        ScriptVersion,
+        ScriptSavedAt,
+        Revision,
+        Since,
+        Former,
+        CreatedAt,
+        UpdatedAt,
+    ]
 };
 
-type Row = (i32, i32, Option<String>, String, Option<String>, i32, i64, i64, i64, i64, i64);
+type Row = (i32, i32, Option<String>, String, Option<String>, i32, i64, i64, i64, Option<String>, i64, i64);
 
 fn from_row(row: Row) -> Result<JobRecord> {
     let (
@@ -294,6 +307,7 @@ fn from_row(row: Row) -> Result<JobRecord> {
         script_saved_at,
         revision,
         since,
+        former,
         created_at,
         updated_at,
     ) = row;
@@ -310,6 +324,7 @@ fn from_row(row: Row) -> Result<JobRecord> {
         parents: Vec::new(),
         revision,
         since: time(since)?,
+        former: former.as_deref().map(decode).transpose()?,
         created_at: time(created_at)?,
         updated_at: time(updated_at)?,
         deleted: name_key.is_none(),
@@ -343,6 +358,7 @@ pub(super) fn to_row(record: &JobRecord) -> job::Model {
         failure_retention: spec.failure_retention.map(Span::millis),
         revision: record.revision,
         since: millis(record.since),
+        former: record.former.as_ref().map(encode),
         created_at: millis(record.created_at),
         updated_at: millis(record.updated_at),
     }

@@ -59,6 +59,7 @@ entity!(job, "job" {
     pub failure_retention: Option<i64>,
     pub revision: i64,
     pub since: i64,
+    pub former: Option<String>,
     pub created_at: i64,
     pub updated_at: i64,
 });

@@ -43,8 +43,8 @@ async fn an_overload_takes_bounded_memory_shows_as_lag_and_is_caught_up_with_eve
             world.pass(30.0).await;
             assert!(open_runs(&mut world).await <= 2 * CROWD, "{misfire}");
             assert!(world.starts.len() >= 60 * round - 2, "{misfire}: the executor is kept busy");
+            assert_eq!(world.engine().take_lag() > seconds(50), round >= 3, "{misfire}, round {round}");
         }
-        assert!(world.engine().take_lag() > seconds(50), "{misfire}");
 
         world.handler("work", |_| Work::succeeds_in(0.0));
         world.pass(10.5).await;
@@ -66,6 +66,28 @@ async fn a_job_that_is_stopped_in_an_overload_misses_the_times_that_were_held_ba
     assert!(open_runs(&mut world).await <= 2 * CROWD);
     world.pass(20.0).await;
     for job in jobs {
+        assert_all_recorded(&mut world, job, 30).await;
+    }
+}
+
+#[tokio::test]
+async fn times_that_were_held_back_are_recorded_even_if_the_server_dies_as_their_schedule_ends() {
+    for (is_stopped, outage) in [(true, 1.0), (true, 100.0), (false, 1.0), (false, 100.0)] {
+        let (mut world, jobs) = overloaded("skip").await;
+        world.pass(30.5).await;
+        let (job, edited) = (jobs[0], World::draft("work", json!({"schedule": {"every": 3600}})));
+        let edit = world.spawn(move |scheduler, caller| async move {
+            if is_stopped {
+                scheduler.stop_job(&caller, job).await
+            } else {
+                scheduler.update_job(&caller, job, &edited).await
+            }
+        });
+        world.crash_during(edit).await;
+        world.handler("work", |_| Work::succeeds_in(0.0));
+        world.pass(outage).await;
+        world.start_server().await;
+        world.pass(10.0).await;
         assert_all_recorded(&mut world, job, 30).await;
     }
 }
