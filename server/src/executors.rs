@@ -82,16 +82,17 @@ async fn store_results(
 }
 
 fn reports(items: Vec<Callback>) -> Vec<Report> {
-    let report = |item: Callback| Report {
-        attempt: AttemptId(item.log_id),
-        state: match item.code {
+    let report = |item: Callback| {
+        let state = match item.code {
             SUCCESS => RunState::Succeeded,
             TIMEOUT => RunState::TimedOut,
             _ => RunState::Failed,
-        },
-        message: outcome::shorten(item.message),
-        diagnosis: None,
-        ended_at: None,
+        };
+        Report::new(
+            AttemptId(item.log_id),
+            state,
+            outcome::shorten(item.message),
+        )
     };
     let has_result = |item: &Callback| item.code != 0;
     items.into_iter().filter(has_result).map(report).collect()

@@ -39,7 +39,8 @@ pub enum CallKind {
     /// [`Presence`].
     CheckIdle { job: JobId },
     /// Asks whether the executor is still working on the job and, if `log` is set, whether the
-    /// attempt ever arrived. The answer is a [`Finding`].
+    /// attempt ever arrived. An order that is still in the executor's queue is then withdrawn, and counts as never
+    /// having arrived. The answer is a [`Finding`].
     Inquire {
         job: JobId,
         attempt: AttemptId,
@@ -68,6 +69,8 @@ pub enum Answer {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Delivery {
     Accepted,
+    /// The order waits in the executor's queue, for its time or for room.
+    Queued,
     /// The executor will not run the attempt, because of a fault in the job or in the set-up. The
     /// text comes with its code if the words are Onbeat's.
     Refused(String, Option<Box<Diagnosis>>),

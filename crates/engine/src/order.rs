@@ -17,6 +17,8 @@ pub struct Order {
     /// The attempt's number, which is 1 for the first and rises with each retry.
     pub number: u32,
     pub scheduled_at: Time,
+    /// This is in the future only if the order is sent ahead, to an executor that queues.
+    pub starts_at: Time,
     pub task: link::Task,
     /// This time changes exactly when the script does.
     pub script_saved_at: Time,
@@ -35,6 +37,7 @@ impl Order {
         attempt: &AttemptRecord,
         log: LogKey,
         allow_commands: bool,
+        starts_at: Time,
     ) -> Result<Self, Reason> {
         let mut expansion = run.expansion(attempt);
         let params = expansion.params(&run.facts.params);
@@ -60,6 +63,7 @@ impl Order {
             },
             number: attempt.number,
             scheduled_at: run.scheduled_at,
+            starts_at,
             task,
             script_saved_at: job.script_saved_at,
             allow_commands,

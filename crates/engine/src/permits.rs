@@ -2,9 +2,10 @@
 //!
 //! A run holds one of its group's permits while it is under way. On a single server, jobs wait for
 //! a permit in a queue in memory. In a cluster the queue is in the database: a run stores a request
-//! there, and the driver reports when the request is among the first.
+//! there, and the driver reads the front of the queue. When one of the engine's own runs ends, the engine moves its copy
+//! of the queue up, and so passes the permit on without waiting for the database.
 
-use onbeat_model::GroupId;
+use onbeat_model::{AttemptId, GroupId};
 use onbeat_records::{PermitChange, PermitStatus, RunRecord};
 use thin_vec::ThinVec;
 
@@ -47,6 +48,17 @@ pub(crate) fn acquire_or_enqueue(run: &mut RunRecord, step: &mut JobStep) -> boo
     run.memory.has_permit
 }
 
+/// Gives the run a permit and returns true, if that takes no waiting and passes no other job.
+pub(crate) fn acquire_if_free(run: &mut RunRecord, engine: &mut EngineState) -> bool {
+    let group = engine.fleet.group(run.group);
+    if cluster_cap(engine, run.group).is_none()
+        && group.is_some_and(|group| group.has_free_permit() && group.permit_queue.is_empty())
+    {
+        force_acquire(run, engine);
+    }
+    run.memory.has_permit
+}
+
 /// Takes a cluster-wide permit that has been granted to the run, or else requests one.
 fn acquire_or_request(run: &mut RunRecord, step: &mut JobStep) {
     match run.memory.cluster_permit {
@@ -77,8 +89,35 @@ pub(crate) fn track_request(run: &mut RunRecord, engine: &mut EngineState, batch
     engine.permit_requests.insert(run.id, request);
 }
 
+/// Grants the requests that have come within their group's cap.
+pub(crate) fn grant_at_the_front(jobs: &mut Jobs, engine: &mut EngineState) {
+    while let Some(group_id) = engine.moved_permit_queues.pop_first() {
+        let cap = cluster_cap(engine, group_id).unwrap_or(0) as usize;
+        let Some(group) = engine.fleet.group_mut(group_id) else {
+            continue;
+        };
+        let queue = &mut group.known_cluster_queue;
+        let mut requests = Vec::new();
+        let mut position = 0;
+        while let Some(entry) = queue.get_mut(position).filter(|_| position < cap) {
+            // A run shares its id with its first attempt.
+            let has_ended = engine.partitions.holds(entry.run)
+                && !engine.open_attempts.contains_key(&AttemptId(entry.run.0));
+            if has_ended {
+                queue.remove(position);
+            } else {
+                requests.extend(entry.request.take());
+                position += 1;
+            }
+        }
+        for request in requests {
+            grant(request, jobs, engine);
+        }
+    }
+}
+
 /// Grants a request, unless it has been withdrawn or replaced since the driver read it.
-pub(crate) fn grant(request: PermitRequest, jobs: &mut Jobs, engine: &mut EngineState) {
+fn grant(request: PermitRequest, jobs: &mut Jobs, engine: &mut EngineState) {
     if engine.permit_requests.get(&request.run) == Some(&request)
         && let Some(job) = jobs.get_mut(&request.job)
         && let Some(run) = job.runs.iter_mut().find(|run| run.id == request.run)
@@ -142,6 +181,7 @@ fn leave_cluster_queue(run: &mut RunRecord, engine: &mut EngineState) {
     if run.memory.cluster_permit != PermitStatus::None {
         run.memory.cluster_permit = PermitStatus::None;
         engine.permit_requests.remove(&run.id);
+        engine.moved_permit_queues.insert(run.group);
         let change = PermitChange::Release;
         engine.write_now().permits.insert(run.id, change);
     }

@@ -75,6 +75,9 @@ pub struct Capabilities {
     pub http: bool,
     /// How many attempts the executor runs at once.
     pub capacity: u32,
+    /// Whether the executor is sent runs ahead of their time, and keeps them until then.
+    #[serde(default)]
+    pub queues: bool,
 }
 
 keyword! {

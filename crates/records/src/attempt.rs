@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum Phase {
     Waiting,
     Assigned,
+    /// The order has left, and the attempt is not known to have started.
     Sending,
     /// The attempt may or may not have reached the executor.
     InDoubt,
@@ -50,6 +51,8 @@ pub struct AttemptRecord {
     /// The message as a code with values, if its words are those of Onbeat's executor.
     pub diagnosis: Option<Box<Diagnosis>>,
     pub reason: Option<Reason>,
+    /// The last lines of the log, if they came together with the result. For a quick attempt that is all of its log.
+    pub log_tail: Option<Box<LogTail>>,
     /// A later attempt has replaced this attempt for its shard.
     pub retried: bool,
     pub memory: AttemptMemory,
@@ -67,6 +70,8 @@ pub struct AttemptMemory {
     pub returned: bool,
     /// The assignment that the database still has, although the engine has taken it back.
     pub stored: Option<Box<Assignment>>,
+    /// The executor has put the order into its queue, and has not said since that the attempt has started.
+    pub is_queued: bool,
     /// The executor towards whose capacity the attempt counts.
     pub held_on: Option<Address>,
     /// The time since which no executor could take the attempt.
@@ -88,6 +93,13 @@ pub struct AttemptMemory {
     /// What the previous inquiry found, if it found the executor idle.
     pub idle_with: Option<Trace>,
     pub killed_at: Option<Time>,
+}
+
+/// Whole lines at the end of a log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogTail {
+    pub first_line: u64,
+    pub text: String,
 }
 
 /// What has to be stored before an attempt is sent on a link.
@@ -155,6 +167,7 @@ impl AttemptRecord {
             message: String::new(),
             diagnosis: None,
             reason: None,
+            log_tail: None,
             retried: false,
             memory: AttemptMemory::default(),
         }
@@ -170,6 +183,11 @@ impl AttemptRecord {
 
     pub fn is_unsent(&self) -> bool {
         self.state() == RunState::Queued
+    }
+
+    /// Whether the order has left, and the attempt is not known to have started.
+    pub fn is_unconfirmed(&self) -> bool {
+        matches!(self.phase, Phase::Sending | Phase::InDoubt)
     }
 
     /// Whether the executor may be working on the attempt.
@@ -208,6 +226,7 @@ impl AttemptRecord {
         self.timeout = None;
         self.script_version = None;
         self.awaited_until = None;
+        self.memory.is_queued = false;
         self.memory.idle_with = None;
         self.memory.unanswered_since = None;
         self.memory.next_inquiry = None;

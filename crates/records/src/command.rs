@@ -7,6 +7,7 @@ use onbeat_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::attempt::LogTail;
 use crate::audit::AuditEntry;
 use crate::group::{Admission, GroupScope, Target};
 use crate::import::ForeignRun;
@@ -105,6 +106,33 @@ pub struct Report {
     pub diagnosis: Option<Box<Diagnosis>>,
     /// The time of the end on the server's clock, if the executor's protocol gives it.
     pub ended_at: Option<Time>,
+    /// How long the order waited in the executor's queue after its time.
+    #[serde(default)]
+    pub waited_ms: u32,
+    #[serde(default)]
+    pub log_tail: Option<Box<LogTail>>,
+}
+
+impl Report {
+    /// A result of which the executor says no more than this.
+    pub fn new(attempt: AttemptId, state: RunState, message: String) -> Self {
+        Self {
+            attempt,
+            state,
+            message,
+            diagnosis: None,
+            ended_at: None,
+            waited_ms: 0,
+            log_tail: None,
+        }
+    }
+}
+
+/// What an executor says of an attempt that is under way. It may get lost, since a later word makes up for it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Update {
+    Started { waited_ms: u32 },
+    Progress { percent: u8 },
 }
 
 impl Command {

@@ -35,13 +35,13 @@ pub use alarm::{
     AlarmRecord, ChannelRecord, Notice, Pause, ReceiverKey, ReceiverRecord, SilenceRecord, Wave,
 };
 pub use arrival::{Arrival, PeriodMark, PeriodState, waiting_periods};
-pub use attempt::{Assignment, AttemptMemory, AttemptRecord, LogKey, Phase, Stop, Trace};
+pub use attempt::{Assignment, AttemptMemory, AttemptRecord, LogKey, LogTail, Phase, Stop, Trace};
 pub use audit::AuditEntry;
 pub use batch::{AttemptChange, Batch, Fence, PermitChange, RunChange};
 pub use batch_parts::Owner;
 pub use changes::{ChangedIds, DefinitionChanges};
 pub use clock::{CLOCK_LEAP, Clock, REWIND_MARGIN};
-pub use command::{Command, Report, Rerun, UserRequest};
+pub use command::{Command, Report, Rerun, Update, UserRequest};
 pub use fingerprint::fingerprint;
 pub use group::{
     Admission, Dialect, ExecutorRecord, GroupRecord, GroupScope, Listing, OldToken, Target,
@@ -53,7 +53,7 @@ pub use partition::{Partition, Partitions};
 pub use partition_message::{ParentEnd, PartitionMessage, StoredMessage};
 pub use rollup::{EndedRun, Measure, Streak, Timings};
 pub use run::{
-    Dating, Lineage, MISFIRE_GRACE, PermitStatus, RunFacts, RunMemory, RunRecord, Shards,
+    Ahead, Dating, Lineage, MISFIRE_GRACE, PermitStatus, RunFacts, RunMemory, RunRecord, Shards,
 };
 pub use server::{Contact, HEARTBEAT_INTERVAL, Health, LEASE_DURATION, ServerRecord};
 pub use snapshot::{PartitionSnapshot, SharedSnapshot};

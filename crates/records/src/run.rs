@@ -117,6 +117,9 @@ pub struct RunMemory {
     pub task: TaskSource,
     /// The version of the group's state for which the run was assigned ahead of time.
     pub placed_for: Option<u64>,
+    pub ahead: Ahead,
+    /// A user has changed something that concerns the run, so the orders that have not started are to be withdrawn.
+    pub is_recalled: bool,
     /// If the run was written during an overload, its lateness for the misfire policy counts from
     /// this time.
     pub late_from: Option<Time>,
@@ -125,6 +128,17 @@ pub struct RunMemory {
     pub cluster_permit: PermitStatus,
     /// How the run had ended before a late result reopened it.
     pub reopened_from: Option<RunState>,
+}
+
+/// Whether a run goes to its executors ahead of its time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ahead {
+    #[default]
+    Undecided,
+    SendAt(Time),
+    Sent,
+    /// The orders have started or come back. Any that came back go at their time.
+    Over,
 }
 
 /// Where a run stands in its group's permit queue, which in a cluster is kept in the database.

@@ -13,6 +13,8 @@ use crate::waiters::Waiters;
 /// How long a request waits for its commit before it is told that the database is away.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
+const RECALL_POLL_INTERVAL: Duration = Duration::from_millis(1);
+
 /// Something to do to the engine. It may return an acknowledgement, which is called once its effects are committed.
 pub(crate) type Request = Box<dyn FnOnce(&mut Engine) -> Option<Acknowledgement> + Send>;
 pub(crate) type Acknowledgement = Box<dyn FnOnce() + Send>;
@@ -61,6 +63,19 @@ impl EngineHandle {
         let (reply, replied) = oneshot::channel();
         self.send(move |engine| _ = reply.send(action(engine)));
         await_reply(replied).await
+    }
+
+    /// Resolves when the orders that are being withdrawn for users' requests are back or past their time, and that is
+    /// stored.
+    pub async fn await_recalls(&self) -> Result<(), OperationError> {
+        let deadline = self.query(Engine::recall_deadline).await?;
+        let is_waiting = move |engine: &mut Engine| {
+            engine.recall_deadline().is_some() && Some(engine.now()) < deadline
+        };
+        while self.query(is_waiting).await? {
+            tokio::time::sleep(RECALL_POLL_INTERVAL).await;
+        }
+        self.commit(|_| ()).await
     }
 
     /// Queues an action that needs no answer.

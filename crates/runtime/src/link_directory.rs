@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use onbeat_engine::{Answer, Call, Engine, LinkEnd};
 use onbeat_model::{Address, Group, GroupId, OperationError};
+use onbeat_records::Clock;
 
 use crate::engine_handle::EngineHandle;
 use crate::lease::Lease;
@@ -60,12 +61,10 @@ impl LinkDirectory {
                 .newest(&announcement.id())
                 .map_or(0, |link| link.announcement.number + 1),
         );
-        let capacity = announcement
-            .target
-            .offer
-            .as_ref()
-            .map_or(1, |offer| offer.capacity);
-        let (connection, output) = Connection::new(announcement.id(), capacity);
+        let offer = announcement.target.offer.as_ref();
+        let capacity = offer.map_or(1, |offer| offer.capacity);
+        let queues = offer.is_some_and(|offer| offer.queues);
+        let (connection, output) = Connection::new(announcement.id(), capacity, queues);
         connection.send(onbeat_protocol::link::FromServer::Welcome);
         if announcement.is_draining {
             connection.refuse_runs();
@@ -181,8 +180,7 @@ impl LinkDirectory {
 
     /// The route is chosen before the lease is checked. So a server that freezes in between can later use only a link
     /// on which the next holder has barred the order, or one that the executor has left.
-    pub async fn perform(&self, calls: &[Call], lease: &Lease) -> Vec<Answer> {
-        let relayed = RelayedCall::of(calls);
+    pub async fn perform(&self, calls: &[Call], lease: &Lease, clock: &Clock) -> Vec<Answer> {
         let call = &calls[0];
         let newest = |links: &Vec<Link>| {
             links
@@ -195,6 +193,7 @@ impl LinkDirectory {
             .get(&(call.group, call.target.address.clone()))
             .and_then(newest);
         lease.held().await;
+        let relayed = RelayedCall::of(calls, clock);
         match route {
             Some((Route::Here(connection), _)) => connection.perform(relayed).await,
             Some((Route::Through(peer), link)) => peer.relay(link, relayed).await,

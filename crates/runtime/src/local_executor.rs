@@ -224,6 +224,7 @@ async fn report(input: &LinkInput, attempt: i64, exchange: &CallOutcome) {
             message: exchange.message.clone(),
             diagnosis: exchange.diagnosis.clone().map(Box::new),
             ago_ms: 0,
+            waited_ms: 0,
         })
         .await;
 }

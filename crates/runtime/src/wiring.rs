@@ -108,6 +108,7 @@ pub(crate) fn wire(
             links,
             store.clone(),
             cluster.lease.clone(),
+            clock.clone(),
         )),
         peers: peer_endpoint.clone(),
         workers: Handle::current(),

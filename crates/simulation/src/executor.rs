@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use onbeat_engine::{Answer, Call, CallKind, Delivery, Finding, Order, Presence};
 use onbeat_model::{Address, AttemptId, Capabilities, JobId, RunState, Time};
 use onbeat_protocol::link::Task;
-use onbeat_records::{LogKey, Report, Trace};
+use onbeat_records::{LogKey, Report, Trace, Update};
 
 const HEARTBEAT_INTERVAL: TimeDelta = TimeDelta::seconds(30);
 /// Every executor refuses to run the handler of this name.
@@ -62,6 +62,10 @@ pub struct Executor {
     pub next_heartbeat: Option<Time>,
     /// Results that the server has not acknowledged.
     pub results: Vec<Report>,
+    /// The orders that wait for their time or for room, if the executor queues.
+    pub queue: Vec<Order>,
+    /// The queued orders that have started, each with its wait, until the server is told.
+    pub(crate) start_notices: Vec<(AttemptId, Update)>,
     /// The attempts that are under way, as positions in the world's starts.
     running: Vec<usize>,
 }
@@ -71,6 +75,12 @@ pub(crate) fn handler_name(order: &Order) -> &str {
     match &order.task {
         Task::Handler(name) => name,
         _ => "",
+    }
+}
+
+impl Start {
+    fn waited_ms(&self) -> u32 {
+        (self.at - self.order.starts_at).num_milliseconds() as u32
     }
 }
 
@@ -115,6 +125,8 @@ impl Executor {
             copied_logs: HashSet::new(),
             next_heartbeat: Some(now),
             results: Vec::new(),
+            queue: Vec::new(),
+            start_notices: Vec::new(),
             running: Vec::new(),
         }
     }
@@ -133,15 +145,22 @@ impl Executor {
             starts[index].until = now;
             starts[index].work.state = RunState::Lost;
         }
+        self.queue.clear();
+        self.start_notices.clear();
         self.is_up = false;
     }
 
-    pub(crate) fn next_event(&self, starts: &[Start]) -> Option<Time> {
+    pub(crate) fn next_event(&self, now: Time, starts: &[Start]) -> Option<Time> {
         if !self.is_up {
             return None;
         }
         let ends = self.running.iter().map(|index| starts[*index].until);
-        ends.chain(self.next_heartbeat).min()
+        let queued = self
+            .queue
+            .iter()
+            .map(|order| order.starts_at)
+            .filter(|at| *at > now);
+        ends.chain(queued).chain(self.next_heartbeat).min()
     }
 
     pub(crate) fn is_heartbeat_due(&self, now: Time) -> bool {
@@ -155,17 +174,64 @@ impl Executor {
     /// Turns the attempts that have ended by `now` into results.
     pub(crate) fn finish_work(&mut self, now: Time, starts: &[Start]) {
         let reports_end_time = self.uses_link();
+        let queues = self.queues();
         let has_ended = |index: &mut usize| starts[*index].until <= now;
         for index in self.running.extract_if(.., has_ended) {
             let start = &starts[index];
             self.results.push(Report {
-                attempt: start.order.log.attempt,
-                state: start.work.state,
-                message: start.work.message.clone(),
-                diagnosis: None,
                 ended_at: reports_end_time.then_some(start.until),
+                waited_ms: if queues { start.waited_ms() } else { 0 },
+                ..Report::new(
+                    start.order.log.attempt,
+                    start.work.state,
+                    start.work.message.clone(),
+                )
             });
         }
+    }
+
+    fn queues(&self) -> bool {
+        self.capabilities
+            .as_ref()
+            .is_some_and(|capabilities| capabilities.queues)
+    }
+
+    /// Starts the queued orders whose time has come, as far as there is room.
+    pub(crate) fn start_queued(
+        &mut self,
+        now: Time,
+        starts: &mut Vec<Start>,
+        mut work: impl FnMut(&Order) -> Work,
+    ) {
+        loop {
+            self.finish_work(now, starts);
+            let due = self.queue.iter().position(|order| order.starts_at <= now);
+            let Some(index) = due.filter(|_| !self.is_full()) else {
+                return;
+            };
+            let order = self.queue.remove(index);
+            let waited_ms = self.start(&order, work(&order), now, starts).waited_ms();
+            self.start_notices
+                .push((order.log.attempt, Update::Started { waited_ms }));
+        }
+    }
+
+    fn start<'a>(
+        &mut self,
+        order: &Order,
+        work: Work,
+        now: Time,
+        starts: &'a mut Vec<Start>,
+    ) -> &'a Start {
+        self.logs.insert(order.log.attempt);
+        self.running.push(starts.len());
+        starts.push_mut(Start {
+            order: order.clone(),
+            executor: self.address.clone(),
+            at: now,
+            until: now + work.takes,
+            work,
+        })
     }
 
     /// Acts on a call. If that starts a handler, `work` says what the handler does.
@@ -233,31 +299,37 @@ impl Executor {
         if self.drops_connections == Some(ConnectionDrop::BeforeArrival) {
             return Delivery::Unknown;
         }
-        if self.is_full() {
+        if self.is_full() && !self.queues() {
             self.declined += 1;
             return Delivery::NotTaken;
         }
         if handler_name(order) == UNKNOWN_HANDLER {
             return Delivery::Refused("no such handler".into(), None);
         }
-        let work = work(order);
-        self.logs.insert(order.log.attempt);
-        self.running.push(starts.len());
-        starts.push(Start {
-            order: order.clone(),
-            executor: self.address.clone(),
-            at: now,
-            until: now + work.takes,
-            work,
-        });
+        let delivery = if order.starts_at > now || self.is_full() {
+            assert!(
+                self.queues(),
+                "sent ahead to an executor that cannot wait: {order:?}"
+            );
+            self.queue.push(order.clone());
+            Delivery::Queued
+        } else {
+            self.start(order, work(order), now, starts);
+            Delivery::Accepted
+        };
         match self.drops_connections {
             Some(_) => Delivery::Unknown,
-            None => Delivery::Accepted,
+            None => delivery,
         }
     }
 
     /// An executor on the link stops one attempt, and a listening executor stops all of the job's work.
-    fn kill(&self, job: JobId, attempt: AttemptId, now: Time, starts: &mut [Start]) {
+    fn kill(&mut self, job: JobId, attempt: AttemptId, now: Time, starts: &mut [Start]) {
+        if self.withdraw(attempt) {
+            self.logs.insert(attempt);
+            self.results
+                .push(Report::new(attempt, RunState::Failed, "cancelled".into()));
+        }
         for index in &self.running {
             let start = &mut starts[*index];
             let is_target = if self.uses_link() {
@@ -272,8 +344,23 @@ impl Executor {
         }
     }
 
+    fn withdraw(&mut self, attempt: AttemptId) -> bool {
+        self.queue
+            .extract_if(.., |order| order.log.attempt == attempt)
+            .count()
+            > 0
+    }
+
     /// An executor on the link knows each attempt that has reached its process.
-    fn find_attempt(&self, attempt: AttemptId, log: Option<LogKey>, starts: &[Start]) -> Finding {
+    fn find_attempt(
+        &mut self,
+        attempt: AttemptId,
+        log: Option<LogKey>,
+        starts: &[Start],
+    ) -> Finding {
+        if log.is_some() {
+            self.withdraw(attempt);
+        }
         let trace = match log {
             None => Trace::Unknown,
             Some(_) if self.logs.contains(&attempt) => Trace::Arrived,
@@ -305,9 +392,9 @@ impl Executor {
         }
     }
 
-    /// An attempt counts towards the capacity until its result is acknowledged.
+    /// Unless the executor queues, an attempt counts towards the capacity until its result is acknowledged.
     fn is_full(&self) -> bool {
-        let load = self.running.len() + self.results.len();
+        let load = self.running.len() + if self.queues() { 0 } else { self.results.len() };
         self.capabilities
             .as_ref()
             .is_some_and(|capabilities| load >= capabilities.capacity as usize)

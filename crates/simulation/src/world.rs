@@ -117,8 +117,17 @@ impl<B: Backend> World<B> {
         self.settle();
     }
 
-    /// Adds an executor on the native link.
+    /// Adds an executor on the native link that is sent each attempt at its time.
     pub fn add_linked(&mut self, name: &str, handlers: &[&str], capacity: u32) {
+        self.link_executor(name, handlers, capacity, false);
+    }
+
+    /// Adds an executor on the native link that is sent attempts ahead, and keeps them in a queue.
+    pub fn add_queueing(&mut self, name: &str, handlers: &[&str], capacity: u32) {
+        self.link_executor(name, handlers, capacity, true);
+    }
+
+    fn link_executor(&mut self, name: &str, handlers: &[&str], capacity: u32, queues: bool) {
         let process = format!("process{}", self.executors.len());
         let address = Address::of_link(name, &process).unwrap();
         let capabilities = Capabilities {
@@ -127,6 +136,7 @@ impl<B: Backend> World<B> {
             scripts: [].into(),
             http: false,
             capacity,
+            queues,
         };
         let executor = Executor::new(address, Some(capabilities), self.now());
         self.executors.push(executor);
@@ -168,7 +178,7 @@ impl<B: Backend> World<B> {
         let of_executors = self
             .executors
             .iter()
-            .filter_map(|executor| executor.next_event(&self.starts));
+            .filter_map(|executor| executor.next_event(now, &self.starts));
         let of_engine = self
             .engine
             .iter()
@@ -179,6 +189,17 @@ impl<B: Backend> World<B> {
             .filter(|time| *time > now)
             .fold(at_the_latest, Time::min);
         self.jump_to(next);
+        self.let_executors_work();
+    }
+
+    /// Executors keep their own time, whatever the server does.
+    fn let_executors_work(&mut self) {
+        let now = self.now();
+        for executor in &mut self.executors {
+            executor.start_queued(now, &mut self.starts, |order| {
+                work_for(&mut self.handlers, order)
+            });
+        }
     }
 
     /// Lets everything happen that can happen without time passing.
@@ -243,10 +264,7 @@ impl<B: Backend> World<B> {
         let now = self.now();
         let call = self.outbound.remove(index);
         let executor = self.position_of(&call.target.address);
-        let work = |order: &Order| match self.handlers.get_mut(handler_name(order)) {
-            Some(handler) => handler(order),
-            None => Work::succeeds_in(0.0),
-        };
+        let work = |order: &Order| work_for(&mut self.handlers, order);
         let answer = self.executors[executor].answer(&call, now, &mut self.starts, work);
         self.inbound.push((call, answer));
     }
@@ -275,6 +293,7 @@ impl<B: Backend> World<B> {
     /// Sends the heartbeats and results that are due, and says how many there were.
     pub fn let_executors_report(&mut self) -> usize {
         let now = self.now();
+        self.let_executors_work();
         let mut sent = 0;
         for index in 0..self.executors.len() {
             self.executors[index].finish_work(now, &self.starts);
@@ -286,6 +305,7 @@ impl<B: Backend> World<B> {
                 }
             }
             if self.is_server_up() {
+                self.send_start_notices(index);
                 sent += self.send_results(index);
             }
         }
@@ -317,6 +337,16 @@ impl<B: Backend> World<B> {
         }
     }
 
+    /// A notice that finds the link down is lost.
+    fn send_start_notices(&mut self, index: usize) {
+        let notices = std::mem::take(&mut self.executors[index].start_notices);
+        if self.executors[index].is_reachable() {
+            for (attempt, update) in notices {
+                self.engine().update(BILLING, attempt, update);
+            }
+        }
+    }
+
     /// Says how many results were sent.
     fn send_results(&mut self, index: usize) -> usize {
         let executor = &self.executors[index];
@@ -333,6 +363,13 @@ impl<B: Backend> World<B> {
             B::report_late(self, late);
         }
         count
+    }
+}
+
+fn work_for(handlers: &mut HashMap<String, Handler>, order: &Order) -> Work {
+    match handlers.get_mut(handler_name(order)) {
+        Some(handler) => handler(order),
+        None => Work::succeeds_in(0.0),
     }
 }
 

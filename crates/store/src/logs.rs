@@ -1,10 +1,13 @@
 //! Attempts' logs, in chunks of whole lines. A log keeps its start and its end; a gap in the line
 //! numbers is where the rest was. A chunk without text stands for lines that could not be kept.
+//!
+//! The last lines may be stored with the attempt instead, as its [`LogTail`].
 
 use std::collections::BTreeMap;
 
 use onbeat_model::{AttemptId, GapCause, GroupId, LogGap};
 use onbeat_protocol::link::{LOG_KEPT_EACH_END, MAX_LOG_CHUNK, MAX_LOG_LINE};
+use onbeat_records::LogTail;
 use sea_orm::sea_query::Expr;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select};
 
@@ -85,12 +88,22 @@ impl Lines {
     }
 }
 
+impl From<&LogTail> for Lines {
+    fn from(tail: &LogTail) -> Self {
+        Self::new(tail.first_line, tail.text.clone())
+    }
+}
+
 impl Store {
+    pub fn has_room_for_logs(&self) -> bool {
+        let disk = self.disk.as_ref();
+        disk.is_none_or(|disk| disk.has_room_for_logs())
+    }
+
     /// Appends lines to logs in a transaction of its own. Lines for which the disk is too full, or that the database
     /// refuses for good, are only noted as not kept. That is a success, so that no executor holds on to them.
     pub async fn append_logs(&self, group: GroupId, lines: Vec<(AttemptId, Lines)>) -> Result<()> {
-        let disk = self.disk.as_ref();
-        if disk.is_some_and(|disk| !disk.has_room_for_logs()) {
+        if !self.has_room_for_logs() {
             self.note_omission(group, &lines).await;
             return Ok(());
         }
@@ -246,46 +259,41 @@ pub async fn append(db: &impl Db, group: GroupId, lines: Vec<(AttemptId, Lines)>
 }
 
 /// Gives one more than the number of the last stored line, or `None` if nothing is stored.
-pub async fn end(db: &impl Db, attempt: AttemptId) -> Result<Option<u64>> {
-    Ok(last_chunk(db, attempt)
+pub async fn end(db: &impl Db, attempt: AttemptId, tail: Option<&LogTail>) -> Result<Option<u64>> {
+    let of_chunks = last_chunk(db, attempt)
         .await?
-        .map(|row| row.next_line.cast_unsigned()))
+        .map(|row| row.next_line.cast_unsigned());
+    Ok(of_chunks.max(tail.map(|tail| Lines::from(tail).next)))
 }
 
 /// Reads a page from line `from` on, with a label in the place of lines that were cut.
-pub async fn read(db: &impl Db, attempt: AttemptId, from: u64) -> Result<Lines> {
-    Ok(read_with_gaps(db, attempt, from).await?.0)
+pub async fn read(
+    db: &impl Db,
+    attempt: AttemptId,
+    tail: Option<&LogTail>,
+    from: u64,
+) -> Result<Lines> {
+    Ok(read_with_gaps(db, attempt, tail, from).await?.0)
 }
 
 /// Like [`read`], and says which of the page's lines are labels.
 pub async fn read_with_gaps(
     db: &impl Db,
     attempt: AttemptId,
+    tail: Option<&LogTail>,
     from: u64,
 ) -> Result<(Lines, Vec<LogGap>)> {
     let mut gaps = Vec::new();
     let mut page = Lines::new(from, String::new());
-    let rest = || {
-        chunks_of(attempt)
-            .filter(log_chunk::Column::NextLine.gt(page.first.cast_signed()))
-            .order_by_asc(log_chunk::Column::Line)
-    };
-    let Some(start) = rest().one(db).await? else {
-        return Ok((page, gaps));
-    };
-    let rows = rest()
-        .filter(log_chunk::Column::Position.lt(start.position + PAGE_BYTES))
-        .limit(PAGE_CHUNKS)
-        .all(db)
-        .await?;
+    let mut chunks = page_of_chunks(db, attempt, page.first).await?;
+    if let Some(tail) = tail.map(Lines::from) {
+        let read_until = chunks.last().map_or(page.first, |chunk| chunk.next);
+        let is_last_page = end(db, attempt, None).await? <= Some(read_until);
+        chunks.extend((is_last_page && tail.next > read_until).then_some(tail));
+    }
     let mut position = 0;
-    for row in rows {
-        let chunk = Lines {
-            first: row.line.cast_unsigned(),
-            next: row.next_line.cast_unsigned(),
-            text: row.text,
-        }
-        .starting_at(page.next);
+    for chunk in chunks {
+        let chunk = chunk.starting_at(page.next);
         let missing = [
             (GapCause::Cut, chunk.first.saturating_sub(page.next)),
             (
@@ -311,6 +319,28 @@ pub async fn read_with_gaps(
         page.next = chunk.next;
     }
     Ok((page, gaps))
+}
+
+async fn page_of_chunks(db: &impl Db, attempt: AttemptId, from: u64) -> Result<Vec<Lines>> {
+    let rest = || {
+        chunks_of(attempt)
+            .filter(log_chunk::Column::NextLine.gt(from.cast_signed()))
+            .order_by_asc(log_chunk::Column::Line)
+    };
+    let Some(start) = rest().one(db).await? else {
+        return Ok(Vec::new());
+    };
+    let rows = rest()
+        .filter(log_chunk::Column::Position.lt(start.position + PAGE_BYTES))
+        .limit(PAGE_CHUNKS)
+        .all(db)
+        .await?;
+    let to_lines = |row: log_chunk::Model| Lines {
+        first: row.line.cast_unsigned(),
+        next: row.next_line.cast_unsigned(),
+        text: row.text,
+    };
+    Ok(rows.into_iter().map(to_lines).collect())
 }
 
 fn gap_label(cause: GapCause, lines: u64) -> String {

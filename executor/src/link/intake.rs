@@ -7,17 +7,29 @@ use onbeat_protocol::link::{self, Diagnosis, FromExecutor, FromServer, Order, St
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
+use super::order_queue::Work;
 use super::result_files::ResultFileStore;
 use super::tracker::{AttemptTracker, PendingResult};
 use super::waker::LinkWaker;
 use crate::attempt::{self, Attempt, Outcome};
 use crate::execution::{self, StopReason};
-use crate::handler::{Handler, WorkKind};
+use crate::handler::WorkKind;
 use crate::handler_registry::HandlerRegistry;
 use crate::run_log::{LogSink, RunLog};
+
+/// Orders that were queued before a drain still start, and the server withdraws those that find no room. The drain
+/// waits this long for both, whatever its grace.
+const QUEUE_DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+const QUEUE_DRAIN_POLL_INTERVAL: Duration = Duration::from_millis(5);
+
+/// An attempt that the tracker counts as started.
+struct StartedWork {
+    work: Box<Work>,
+    stop_receiver: oneshot::Receiver<StopReason>,
+}
 
 pub(super) struct Intake {
     /// No `tracing` event may be emitted under this lock: inside a handler it becomes a log line, which takes the lock.
@@ -26,6 +38,8 @@ pub(super) struct Intake {
     pub outgoing_ready: Arc<Notify>,
     waker: LinkWaker,
     result_acknowledged: Notify,
+    /// Notified when the queue has a new time at which orders start.
+    start_planned: Notify,
     handlers: HandlerRegistry,
     capacity: u32,
     result_files: Option<ResultFileStore>,
@@ -51,6 +65,7 @@ impl Intake {
             waker: LinkWaker::new(outgoing_ready.clone()),
             outgoing_ready,
             result_acknowledged: Notify::new(),
+            start_planned: Notify::new(),
             handlers,
             capacity,
             result_files,
@@ -61,15 +76,18 @@ impl Intake {
     }
 
     /// This does not await, so a link that breaks cannot leave a message half acted on.
-    pub fn receive(self: &Arc<Self>, message: FromServer) {
+    pub fn receive(self: &Arc<Self>, message: FromServer, received_at: Instant) {
         let tracker = &mut *self.tracker.lock();
         match message {
             FromServer::Run(order) => {
-                let reply = self.admit(tracker, *order);
+                let reply = self.admit(tracker, *order, received_at);
                 tracker.queue_reply(reply);
             }
-            FromServer::Cancel { attempt } => tracker.stop(attempt, StopReason::Cancelled),
-            FromServer::Inquire { attempt } => {
+            FromServer::Cancel { attempt } => stop(tracker, attempt, StopReason::Cancelled),
+            FromServer::Inquire { attempt } | FromServer::Withdraw { attempt } => {
+                if matches!(message, FromServer::Withdraw { .. }) {
+                    tracker.queue.remove(attempt);
+                }
                 tracker.queue_reply(FromExecutor::Status {
                     attempt,
                     standing: tracker.standing(attempt),
@@ -99,12 +117,9 @@ impl Intake {
     pub fn receive_unreadable_order(&self, attempt: i64, error: &serde_json::Error) {
         let reason = error.to_string();
         let mut tracker = self.tracker.lock();
-        let reply = match tracker.standing(attempt) {
-            Standing::Unknown => {
-                FromExecutor::refusal(attempt, Diagnosis::UnreadableOrder { reason })
-            }
-            Standing::Running | Standing::Ended => FromExecutor::Accepted { attempt },
-        };
+        let reply = reply_to_repeat(&tracker, attempt).unwrap_or_else(|| {
+            FromExecutor::refusal(attempt, Diagnosis::UnreadableOrder { reason })
+        });
         tracker.queue_reply(reply);
         self.outgoing_ready.notify_one();
     }
@@ -113,17 +128,62 @@ impl Intake {
     pub async fn drain(&self, grace: Duration) {
         self.tracker.lock().start_draining();
         self.outgoing_ready.notify_one();
-        self.workers.close();
-        if timeout(grace, self.workers.wait()).await.is_ok() {
-            return;
+        let began = Instant::now();
+        while !self.tracker.lock().queue.is_empty() && began.elapsed() < QUEUE_DRAIN_TIMEOUT {
+            tokio::time::sleep(QUEUE_DRAIN_POLL_INTERVAL).await;
         }
-        self.tracker.lock().stop_all(StopReason::Shutdown);
+        self.workers.close();
+        let _ = timeout(grace.saturating_sub(began.elapsed()), self.workers.wait()).await;
+        self.stop_all();
         let stop_timeout = execution::max_stop_time(self.cancel_grace);
         if timeout(stop_timeout, self.workers.wait()).await.is_err() {
             tracing::warn!(
                 "a handler cannot be stopped and outlives the executor; the server will mark its run lost"
             );
         }
+    }
+
+    fn stop_all(&self) {
+        let tracker = &mut *self.tracker.lock();
+        for attempt in tracker.queue.attempts() {
+            stop(tracker, attempt, StopReason::Shutdown);
+        }
+        tracker.stop_all(StopReason::Shutdown);
+        self.outgoing_ready.notify_one();
+    }
+
+    /// Starts the queued orders when their time comes. Those that find no room start as other attempts end.
+    pub async fn start_orders_on_time(self: Arc<Self>) {
+        loop {
+            let now = Instant::now();
+            while let Some(started) = self.start_next(now) {
+                self.workers.spawn(self.clone().work(started));
+            }
+            let next_start = self.tracker.lock().queue.next_start_after(now);
+            match next_start {
+                Some(at) => _ = timeout_at(at, self.start_planned.notified()).await,
+                None => self.start_planned.notified().await,
+            }
+        }
+    }
+
+    fn start_next(&self, now: Instant) -> Option<StartedWork> {
+        self.start_from_queue(&mut self.tracker.lock(), now)
+    }
+
+    /// Takes the first order whose time has come, if there is room for it.
+    fn start_from_queue(&self, tracker: &mut AttemptTracker, now: Instant) -> Option<StartedWork> {
+        if tracker.at_work() >= self.capacity as usize {
+            return None;
+        }
+        let (work, waited) = tracker.queue.pop_due(now)?;
+        let stop_receiver = tracker.start(work.attempt.id);
+        tracker.note_wait(work.attempt.id, waited, now);
+        self.outgoing_ready.notify_one();
+        Some(StartedWork {
+            work,
+            stop_receiver,
+        })
     }
 
     /// Completes when no result waits, in memory or on disk.
@@ -147,40 +207,72 @@ impl Intake {
         );
     }
 
-    /// Starts the attempt if it can, and returns the reply to the order.
-    fn admit(self: &Arc<Self>, tracker: &mut AttemptTracker, order: Order) -> FromExecutor {
+    /// Starts or queues the attempt if it can, and returns the reply to the order.
+    fn admit(
+        self: &Arc<Self>,
+        tracker: &mut AttemptTracker,
+        order: Order,
+        received_at: Instant,
+    ) -> FromExecutor {
         let attempt = order.attempt;
         // A repeat is recognised before any refusal, which would tell the server that the attempt has not started.
-        if tracker.standing(attempt) != Standing::Unknown {
-            return FromExecutor::Accepted { attempt };
+        if let Some(reply) = reply_to_repeat(tracker, attempt) {
+            return reply;
         }
-        if !tracker.has_room(self.capacity) {
+        let has_room = match order.start {
+            Some(_) => tracker.has_room_in_queue(self.capacity),
+            None => tracker.has_room_at_once(self.capacity),
+        };
+        if !has_room {
             return FromExecutor::Declined { attempt };
         }
-        let diagnosis = match self.handlers.handler_for(&order.task) {
+        let handler = match self.handlers.handler_for(&order.task) {
             Ok(handler) if handler.kind == WorkKind::Processes && !order.allow_commands => {
-                Diagnosis::CommandsNotAllowed
+                return FromExecutor::refusal(attempt, Diagnosis::CommandsNotAllowed);
             }
-            Ok(handler) => {
-                let stop_receiver = tracker.start(attempt);
-                self.workers.spawn(self.clone().run_attempt(
-                    to_attempt(order),
-                    handler,
-                    stop_receiver,
-                ));
-                return FromExecutor::Accepted { attempt };
-            }
-            Err(unsupported) => unsupported,
+            Ok(handler) => handler,
+            Err(unsupported) => return FromExecutor::refusal(attempt, unsupported),
         };
-        FromExecutor::refusal(attempt, diagnosis)
+        let is_full = tracker.at_work() >= self.capacity as usize;
+        let wait = order.start.filter(|start| start.in_us > 0 || is_full);
+        let work = Work {
+            attempt: to_attempt(order),
+            handler,
+        };
+        if let Some(start) = wait {
+            if tracker.queue.push(work, start, received_at) {
+                self.start_planned.notify_one();
+            }
+            return FromExecutor::Queued { attempt };
+        }
+        let started = StartedWork {
+            work: Box::new(work),
+            stop_receiver: tracker.start(attempt),
+        };
+        self.workers.spawn(self.clone().work(started));
+        FromExecutor::Accepted { attempt }
     }
 
-    async fn run_attempt(
-        self: Arc<Self>,
-        attempt: Attempt,
-        handler: Handler,
-        stop_receiver: oneshot::Receiver<StopReason>,
-    ) {
+    /// Runs an attempt, and then those from the queue that take its room.
+    async fn work(self: Arc<Self>, first: StartedWork) {
+        let mut next = Some(first);
+        while let Some(started) = next {
+            let attempt = started.work.attempt.id;
+            let result = self.run_attempt(started).await;
+            let mut tracker = self.tracker.lock();
+            tracker.set_result(attempt, result);
+            next = self.start_from_queue(&mut tracker, Instant::now());
+            drop(tracker);
+            self.outgoing_ready.notify_one();
+        }
+    }
+
+    async fn run_attempt(self: &Arc<Self>, started: StartedWork) -> PendingResult {
+        let StartedWork {
+            work,
+            stop_receiver,
+        } = started;
+        let Work { attempt, handler } = *work;
         let id = attempt.id;
         let log = RunLog::new(Arc::new(TrackerSink {
             intake: self.clone(),
@@ -216,18 +308,42 @@ impl Intake {
             let _ =
                 spawn_blocking(move || result_files.store(id, outcome, message, diagnosis)).await;
         }
-        self.tracker.lock().set_result(
-            id,
-            PendingResult {
-                outcome,
-                message,
-                diagnosis,
-                recorded_at,
-                age_when_recorded: Duration::ZERO,
-            },
-        );
-        self.outgoing_ready.notify_one();
+        PendingResult {
+            outcome,
+            message,
+            diagnosis,
+            recorded_at,
+            age_when_recorded: Duration::ZERO,
+        }
     }
+}
+
+/// Gives `None` unless the attempt is known.
+fn reply_to_repeat(tracker: &AttemptTracker, attempt: i64) -> Option<FromExecutor> {
+    if tracker.queue.contains(attempt) {
+        return Some(FromExecutor::Queued { attempt });
+    }
+    (tracker.standing(attempt) != Standing::Unknown).then_some(FromExecutor::Accepted { attempt })
+}
+
+/// An order that is stopped in the queue gets its result at once, and its handler is never called.
+fn stop(tracker: &mut AttemptTracker, attempt: i64, reason: StopReason) {
+    if tracker.queue.remove(attempt).is_none() {
+        return tracker.stop(attempt, reason);
+    }
+    let diagnosis = Diagnosis::Stopped {
+        cause: reason.into(),
+        aborted: true,
+        message: String::new(),
+    };
+    let result = PendingResult {
+        outcome: link::Outcome::Failed,
+        message: diagnosis.to_string(),
+        diagnosis: Some(Box::new(diagnosis)),
+        recorded_at: Instant::now(),
+        age_when_recorded: Duration::ZERO,
+    };
+    tracker.set_result(attempt, result);
 }
 
 fn to_attempt(order: Order) -> Attempt {

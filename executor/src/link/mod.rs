@@ -4,6 +4,7 @@ mod dialer;
 mod error;
 mod intake;
 mod log_buffer;
+mod order_queue;
 mod result_files;
 mod session;
 mod tracker;
@@ -17,6 +18,7 @@ use onbeat_protocol::link::{Hello, VERSION};
 use rand::distr::{Alphanumeric, SampleString};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use self::dialer::Dialer;
@@ -68,6 +70,7 @@ impl Link {
             handlers: handler_names,
             scripts,
             http,
+            queues: true,
             draining: false,
         };
         let dialer = Dialer::new(settings.urls, settings.token)?;
@@ -100,6 +103,7 @@ impl Link {
             intake,
         } = self;
         let close = CancellationToken::new();
+        let _timer = AbortOnDropHandle::new(tokio::spawn(intake.clone().start_orders_on_time()));
         let shut_down = async {
             shutdown_signal.await;
             let earliest_close = Instant::now() + MIN_DRAIN_TIME;

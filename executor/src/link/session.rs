@@ -36,6 +36,7 @@ impl Session {
         let mut reader = Reader {
             stream,
             unread: Vec::new().into_iter(),
+            received_at: Instant::now(),
             silence_timeout: IDLE_TIMEOUT,
         };
         let mut writer = Writer(sink);
@@ -91,6 +92,8 @@ struct Reader {
     stream: SplitStream<Socket>,
     /// The rest of the last frame's messages.
     unread: std::vec::IntoIter<Result<FromServer, Unreadable>>,
+    /// When the last frame came.
+    received_at: Instant,
     silence_timeout: Duration,
 }
 
@@ -101,7 +104,7 @@ impl Reader {
                 Ok(FromServer::Pace { silence_ms }) => {
                     self.silence_timeout = Duration::from_millis(silence_ms).min(IDLE_TIMEOUT)
                 }
-                Ok(message) => intake.receive(message),
+                Ok(message) => intake.receive(message, self.received_at),
                 Err(Unreadable {
                     order: Some(attempt),
                     error,
@@ -131,6 +134,7 @@ impl Reader {
                 let seconds = self.silence_timeout.as_secs();
                 return Err(format!("nothing came for {seconds} s").into());
             };
+            self.received_at = Instant::now();
             match frame.transpose()? {
                 Some(Message::Text(text)) => self.unread = read_server_frame(&text)?.into_iter(),
                 Some(Message::Close(Some(CloseFrame { reason, .. }))) if !reason.is_empty() => {

@@ -7,24 +7,32 @@ use std::mem;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::time::Duration;
 
-use onbeat_protocol::link::{Diagnosis, FromExecutor, LOG_WINDOW, Outcome, Standing};
+use onbeat_protocol::link::{Diagnosis, FromExecutor, LOG_WINDOW, Outcome, SHORT_LOG, Standing};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::log_buffer::LogBuffer;
+use super::log_buffer::{Chunk, LogBuffer};
+use super::order_queue::OrderQueue;
 use crate::execution::StopReason;
 use crate::recent_attempts::RecentAttempts;
 
 /// The most log text that is held in memory, over all attempts.
 const MAX_BUFFERED_LOG_BYTES: usize = 64 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+/// The start of a queued order is reported this much later, because a quick attempt's result makes that needless.
+const START_NOTICE_DELAY: Duration = Duration::from_millis(5);
+/// An order for the queue is declined while this many results wait to be stored, or attempts are at work.
+const MAX_OPEN_ATTEMPTS: usize = 250_000;
 
 #[derive(Default)]
 pub(super) struct AttemptTracker {
+    pub queue: OrderQueue,
+    /// How many attempts have started and have no result yet.
+    at_work: usize,
     /// An attempt is open from its start until a server has stored its result.
     open: HashMap<i64, Box<OpenAttempt>>,
-    /// The open attempts that have a message to send, or log that is not acknowledged. Sending looks only at these,
-    /// because thousands of others may be open.
+    /// The open attempts that have something to send. Sending looks only at these, because thousands of others may be
+    /// open.
     active: BTreeSet<i64>,
     /// The attempts whose results a server has stored.
     closed: RecentAttempts,
@@ -33,6 +41,8 @@ pub(super) struct AttemptTracker {
     draining: bool,
     /// The sum of every open attempt's [`LogBuffer::total_bytes`].
     log_bytes: usize,
+    /// The sum of every open attempt's [`OpenAttempt::window_bytes`].
+    window_bytes: usize,
     /// The attempt that last sent a chunk of log. The round robin goes on after it.
     last_log_sender: i64,
 }
@@ -41,7 +51,13 @@ pub(super) struct AttemptTracker {
 struct OpenAttempt {
     /// The sender is `None` once a stop has been requested.
     stop_sender: Option<oneshot::Sender<StopReason>>,
+    /// How long the order waited in the queue after its time.
+    waited_ms: u32,
+    /// When to say that the order has left the queue, unless that has been said.
+    start_notice_at: Option<Instant>,
     log: LogBuffer,
+    /// The bytes at the end of the log that have gone together with the result, outside the window.
+    tail_bytes: usize,
     progress: Option<u8>,
     /// The last progress that was sent on this connection, and when.
     progress_sent: Option<(u8, Instant)>,
@@ -73,13 +89,25 @@ impl AttemptTracker {
     pub fn standing(&self, attempt: i64) -> Standing {
         match self.open.get(&attempt) {
             Some(open) if open.result.is_none() => Standing::Running,
+            None if self.queue.contains(attempt) => Standing::Running,
             None if !self.closed.contains(attempt) => Standing::Unknown,
             _ => Standing::Ended,
         }
     }
 
-    pub fn has_room(&self, capacity: u32) -> bool {
+    /// Whether an order that cannot wait may start. For such an order, attempts count until their results are stored.
+    pub fn has_room_at_once(&self, capacity: u32) -> bool {
         !self.draining && self.open.len() < capacity as usize
+    }
+
+    pub fn has_room_in_queue(&self, capacity: u32) -> bool {
+        !self.draining
+            && !self.queue.is_full()
+            && self.open.len() < MAX_OPEN_ATTEMPTS.max(capacity as usize)
+    }
+
+    pub fn at_work(&self) -> usize {
+        self.at_work
     }
 
     pub fn is_draining(&self) -> bool {
@@ -103,14 +131,20 @@ impl AttemptTracker {
         let (stop_sender, stop_receiver) = oneshot::channel();
         let open = OpenAttempt {
             stop_sender: Some(stop_sender),
-            log: LogBuffer::default(),
-            progress: None,
-            progress_sent: None,
-            result: None,
-            result_sent: false,
+            ..OpenAttempt::default()
         };
         self.open.insert(attempt, Box::new(open));
+        self.at_work += 1;
         stop_receiver
+    }
+
+    /// Has the server told that an attempt from the queue has started, `waited` after its time.
+    pub fn note_wait(&mut self, attempt: i64, waited: Duration, now: Instant) {
+        if let Some(open) = self.open.get_mut(&attempt) {
+            open.waited_ms = waited.as_millis().try_into().unwrap_or(u32::MAX);
+            open.start_notice_at = Some(now + START_NOTICE_DELAY);
+            self.active.insert(attempt);
+        }
     }
 
     pub fn stop(&mut self, attempt: i64, reason: StopReason) {
@@ -162,6 +196,7 @@ impl AttemptTracker {
 
     /// Records a result. The attempt need not be open, since an earlier process may have run it.
     pub fn set_result(&mut self, attempt: i64, result: PendingResult) {
+        self.at_work -= usize::from(self.open.contains_key(&attempt));
         self.open.entry(attempt).or_default().result = Some(result);
         self.active.insert(attempt);
     }
@@ -170,8 +205,10 @@ impl AttemptTracker {
     pub fn acknowledge_log(&mut self, attempt: i64, line: u64) {
         if let Some(open) = self.open.get_mut(&attempt) {
             self.log_bytes -= open.log.total_bytes();
+            self.window_bytes -= open.window_bytes();
             open.log.acknowledge(line);
             self.log_bytes += open.log.total_bytes();
+            self.window_bytes += open.window_bytes();
         }
     }
 
@@ -181,6 +218,7 @@ impl AttemptTracker {
             return false;
         };
         self.log_bytes -= open.log.total_bytes();
+        self.window_bytes -= open.window_bytes();
         self.open.remove(&attempt);
         self.closed.insert(attempt);
         true
@@ -191,9 +229,11 @@ impl AttemptTracker {
         self.replies = Vec::from_iter(self.draining.then_some(FromExecutor::Draining));
         for open in self.open.values_mut() {
             open.log.rewind();
+            open.tail_bytes = 0;
             open.progress_sent = None;
             open.result_sent = false;
         }
+        self.window_bytes = 0;
         self.active.extend(self.open.keys());
     }
 
@@ -204,20 +244,16 @@ impl AttemptTracker {
             messages: mem::take(&mut self.replies),
             next_due: None,
         };
-        let mut bytes_in_flight = 0;
-        for &attempt in &self.active {
-            if let Some(open) = self.open.get_mut(&attempt) {
+        self.active.retain(|&attempt| {
+            self.open.get_mut(&attempt).is_some_and(|open| {
+                open.send_start_notice(attempt, now, &mut outgoing);
                 open.send_progress(attempt, now, &mut outgoing);
                 open.send_result(attempt, now, &mut outgoing);
-                bytes_in_flight += open.log.bytes_in_flight();
-            }
-        }
-        self.active.retain(|attempt| {
-            self.open
-                .get(attempt)
-                .is_some_and(|open| open.unsent_progress().is_some() || open.log.total_bytes() > 0)
+                open.start_notice_at.is_some()
+                    || open.unsent_progress().is_some()
+                    || open.log.unsent_chunks() > 0
+            })
         });
-
         let later_ids = self
             .active
             .range((Excluded(self.last_log_sender), Unbounded));
@@ -228,9 +264,9 @@ impl AttemptTracker {
             let Some(open) = self.open.get_mut(&attempt) else {
                 continue;
             };
-            let sent_bytes = open.send_log_chunk(attempt, now, bytes_in_flight, &mut outgoing);
+            let sent_bytes = open.send_log_chunk(attempt, now, self.window_bytes, &mut outgoing);
             if let Some(sent_bytes) = sent_bytes {
-                bytes_in_flight += sent_bytes;
+                self.window_bytes += sent_bytes;
                 self.last_log_sender = attempt;
                 open.send_result(attempt, now, &mut outgoing);
             }
@@ -260,6 +296,26 @@ impl OpenAttempt {
             // The send fails if the attempt has just ended by itself, and then its own result stands.
             let _ = stop_sender.send(reason);
         }
+    }
+
+    /// The bytes of the log that are sent, are not acknowledged, and count towards the window.
+    fn window_bytes(&self) -> usize {
+        self.log.bytes_in_flight().saturating_sub(self.tail_bytes)
+    }
+
+    fn send_start_notice(&mut self, attempt: i64, now: Instant, outgoing: &mut Outgoing) {
+        match self.start_notice_at {
+            Some(at) if self.result.is_none() && now < at => return outgoing.note_due(at),
+            // A result that waits behind its log does not say in time that the attempt has started.
+            Some(_) if self.result.is_none() || self.log.total_bytes() > SHORT_LOG => {
+                let waited_ms = self.waited_ms;
+                outgoing
+                    .messages
+                    .push(FromExecutor::Started { attempt, waited_ms });
+            }
+            _ => {}
+        }
+        self.start_notice_at = None;
     }
 
     /// The progress of a running attempt, if it differs from the last that was sent.
@@ -313,17 +369,30 @@ impl OpenAttempt {
         if bytes_in_flight + bytes > window {
             return None;
         }
-        let chunk = self.log.send_next_chunk(now)?;
-        outgoing.messages.push(FromExecutor::Log {
+        self.send_next_chunk(attempt, now, outgoing);
+        Some(bytes)
+    }
+
+    fn send_next_chunk(&mut self, attempt: i64, now: Instant, outgoing: &mut Outgoing) {
+        let log = |chunk: &Chunk| FromExecutor::Log {
             attempt,
             line: chunk.first_line,
             text: chunk.text.clone(),
-        });
-        Some(bytes)
+        };
+        outgoing
+            .messages
+            .extend(self.log.send_next_chunk(now).map(log));
     }
 
     /// Sends the result once on each connection, after the last of the log.
     fn send_result(&mut self, attempt: i64, now: Instant, outgoing: &mut Outgoing) {
+        if self.result.is_some()
+            && self.log.unsent_chunks() == 1
+            && let Some(bytes @ ..=SHORT_LOG) = self.log.next_chunk_bytes()
+        {
+            self.tail_bytes = bytes;
+            self.send_next_chunk(attempt, now, outgoing);
+        }
         let Some(result) = &self.result else { return };
         if self.result_sent || self.log.unsent_chunks() > 0 {
             return;
@@ -336,6 +405,7 @@ impl OpenAttempt {
             message: result.message.clone(),
             diagnosis: result.diagnosis.clone(),
             ago_ms: age.as_millis().try_into().unwrap_or(u64::MAX),
+            waited_ms: self.waited_ms,
         });
     }
 }

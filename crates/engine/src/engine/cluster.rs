@@ -3,9 +3,9 @@
 //!
 //! A single server is a cluster of one, which takes over all partitions when it starts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use onbeat_model::{GroupId, JobId, RunId, Time};
+use onbeat_model::{Address, GroupId, JobId, RunId, Time};
 use onbeat_records::{
     AlarmRecord, AttemptRecord, ExecutorRecord, Holds, Partition, PartitionMessage,
     PartitionSnapshot, Partitions, PermitChange, Phase, RunRecord, SharedSnapshot, StoredMessage,
@@ -16,8 +16,8 @@ use super::definitions::index_outline;
 use crate::alarms::job_alarms;
 use crate::executors::{capacity, liveness, stored};
 use crate::permits;
-use crate::stages::{children, planner, zone_change};
-use crate::state::{EngineState, Jobs, MAX_LEAD, PermitRequest, Timers};
+use crate::stages::{ahead, children, planner, zone_change};
+use crate::state::{EngineState, Executor, Jobs, MAX_LEAD, PermitRequest, QueuedPermit, Timers};
 use crate::step::JobStep;
 use crate::tasks::EarlierTasks;
 
@@ -177,11 +177,22 @@ impl Engine {
             .collect()
     }
 
-    /// Grants the permit requests that the driver has found within the cap in their group's queue.
-    pub fn grant_permits(&mut self, requests: Vec<PermitRequest>) {
-        for request in requests {
-            permits::grant(request, &mut self.jobs, &mut self.state);
+    /// Takes the front of a group's permit queue, which the driver has read after taking `requests`.
+    pub fn take_permit_queue(
+        &mut self,
+        group: GroupId,
+        front: &[RunId],
+        requests: &BTreeMap<RunId, PermitRequest>,
+    ) {
+        let entry = |run: &RunId| QueuedPermit {
+            run: *run,
+            request: requests.get(run).copied(),
+        };
+        if let Some(known) = self.state.fleet.group_mut(group) {
+            known.known_cluster_queue = front.iter().map(entry).collect();
         }
+        self.state.moved_permit_queues.insert(group);
+        permits::grant_at_the_front(&mut self.jobs, &mut self.state);
     }
 
     fn acquire_partitions(
@@ -218,8 +229,16 @@ impl Engine {
             run.memory.task = earlier_tasks.source_for(&run, &job.record);
             for attempt in &mut run.attempts {
                 state.open_attempts.insert(attempt.id, run.job);
-                if may_have_been_sent(attempt, run.facts.judged, state.now) {
-                    attempt.phase = Phase::InDoubt;
+                let executor = attempt
+                    .executor
+                    .as_ref()
+                    .and_then(|address| state.fleet.executor(run.group, address));
+                let may_be_queued = executor.map_or(
+                    attempt.executor.as_ref().is_some_and(Address::is_link),
+                    Executor::queues,
+                );
+                if may_have_been_sent(attempt, run.facts.judged, may_be_queued, state.now) {
+                    ahead::doubt(attempt, state.now);
                 }
                 if attempt.is_in_flight() {
                     capacity::force_reserve(&mut state.fleet, run.group, attempt);
@@ -296,11 +315,21 @@ impl Engine {
 }
 
 /// Whether a partition's previous holder may have sent a stored attempt without storing the reply.
-fn may_have_been_sent(attempt: &AttemptRecord, is_run_judged: bool, now: Time) -> bool {
+fn may_have_been_sent(
+    attempt: &AttemptRecord,
+    is_run_judged: bool,
+    may_be_queued: bool,
+    now: Time,
+) -> bool {
+    let sent_until = if may_be_queued {
+        now + ahead::MAX_AHEAD
+    } else {
+        now
+    };
     // A time further ahead than runs are ever planned means that the clock was set back.
     let is_planned_ahead = attempt
         .cleared_at
-        .is_some_and(|at| at > now && at <= now + MAX_LEAD);
+        .is_some_and(|at| at > sent_until && at <= now + MAX_LEAD);
     match attempt.phase {
         Phase::Sending => true,
         Phase::Assigned => is_run_judged || !is_planned_ahead,

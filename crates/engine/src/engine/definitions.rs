@@ -4,17 +4,20 @@
 //! two writes, the cursor's revision is behind the job's, and the partition's next holder applies
 //! the revision instead.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use onbeat_model::{JobId, Reason, RunState};
+use onbeat_model::{GroupId, JobId, Reason, RunState};
 use onbeat_records::{
     AttemptRecord, DefinitionChanges, HoldRecord, Holds, JobRecord, Outline, RunRecord,
 };
 
+use rustc_hash::FxHashSet;
+
 use super::Engine;
 use crate::alarms::job_alarms;
 use crate::executors::groups;
-use crate::stages::{completer, joins, planner};
+use crate::stages::{ahead, completer, joins, planner};
 use crate::state::{EngineState, JobState, MAX_LEAD};
 use crate::step::JobStep;
 use crate::{permits, runs, tasks};
@@ -53,6 +56,7 @@ impl Engine {
                 None => self.state.calendars.remove(&key),
             };
         }
+        self.recall_runs_in(&groups.iter().map(|(id, _)| *id).collect());
         for (id, group) in groups {
             match group {
                 Some(group) => groups::define(&mut self.state, group),
@@ -70,6 +74,24 @@ impl Engine {
         }
     }
 
+    /// An order says what its group allows, and was sent within the group's cap.
+    fn recall_runs_in(&mut self, groups: &FxHashSet<GroupId>) {
+        if groups.is_empty() {
+            return;
+        }
+        let busy_jobs = BTreeSet::from_iter(self.state.open_attempts.values().copied());
+        for id in busy_jobs {
+            let runs = self
+                .jobs
+                .get_mut(&id)
+                .into_iter()
+                .flat_map(|job| &mut job.runs);
+            for run in runs.filter(|run| groups.contains(&run.group)) {
+                ahead::recall(run, &mut self.state);
+            }
+        }
+    }
+
     /// Other jobs find out about a hold when their next time draws near.
     fn replace_holds(&mut self, records: Vec<HoldRecord>) {
         let state = &mut self.state;
@@ -79,6 +101,14 @@ impl Engine {
             let is_held = |slot| state.holds.covers(*id, job.record.group, slot);
             if job.runs.iter().filter_map(RunRecord::slot).any(is_held) {
                 planner::withdraw_future_runs(job, state);
+            }
+            for run in &mut job.runs {
+                if state
+                    .holds
+                    .covers(*id, run.group, run.facts.due_at.max(state.now))
+                {
+                    ahead::recall(run, state);
+                }
             }
             if !job.runs.is_empty() || job.cursor.next.is_some_and(|next| next <= horizon) {
                 state.ready_jobs.insert(*id);
@@ -142,6 +172,9 @@ impl Engine {
     /// Brings a job's cursor, alarms and runs up to its installed revision, and advances the job.
     pub(super) fn apply_revision(&mut self, id: JobId) {
         self.update_job(id, |job, step| {
+            for run in &mut job.runs {
+                ahead::recall(run, step.engine);
+            }
             planner::replay_earlier_schedules(job, step);
             job_alarms::job_changed(job, step.engine);
             planner::recompute_cursor(job, step.engine);

@@ -1,14 +1,14 @@
 //! The engine's methods for executors: answers, results, registrations and links.
 
 use onbeat_model::{Address, AttemptId, DrainEnd, ExecutorState, GroupId, OperationError, Subject};
-use onbeat_records::{Admission, ExecutorRecord, JobRecord, Report, RunRecord, Target};
+use onbeat_records::{Admission, ExecutorRecord, JobRecord, Report, RunRecord, Target, Update};
 
 use super::Engine;
 use crate::call::{Answer, Call, CallKind, LinkEnd};
 use crate::executors::changes::executor_changed;
 use crate::executors::{liveness, stored};
 use crate::stages::{dispatcher, idle_check, reaper, results, router};
-use crate::state::{EngineState, Executor, Group, LAZY_WRITE_DELAY};
+use crate::state::{EngineState, Executor, Group};
 use crate::step::JobStep;
 
 /// What became of the results that did not end an attempt.
@@ -19,7 +19,7 @@ pub struct Reported {
     /// The sender has no right to report for these attempts' groups.
     pub foreign: Vec<AttemptId>,
     /// These attempts have their results already, or were never sent.
-    pub not_running: Vec<AttemptId>,
+    pub not_running: Vec<Report>,
 }
 
 impl Engine {
@@ -78,7 +78,7 @@ impl Engine {
             if !may_report(run.group) {
                 reported.foreign.push(report.attempt);
             } else if !results::is_expected(&run.attempts[attempt_index]) {
-                reported.not_running.push(report.attempt);
+                reported.not_running.push(report);
             } else if let Some(kept) = &mut job.set_aside {
                 if kept.iter().all(|other| other.attempt != report.attempt) {
                     kept.push(report);
@@ -106,8 +106,8 @@ impl Engine {
         });
     }
 
-    /// Takes the progress that an executor of `group` reports for an attempt.
-    pub fn progress(&mut self, group: GroupId, attempt: AttemptId, percent: u8) {
+    /// Takes what an executor of `group` says of an attempt that is under way.
+    pub fn update(&mut self, group: GroupId, attempt: AttemptId, update: Update) {
         let id = self.state.open_attempts.get(&attempt);
         let Some(job) = id.and_then(|id| self.jobs.get_mut(id)) else {
             return;
@@ -117,10 +117,22 @@ impl Engine {
         };
         let run = &mut job.runs[run_index];
         let attempt = &mut run.attempts[attempt_index];
-        if run.group == group && attempt.is_in_flight() && job.set_aside.is_none() {
-            attempt.progress = Some(percent.min(100));
-            let deadline = self.state.now + LAZY_WRITE_DELAY;
-            self.state.writes.save_attempt(run.job, attempt, deadline);
+        if run.group != group || !attempt.is_in_flight() || job.set_aside.is_some() {
+            return;
+        }
+        let id = run.job;
+        let mut step = JobStep::new(&mut self.state, id);
+        match update {
+            Update::Progress { percent } => {
+                attempt.progress = Some(percent.min(100));
+                step.save_lazily(attempt);
+            }
+            Update::Started { waited_ms } if attempt.is_unconfirmed() => {
+                run.facts.judged = true;
+                dispatcher::started(attempt, waited_ms, &mut step);
+                self.advance_after_event(id);
+            }
+            Update::Started { .. } => {}
         }
     }
 

@@ -30,7 +30,7 @@ use crate::alarms::{group_alarms, job_alarms};
 use crate::call::Call;
 use crate::executors::maintenance;
 use crate::permits;
-use crate::stages::{admission, children, completer, holds, idle_check, planner, reaper};
+use crate::stages::{admission, ahead, children, completer, holds, idle_check, planner, reaper};
 use crate::state::{EngineState, JobState, Jobs, Limits, Timers};
 use crate::step::{JobStep, Priority};
 
@@ -59,7 +59,12 @@ impl Engine {
     /// has passed.
     pub fn set_time(&mut self, now: Time) {
         self.state.now = now;
+        self.state.fleet.count_due_orders(now);
         self.state.active_job = None;
+    }
+
+    pub fn now(&self) -> Time {
+        self.state.now
     }
 
     /// Does some of the work that is due. [`next_wake`](Self::next_wake) says whether more is due.
@@ -110,6 +115,24 @@ impl Engine {
         self.wake_timers.first_due(self.state.now).is_some()
     }
 
+    /// Until when a user's request may have to wait for the withdrawal of orders that were sent ahead, or `None` if none
+    /// is being withdrawn.
+    pub fn recall_deadline(&mut self) -> Option<Time> {
+        let now = self.state.now;
+        self.state.recalls.retain(|recall| {
+            let is_unsettled = |run: &RunRecord| {
+                run.memory.is_recalled && run.has(|attempt| attempt.id == recall.attempt)
+            };
+            let job = self.jobs.get(&recall.job);
+            now < recall.deadline && job.is_some_and(|job| job.runs.iter().any(is_unsettled))
+        });
+        self.state
+            .recalls
+            .iter()
+            .map(|recall| recall.deadline)
+            .max()
+    }
+
     /// How long before its scheduled time a run is written.
     pub fn lead(&self) -> TimeDelta {
         self.state.lead()
@@ -137,8 +160,10 @@ impl Engine {
         };
         loop {
             let mut step = JobStep::with_priority(&mut self.state, id, priority);
+            ahead::take_returned_runs(job, &mut step);
             planner::plan(job, &mut step);
             holds::apply(job, &mut step);
+            ahead::withdraw_orders(job, &mut step);
             reaper::check_sent_attempts(job, &mut step);
             completer::close_ended_runs(job, &mut step);
             job_alarms::enforce_pause(job, &mut step);
@@ -159,6 +184,7 @@ impl Engine {
             job.runs = Vec::new();
         }
         children::notify_of_ended_parents(&mut self.jobs, &mut self.state);
+        permits::grant_at_the_front(&mut self.jobs, &mut self.state);
         self.state.active_job = None;
     }
 

@@ -13,7 +13,7 @@ use onbeat_records::{
 use super::Engine;
 use crate::alarms::job_alarms;
 use crate::runs;
-use crate::stages::{children, joins};
+use crate::stages::{ahead, children, joins};
 use crate::state::{EngineState, JobState, MAX_OPEN_RUNS};
 
 impl Engine {
@@ -237,6 +237,7 @@ impl Engine {
     fn cancel_runs(&mut self, id: JobId, by: &str, is_selected: impl Fn(&RunRecord) -> bool) {
         self.update_job(id, |job, step| {
             for run in job.runs.iter_mut().filter(|run| is_selected(run)) {
+                ahead::recall(run, step.engine);
                 let reason = Reason::Cancelled { by: by.to_owned() };
                 runs::stop_run(&job.record, run, step, RunState::Cancelled, reason);
             }

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use chrono::TimeDelta;
 use onbeat_model::{Address, GroupId, Time};
 use onbeat_records::AttemptRecord;
 
@@ -12,8 +13,11 @@ use crate::call::CallKind;
 use crate::state::{EngineState, Fleet};
 use crate::step::{JobStep, Priority};
 
+/// How long an executor gets no work after other servers have used up its capacity.
+pub(super) const FULL_BACKOFF: TimeDelta = TimeDelta::milliseconds(250);
+
 /// Queued jobs go first, so that a job with a long backlog cannot keep an executor to itself.
-fn is_available(step: &JobStep, group: GroupId, address: &Address) -> bool {
+pub(crate) fn is_available(step: &JobStep, group: GroupId, address: &Address) -> bool {
     let Some(executor) = step.engine.fleet.executor(group, address) else {
         return false;
     };
@@ -95,20 +99,80 @@ pub(crate) fn force_reserve(fleet: &mut Fleet, group: GroupId, attempt: &mut Att
     }
 }
 
+/// Counts an attempt that is sent ahead towards its executor's capacity, from the attempt's time on.
+pub(crate) fn reserve_for_later(fleet: &mut Fleet, group: GroupId, attempt: &mut AttemptRecord) {
+    attempt.memory.held_on.clone_from(&attempt.executor);
+    if let Some(address) = attempt.executor.clone() {
+        *fleet
+            .later_loads
+            .entry((attempt.due_at, group, address))
+            .or_default() += 1;
+    }
+}
+
 /// Releases the capacity that an attempt has reserved, if any.
 pub(crate) fn release(fleet: &mut Fleet, group: GroupId, attempt: &mut AttemptRecord) {
-    if let Some(address) = attempt.memory.held_on.take()
-        && let Some(executor) = fleet.executor_mut(group, &address)
-    {
+    let Some(address) = attempt.memory.held_on.take() else {
+        return;
+    };
+    let key = (attempt.due_at, group, address);
+    let (_, _, address) = &key;
+    if let Some(orders @ 1..) = fleet.later_loads.get_mut(&key) {
+        *orders -= 1;
+    } else if let Some(executor) = fleet.executor_mut(group, address) {
         executor.load = executor.load.saturating_sub(1);
-        fleet.load_changed(group, &address);
+        fleet.load_changed(group, address);
     }
+}
+
+/// Takes an executor that had no room to be full for a while, unless this engine's own attempts explain that.
+pub(crate) fn back_off_unless_full(engine: &mut EngineState, group: GroupId, address: &Address) {
+    if engine.is_clustered
+        && let Some(executor) = engine.fleet.executor_mut(group, address)
+        && !executor.is_full()
+    {
+        executor.full_until = Some(engine.now + FULL_BACKOFF);
+        engine.fleet.load_changed(group, address);
+        engine
+            .fleet
+            .schedule_maintenance(group, address, engine.now);
+    }
+}
+
+/// Returns the candidates that are expected to have room at `due_at` or, if none is, the one that will be least busy.
+pub(crate) fn select_with_room_at(
+    fleet: &Fleet,
+    group: GroupId,
+    candidates: &[Address],
+    due_at: Time,
+) -> Vec<Address> {
+    let used = |address: &Address| expected_use(fleet, group, address, due_at);
+    let mut selected = Vec::from_iter(
+        candidates
+            .iter()
+            .filter(|address| used(address) < 1.0)
+            .cloned(),
+    );
+    if selected.is_empty() {
+        selected.extend(
+            candidates
+                .iter()
+                .min_by(|one, other| used(one).total_cmp(&used(other)))
+                .cloned(),
+        );
+    }
+    selected
+}
+
+pub(crate) fn expected_use(fleet: &Fleet, group: GroupId, address: &Address, due_at: Time) -> f64 {
+    let executor = fleet.executor(group, address);
+    executor.map_or(0.0, |executor| executor.expected_use(due_at))
 }
 
 /// Releases the capacity of an attempt whose end is in the next batch.
 ///
-/// An executor counts an attempt until its result is acknowledged, which follows the commit. So
-/// the capacity can be reserved again at once, but no send may use it before that commit.
+/// An executor that does not queue counts an attempt until its result is acknowledged, which follows the commit. So
+/// its capacity can be reserved again at once, but no send may use it before that commit.
 pub(crate) fn release_after_commit(
     engine: &mut EngineState,
     group: GroupId,
@@ -116,6 +180,7 @@ pub(crate) fn release_after_commit(
 ) {
     if let Some(address) = &attempt.memory.held_on
         && let Some(executor) = engine.fleet.executor_mut(group, address)
+        && !executor.queues()
     {
         executor.forget_committed_results(engine.writes.committed_batch());
         let batch = engine.writes.next_batch();
@@ -166,15 +231,21 @@ pub(crate) fn end_send(fleet: &mut Fleet, group: GroupId, address: &Address, now
     }
 }
 
-/// Opens a connection to a listening executor for an attempt that is about to be due. The call
-/// also finds a dead executor while there is time to choose another.
-pub(crate) fn warm_up(engine: &mut EngineState, group: GroupId, address: &Address) {
-    if address.is_link() {
-        return;
-    }
+/// Prepares for an attempt that is about to be due. A linked executor is booked. To a listening one a connection is
+/// opened, which also finds a dead executor while there is time to choose another.
+pub(crate) fn expect_attempt(
+    engine: &mut EngineState,
+    group: GroupId,
+    address: &Address,
+    due_at: Time,
+) {
     let Some(executor) = engine.fleet.executor_mut(group, address) else {
         return;
     };
+    if address.is_link() {
+        executor.bookings.add(due_at, 1, engine.now);
+        return;
+    }
     let needs_connection = executor.connections.expect_send(engine.now);
     if needs_connection {
         engine.call(group, address, CallKind::Beat);

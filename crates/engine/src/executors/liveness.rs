@@ -15,8 +15,7 @@ use crate::step::JobStep;
 
 /// Signs of life and witnesses are stored no more often than this, however busy the executor is.
 const MIN_STORE_INTERVAL: TimeDelta = TimeDelta::seconds(10);
-/// How long an executor gets no work after other servers have used up its capacity.
-const FULL_BACKOFF: TimeDelta = TimeDelta::milliseconds(250);
+
 /// How long a broadcast waits for linked executors to reconnect after a server has started or gone.
 const LINK_MOVE_TIMEOUT: TimeDelta = TimeDelta::seconds(3);
 
@@ -36,7 +35,7 @@ impl Evidence {
             Answer::NoConnection { .. } if matches!(call.kind, CallKind::CopyLog(_)) => {
                 Self::Unreachable
             }
-            Answer::Delivery(Delivery::Accepted, _)
+            Answer::Delivery(Delivery::Accepted | Delivery::Queued, _)
             | Answer::Presence(Presence::Yes)
             | Answer::Finding(Some(_)) => Self::Alive,
             Answer::Delivery(Delivery::Refused(..) | Delivery::Full, _)
@@ -98,8 +97,8 @@ fn apply_answer(executor: &mut Executor, call: &Call, answer: &Answer, now: Time
     }
     if let Answer::Delivery(delivery, dialect) = answer {
         match delivery {
-            Delivery::Accepted => executor.failures = 0,
-            Delivery::Full => executor.full_until = Some(now + FULL_BACKOFF),
+            Delivery::Accepted | Delivery::Queued => executor.failures = 0,
+            Delivery::Full => executor.full_until = Some(now + capacity::FULL_BACKOFF),
             Delivery::Refused(..) | Delivery::NotTaken | Delivery::Unknown => {}
         }
         if *dialect != executor.target.dialect {

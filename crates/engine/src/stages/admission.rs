@@ -2,13 +2,13 @@
 //!
 //! A run that is not due yet is assigned ahead of time. When it falls due it is *judged*, once: the
 //! job's misfire and overlap policies are applied to it. It then waits for its turn, is assigned if
-//! it needs to be, and is sent.
+//! it needs to be, and is sent. A run that can be sent [`ahead`] is judged early.
 
 use onbeat_model::{Address, JobSpec, Overlap, Reason, RunState, Time};
 use onbeat_records::{AttemptRecord, Phase, RunRecord, TaskSource};
 
 use super::occupancy::Occupancy;
-use super::{assigner, dispatcher, planner, router};
+use super::{ahead, assigner, dispatcher, planner, router};
 use crate::decide::overlap::{self, Decision};
 use crate::executors::capacity;
 use crate::state::{EngineState, JobState, MAX_OPEN_RUNS};
@@ -50,10 +50,15 @@ pub(crate) fn start_runs(job: &mut JobState, step: &mut JobStep) {
         if !run.facts.judged && run.attempts.iter().all(AttemptRecord::is_unsent) {
             // A run is judged only once it is stored, so that a stalled database shows as lateness,
             // to which misfire applies.
-            if step.due_or_wake_at(run.facts.due_at) && step.committed_or_wait(run.memory.batch) {
+            let due_at = run.facts.due_at;
+            if due_at <= step.now && step.committed_or_wait(run.memory.batch) {
                 judge(job, run_index, step, &mut occupancy);
             } else if !an_earlier_run_waits {
                 assigner::assign_ahead(job, run_index, step, &occupancy);
+                ahead::judge_early(job, step);
+            }
+            if due_at > step.now && !job.runs[run_index].facts.judged {
+                step.wake_at(due_at);
             }
         }
         if job.runs[run_index].facts.judged {

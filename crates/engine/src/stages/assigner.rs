@@ -216,7 +216,7 @@ fn assign_attempt(
         _ => step.save(attempt),
     }
     if attempt.due_at > step.now {
-        capacity::warm_up(step.engine, run.group, address);
+        capacity::expect_attempt(step.engine, run.group, address, attempt.due_at);
     }
 }
 

@@ -1,9 +1,11 @@
 //! Sends the attempts whose assignment is committed, and takes the executors' replies.
 
-use onbeat_model::{Reason, RunState};
+use chrono::TimeDelta;
+use onbeat_model::{Reason, RunState, Time};
 use onbeat_records::outcome::shorten;
-use onbeat_records::{JobRecord, LogKey, Phase, RunRecord, Shards};
+use onbeat_records::{Ahead, AttemptRecord, JobRecord, LogKey, Phase, RunRecord, Shards};
 
+use super::ahead;
 use super::reaper::INQUIRY_INTERVAL;
 use crate::call::{CallKind, Delivery};
 use crate::executors::capacity;
@@ -41,6 +43,8 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
         if !capacity::begin_send_or_wait(step, run.group, &executor) {
             continue;
         }
+        let is_early = run.memory.ahead == Ahead::Sent && attempt.due_at > step.now;
+        let starts_at = if is_early { attempt.due_at } else { step.now };
         let made_with = run.made_with(job);
         let task_version = made_with.task_versions.current;
         let order = Order::new(
@@ -49,6 +53,7 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
             &run.attempts[attempt_index],
             log,
             allows_scripts,
+            starts_at,
         );
         run.facts.task_version = task_version;
         let attempt = &mut run.attempts[attempt_index];
@@ -56,15 +61,21 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
             Ok(order) => {
                 // Nothing is written here, because a stored `Assigned` already means "may have been sent".
                 attempt.phase = Phase::Sending;
-                attempt.started_at = Some(step.now);
+                attempt.started_at = Some(starts_at);
                 let request = CallKind::Run(Box::new(order));
                 step.engine.call(run.group, &executor, request);
             }
             Err(reason) => {
                 capacity::end_send(&mut step.engine.fleet, run.group, &executor, step.now);
                 attempt.unpin();
-                let end = AttemptEnd::because(RunState::Failed, reason);
-                runs::end_attempt(job, run, attempt_index, step, end);
+                if is_early {
+                    // No run fails before its time.
+                    runs::requeue_attempt(job, run, attempt_index, step);
+                    step.repeat();
+                } else {
+                    let end = AttemptEnd::because(RunState::Failed, reason);
+                    runs::end_attempt(job, run, attempt_index, step, end);
+                }
             }
         }
     }
@@ -87,15 +98,18 @@ pub(crate) fn send_answered(
         return;
     }
     match delivery {
-        Delivery::Accepted => {
-            attempt.phase = Phase::Running;
-            attempt.memory.next_inquiry = Some(step.now + INQUIRY_INTERVAL);
-            attempt.memory.answered_at = Some(step.now);
-            step.save_deferred(attempt);
-        }
+        Delivery::Accepted => started(attempt, 0, step),
+        Delivery::Queued => attempt.memory.is_queued = true,
         Delivery::Unknown => {
-            attempt.phase = Phase::InDoubt;
+            ahead::doubt(attempt, step.now);
+            if run.memory.is_recalled {
+                attempt.memory.next_inquiry = None;
+            }
             step.save_lazily(attempt);
+        }
+        // No run fails before its time, by when the executor may be another.
+        Delivery::Refused(..) if run.memory.ahead == Ahead::Sent && attempt.due_at > step.now => {
+            runs::requeue_attempt(&job.record, run, attempt_index, step);
         }
         Delivery::NotTaken => {
             attempt.memory.starved_since.get_or_insert(step.now);
@@ -118,4 +132,28 @@ pub(crate) fn send_answered(
             runs::end_attempt(&job.record, run, attempt_index, step, end);
         }
     }
+}
+
+/// Notes that an attempt has started, `waited_ms` after the time that its order gave.
+pub(crate) fn started(attempt: &mut AttemptRecord, waited_ms: u32, step: &mut JobStep) {
+    note_start_time(attempt, waited_ms, step);
+    attempt.phase = Phase::Running;
+    attempt.memory.is_queued = false;
+    attempt.memory.next_inquiry = Some(step.now + INQUIRY_INTERVAL);
+    attempt.memory.answered_at = Some(step.now);
+    step.save_deferred(attempt);
+}
+
+/// Sets and returns the time at which an attempt started. The wait counts only if the start was not known yet.
+pub(super) fn note_start_time(attempt: &mut AttemptRecord, waited_ms: u32, step: &JobStep) -> Time {
+    let mut started_at = attempt
+        .started_at
+        .or(attempt.cleared_at)
+        .unwrap_or(step.now);
+    if attempt.is_unconfirmed() {
+        let waited = TimeDelta::milliseconds(waited_ms.into());
+        started_at = started_at.max(step.now.min(started_at + waited));
+    }
+    attempt.started_at = Some(started_at);
+    started_at
 }

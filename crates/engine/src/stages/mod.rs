@@ -6,6 +6,7 @@
 //! | `zone_change` | Moves a restored cursor that was worked out under other zone rules |
 //! | `holds` | Keeps the runs of a held job waiting, and ends those that a restore has left in doubt |
 //! | `admission` | Applies overlap to a run that is due, and lets it start when its turn comes |
+//! | `ahead` | Lets a run go to its executors before its time, and withdraws it if it must not start there |
 //! | `assigner`, `router` | Divide a run into shards, and choose an executor for each attempt |
 //! | `dispatcher` | Sends the attempts whose assignment is committed |
 //! | `reaper` | Enforces timeouts and stops, settles doubt, and declares attempts lost |
@@ -16,6 +17,7 @@
 //! | `joins` | Keeps the ends that a child with several parents has seen, by chain or by period |
 
 pub(crate) mod admission;
+pub(crate) mod ahead;
 mod assigner;
 pub(crate) mod children;
 pub(crate) mod completer;

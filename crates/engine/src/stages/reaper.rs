@@ -8,6 +8,7 @@ use onbeat_model::{
 use onbeat_records::{AttemptRecord, LogKey, Phase, RunRecord, Stop, Trace};
 use thin_vec::ThinVec;
 
+use super::ahead;
 use crate::call::{CallKind, Finding};
 use crate::executors::log_copies;
 use crate::runs::{self, AttemptEnd};
@@ -71,7 +72,8 @@ fn outage_grace_ends_at(attempt: &AttemptRecord, resumed_at: Time) -> Time {
 /// Returns the stop for an attempt that has outlasted its timeout. If that time is still to come,
 /// the job is advanced again then.
 pub(super) fn timed_out_or_wake(attempt: &AttemptRecord, step: &mut JobStep) -> Option<Stop> {
-    let timeout = attempt.timeout?;
+    // An order in a queue has used none of its time.
+    let timeout = attempt.timeout.filter(|_| !attempt.memory.is_queued)?;
     let started_at = attempt.started_at.or(attempt.cleared_at)?;
     // The outcome on a silent executor is not known, so such an attempt ends as lost.
     if attempt.stop.is_some() || attempt.vacated_at.is_some() || attempt.awaited_until.is_some() {
@@ -323,6 +325,7 @@ pub(crate) fn inquiry_answered(
         attempt.memory.busy_at = (!finding.idle).then_some(step.now);
         if finding.trace == Trace::Arrived {
             attempt.phase = Phase::Running;
+            attempt.memory.is_queued = false;
             attempt.started_at = attempt.started_at.or(attempt.cleared_at);
             run.facts.judged = true;
             step.save_lazily(attempt);
@@ -356,6 +359,9 @@ pub(crate) fn inquiry_answered(
         None => {}
         Some(Trace::NeverArrived) => {
             attempt.memory.returned = true;
+            if attempt.memory.is_queued && !run.memory.is_recalled && attempt.stop.is_none() {
+                ahead::give_back(&job.record, run, attempt_index, step);
+            }
             runs::requeue_attempt(&job.record, run, attempt_index, step);
         }
         Some(Trace::Arrived | Trace::Unknown) => {

@@ -4,7 +4,7 @@ use onbeat_model::RunState;
 use onbeat_records::outcome::shorten;
 use onbeat_records::{AttemptRecord, JobRecord, Phase, Report, RunRecord, Stop};
 
-use super::{idle_check, reaper};
+use super::{dispatcher, idle_check, reaper};
 use crate::executors::liveness;
 use crate::runs::{self, AttemptEnd};
 use crate::step::JobStep;
@@ -22,18 +22,15 @@ pub(crate) fn apply(
     run: &mut RunRecord,
     attempt_index: usize,
     step: &mut JobStep,
-    report: Report,
+    mut report: Report,
 ) {
     let attempt = &mut run.attempts[attempt_index];
     if !is_expected(attempt) {
         return;
     }
     let was_lost = attempt.state() == RunState::Lost;
-    let started_at = attempt
-        .started_at
-        .or(attempt.cleared_at)
-        .unwrap_or(step.now);
-    attempt.started_at = Some(started_at);
+    let started_at = dispatcher::note_start_time(attempt, report.waited_ms, step);
+    attempt.log_tail = report.log_tail.take();
     run.facts.judged = true;
     if let Some(executor) = &attempt.executor
         && !executor.is_link()

@@ -148,16 +148,32 @@ fn choose_by_route(
             .to_mut()
             .retain(|address| occupancy.blocker(spec, run.id, address).is_none());
     }
-    let (executor, choice) = route::choose(
-        spec.route,
-        job.record.id,
-        &candidates,
-        &available,
-        &job.routing.usage,
-        || candidates.ring(),
-        random,
-    )?;
-    Some((executor.clone(), choice))
+    let choose_among = |available: &[Address]| {
+        let (executor, choice) = route::choose(
+            spec.route,
+            job.record.id,
+            &candidates,
+            available,
+            &job.routing.usage,
+            || candidates.ring(),
+            random,
+        )?;
+        Some((executor.clone(), choice))
+    };
+    let chosen = choose_among(&available)?;
+    // A burst is spread while it is planned, since an order that is sent ahead stays with its executor.
+    let fleet = &step.engine.fleet;
+    let due_at = run.facts.due_at;
+    let is_planning = !run.facts.judged && spec.route != Route::ConsistentHash;
+    if is_planning
+        && available.len() > 1
+        && capacity::expected_use(fleet, run.group, &chosen.0, due_at) >= 1.0
+    {
+        return choose_among(&capacity::select_with_room_at(
+            fleet, run.group, &available, due_at,
+        ));
+    }
+    Some(chosen)
 }
 
 /// Probes the executors in order, one at a time, for failover or busyover. [`probe_answered`] takes

@@ -11,6 +11,7 @@ use rand::rngs::SmallRng;
 use rustc_hash::FxHashMap;
 
 use super::alarms::GroupAlarms;
+use super::bursts::Bursts;
 use super::family_tree::FamilyTree;
 use super::fleet::Fleet;
 use super::limits::Limits;
@@ -47,6 +48,8 @@ pub(crate) struct EngineState {
     pub group_alarms: GroupAlarms,
     /// The requests for cluster-wide permits that have not been granted.
     pub permit_requests: BTreeMap<RunId, PermitRequest>,
+    /// The groups in whose cluster-wide queue a run may have reached the front.
+    pub moved_permit_queues: BTreeSet<GroupId>,
     /// The calendars, by the key of their name.
     pub calendars: HashMap<String, Arc<Calendar>>,
     pub family_tree: FamilyTree,
@@ -66,6 +69,10 @@ pub(crate) struct EngineState {
     pub open_attempts: FxHashMap<AttemptId, JobId>,
     /// The jobs to advance as soon as possible.
     pub ready_jobs: BTreeSet<JobId>,
+    /// The attempts that are to be sent ahead.
+    pub bursts: Bursts,
+    /// The withdrawals that users' requests may be waiting for.
+    pub recalls: Vec<Recall>,
     /// The ended runs whose children have not been notified yet.
     pub ended_parents: Vec<EndedParent>,
     /// The longest that a run was planned after its time, since the driver last took the lag.
@@ -84,6 +91,14 @@ pub(crate) struct IdleCheck {
     pub executor: Address,
     /// `None` while the question is unanswered.
     pub ask_at: Option<Time>,
+}
+
+/// An order that is being withdrawn from an executor's queue because of a user's request.
+pub(crate) struct Recall {
+    pub job: JobId,
+    pub attempt: AttemptId,
+    /// The request waits no longer than this, by when the attempt's time has passed.
+    pub deadline: Time,
 }
 
 /// An ended run of a job that has children, or a new one that repeats a scheduled time.
@@ -108,6 +123,7 @@ impl EngineState {
             fleet: Fleet::default(),
             group_alarms: GroupAlarms::default(),
             permit_requests: BTreeMap::new(),
+            moved_permit_queues: BTreeSet::new(),
             calendars: calendars
                 .into_iter()
                 .map(|calendar| (name_key(&calendar.name), Arc::new(calendar)))
@@ -121,6 +137,8 @@ impl EngineState {
             job_count: 0,
             open_attempts: FxHashMap::default(),
             ready_jobs: BTreeSet::new(),
+            bursts: Bursts::default(),
+            recalls: Vec::new(),
             ended_parents: Vec::new(),
             planning_lag: TimeDelta::zero(),
             sequences: Sequences::new(),

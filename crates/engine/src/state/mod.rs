@@ -1,6 +1,7 @@
 //! The state that lasts as long as the engine.
 
 mod alarms;
+mod bursts;
 mod engine_state;
 mod family_tree;
 mod fleet;
@@ -13,7 +14,7 @@ mod sequences;
 mod timers;
 
 pub(crate) use self::alarms::{Alarms, Condition, GroupWatch};
-pub(crate) use self::engine_state::{EndedParent, EngineState, IdleCheck, MAX_LEAD};
+pub(crate) use self::engine_state::{EndedParent, EngineState, IdleCheck, MAX_LEAD, Recall};
 pub(crate) use self::fleet::{
     Executor, Fleet, GONE_RETENTION, Group, LINK_RECONNECT_TIMEOUT, Maintenance,
 };
@@ -22,4 +23,5 @@ pub use self::limits::Limits;
 pub(crate) use self::limits::{EXECUTOR_WAIT_TIMEOUT, MAX_OPEN_RUNS, OUTAGE_GRACE};
 pub(crate) use self::pending_writes::{LAZY_WRITE_DELAY, PendingWrites};
 pub use self::permit_request::PermitRequest;
+pub(crate) use self::permit_request::QueuedPermit;
 pub(crate) use self::timers::Timers;

@@ -11,3 +11,10 @@ pub struct PermitRequest {
     /// The batch that stores the request. It tells the request from an earlier one of the same run.
     pub(crate) batch: u64,
 }
+
+/// An entry near the front of a group's queue, as the driver last read it.
+pub(crate) struct QueuedPermit {
+    pub run: RunId,
+    /// The request that the entry stood for, if it was one of this engine's that was waiting.
+    pub request: Option<PermitRequest>,
+}

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's harness fails by panicking")]
 
+mod ahead;
 mod any_schedule;
 mod dependencies;
 mod edits;

@@ -107,13 +107,7 @@ impl ForeignRuns {
             },
         ) in imports::marks(self.store.readers()).await?
         {
-            let report = |attempt| Report {
-                attempt,
-                state,
-                message,
-                diagnosis: None,
-                ended_at: None,
-            };
+            let report = |attempt| Report::new(attempt, state, message);
             by_sender
                 .entry(groups)
                 .or_default()

@@ -72,13 +72,15 @@ impl Logs {
             return Ok(nothing_new);
         };
 
+        let log_tail = attempt.log_tail.as_deref();
         let mut stored = None;
-        if let Some(end) = store::logs::end(&db, key.attempt).await? {
+        if let Some(end) = store::logs::end(&db, key.attempt, log_tail).await? {
             let from = match (query.cursor, query.tail) {
                 (None, Some(tail)) => end.saturating_sub(tail),
                 _ => from,
             };
-            let (lines, gaps) = store::logs::read_with_gaps(&db, key.attempt, from).await?;
+            let (lines, gaps) =
+                store::logs::read_with_gaps(&db, key.attempt, log_tail, from).await?;
             stored = Some(LogPage {
                 gaps,
                 ..page(lines.text, lines.next)
@@ -125,12 +127,15 @@ impl Logs {
     /// out regardless.
     pub async fn excerpt(&self, run: &RunRecord) -> Option<String> {
         let in_flight = || run.attempts.iter().rfind(|attempt| attempt.is_in_flight());
-        let attempt = run.verdict().or_else(in_flight)?.id;
+        let attempt = run.verdict().or_else(in_flight)?;
         let db = self.store.readers();
-        let text = match store::logs::end(db, attempt).await.ok()? {
+        let text = match store::logs::end(db, attempt.id, attempt.log_tail.as_deref())
+            .await
+            .ok()?
+        {
             Some(end) => read_stored_last_lines(db, attempt, end).await.ok()?,
             None => {
-                let reading = self.read_to_last_lines(run.id, attempt);
+                let reading = self.read_to_last_lines(run.id, attempt.id);
                 tokio::time::timeout(EXCERPT_TIMEOUT, reading).await.ok()?
             }
         };
@@ -190,13 +195,13 @@ impl Logs {
 
 async fn read_stored_last_lines(
     db: &impl Db,
-    attempt: AttemptId,
+    attempt: &AttemptRecord,
     end: u64,
 ) -> store::Result<String> {
     let mut text = String::new();
     let mut from = end.saturating_sub(EXCERPT_SEARCH_LINES);
     while from < end {
-        let page = store::logs::read(db, attempt, from).await?;
+        let page = store::logs::read(db, attempt.id, attempt.log_tail.as_deref(), from).await?;
         if page.text.is_empty() {
             break;
         }

@@ -20,13 +20,22 @@ const MAX_LIST: usize = 3 * MAX_HANDLERS_BYTES;
 
 /// The fields of all messages but `hello`. None is an array or an object. A `diagnosis` is left out, since
 /// it repeats a text that is then far over its limit.
-const FIELDS: [&str; 10] = [
-    "type", "attempt", "reason", "standing", "percent", "line", "text", "outcome", "message",
+const FIELDS: [&str; 11] = [
+    "type",
+    "attempt",
+    "reason",
+    "standing",
+    "percent",
+    "line",
+    "text",
+    "outcome",
+    "message",
     "ago_ms",
+    "waited_ms",
 ];
-const HELLO_FIELDS: [&str; 10] = [
+const HELLO_FIELDS: [&str; 11] = [
     "protocol", "group", "name", "instance", "version", "handlers", "scripts", "http", "capacity",
-    "draining",
+    "queues", "draining",
 ];
 
 /// The messages of a frame, in parts. After an error it gives nothing more.
@@ -141,11 +150,17 @@ mod tests {
             scripts: vec![text()],
             http: true,
             capacity: 3,
+            queues: true,
             draining: true,
         };
         let messages = [
             FromExecutor::Hello(hello),
             FromExecutor::Accepted { attempt },
+            FromExecutor::Queued { attempt },
+            FromExecutor::Started {
+                attempt,
+                waited_ms: 4,
+            },
             FromExecutor::Declined { attempt },
             FromExecutor::Refused {
                 attempt,
@@ -171,6 +186,7 @@ mod tests {
                 message: text(),
                 diagnosis: None,
                 ago_ms: 9,
+                waited_ms: 4,
             },
             FromExecutor::Draining,
             FromExecutor::Ping,

@@ -15,6 +15,19 @@ pub enum FromExecutor {
         /// The attempt's id.
         attempt: i64,
     },
+    /// Answers `run`: the order waits in the executor's queue, for its time or for room.
+    Queued {
+        /// The attempt's id.
+        attempt: i64,
+    },
+    /// An order that was queued has started. This is left out if the result is ready by then.
+    Started {
+        /// The attempt's id.
+        attempt: i64,
+        /// How long after its time the attempt started.
+        #[serde(default)]
+        waited_ms: u32,
+    },
     /// Answers `run`: the executor is draining or full, and has not started the attempt. Another executor may.
     Declined {
         /// The attempt's id.
@@ -34,7 +47,7 @@ pub enum FromExecutor {
         )]
         diagnosis: Option<Box<Diagnosis>>,
     },
-    /// Answers `inquire`.
+    /// Answers `inquire` and `withdraw`.
     Status {
         /// The attempt's id.
         attempt: i64,
@@ -77,6 +90,9 @@ pub enum FromExecutor {
         /// How long ago the attempt ended. This is an age and not a time, so that the two clocks need not agree.
         #[serde(default)]
         ago_ms: u64,
+        /// How long after its time the attempt started, if its order was queued.
+        #[serde(default, skip_serializing_if = "is_zero")]
+        waited_ms: u32,
     },
     /// The executor takes nothing new, and will close the link when its work is reported.
     Draining,
@@ -109,6 +125,8 @@ pub struct Hello {
     pub http: bool,
     /// How many attempts the executor runs at once; at least 1.
     pub capacity: u32,
+    /// Whether the executor keeps orders that have a `start` in a queue, until their time has come and it has room.
+    pub queues: bool,
     /// Whether the executor is already draining.
     pub draining: bool,
 }
@@ -128,7 +146,7 @@ impl FromExecutor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
-    /// The attempt's handler is running.
+    /// The attempt's handler is running, or its order is in the queue.
     Running,
     /// The attempt ran here, and is over.
     Ended,
@@ -146,4 +164,8 @@ pub enum Outcome {
     Failed,
     /// The executor stopped the attempt when its timeout passed.
     TimedOut,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }

@@ -20,7 +20,7 @@ pub enum FromServer {
         /// The server will never be silent for this long, unless it has failed.
         silence_ms: u64,
     },
-    /// Asks for an attempt to be started. It gets one of `accepted`, `declined` and `refused`.
+    /// Asks for an attempt to be started. It gets one of `accepted`, `queued`, `declined` and `refused`.
     Run(Box<Order>),
     /// Asks for an attempt to be stopped. Its `result` follows once all of its work has ended.
     Cancel {
@@ -29,6 +29,11 @@ pub enum FromServer {
     },
     /// Asks for an attempt's `status`.
     Inquire {
+        /// The attempt's id.
+        attempt: i64,
+    },
+    /// Like `inquire`, but the executor first forgets the order if it is still in its queue.
+    Withdraw {
         /// The attempt's id.
         attempt: i64,
     },
@@ -78,4 +83,17 @@ pub struct Order {
     /// Whether an administrator has allowed scripts and commands in the group.
     #[serde(default)]
     pub allow_commands: bool,
+    /// Only an executor that [queues](super::Hello::queues) is told this. Without it, an attempt starts at once or
+    /// not at all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Start>,
+}
+
+/// When an attempt is to start.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    /// The time on the server's clock, in Unix milliseconds. It only says which orders go first, and which go together.
+    pub at: i64,
+    /// How many microseconds were left when the order was sent, so that the two clocks need not agree.
+    pub in_us: u64,
 }

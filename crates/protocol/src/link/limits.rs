@@ -37,3 +37,7 @@ pub const LOG_WINDOW: usize = 1 << 20;
 
 /// How many bytes are kept of the start of an attempt's log, and as many of its end.
 pub const LOG_KEPT_EACH_END: usize = 5 << 20;
+
+/// Up to this many bytes at the end of a log are stored with the result that follows them, and need no room in
+/// [`LOG_WINDOW`].
+pub const SHORT_LOG: usize = 2 << 10;

@@ -19,11 +19,11 @@ pub use frame::{
 };
 pub use frame_reader::FrameReader;
 pub use from_executor::{FromExecutor, Hello, Outcome, Standing};
-pub use from_server::{FromServer, Order};
+pub use from_server::{FromServer, Order, Start};
 pub use limits::{
     CLUSTER_IDLE_TIMEOUT, CLUSTER_PING_INTERVAL, FULL_FRAME, IDLE_TIMEOUT, LOG_KEPT_EACH_END,
     LOG_WINDOW, MAX_DIAGNOSIS, MAX_FRAME, MAX_HANDLERS_BYTES, MAX_LOG_CHUNK, MAX_LOG_LINE,
-    PING_INTERVAL,
+    PING_INTERVAL, SHORT_LOG,
 };
 pub use task::{HttpCall, Script, Task};
 

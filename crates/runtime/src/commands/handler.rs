@@ -75,7 +75,15 @@ impl CommandHandler {
                     .unwrap_or(Err(OperationError::Unavailable.into()))?;
             }
             Command::UserRequest(request, entry) => {
-                return self.user_request(partitions, request, entry).await;
+                let is_cancel = matches!(
+                    request,
+                    UserRequest::Cancel { .. } | UserRequest::CancelChain { .. }
+                );
+                let runs = self.user_request(partitions, request, entry).await?;
+                if is_cancel {
+                    self.engine.await_recalls().await?;
+                }
+                return Ok(runs);
             }
             Command::TakeOver(runs) => {
                 let take_over = |engine: &mut Engine| {
@@ -90,7 +98,10 @@ impl CommandHandler {
                 self.sync
                     .for_request(|sync| async move { sync.catch_up().await })
                     .await?;
-                self.commit_as_owner(partitions, |_| Ok(())).await?;
+                let recalls = |engine: &mut Engine| Ok(engine.recall_deadline());
+                if self.commit_as_owner(partitions, recalls).await?.is_some() {
+                    self.engine.await_recalls().await?;
+                }
             }
             Command::Report(reports, scope) => self.report(partitions, reports, scope).await?,
             Command::Register(admission, target) => {
@@ -213,7 +224,7 @@ impl CommandHandler {
             not_running,
         } = self.commit_as_owner(partitions, report).await?;
         log_ignored(&foreign, FOREIGN);
-        log_ignored(&not_running, NOT_RUNNING);
+        self.pass_over(not_running, &scope).await?;
         if late.is_empty() {
             return Ok(());
         }
@@ -250,7 +261,7 @@ impl CommandHandler {
                 match reports.remove(&attempt.id) {
                     Some(_) if !scope.includes(run.group) => foreign.push(attempt.id),
                     Some(report) if attempt.state() == RunState::Lost => late.push(report),
-                    Some(_) => not_running.push(attempt.id),
+                    Some(report) => not_running.push(report),
                     None => {}
                 }
             }
@@ -261,7 +272,7 @@ impl CommandHandler {
         }
         drop(db);
         log_ignored(&foreign, FOREIGN);
-        log_ignored(&not_running, NOT_RUNNING);
+        self.pass_over(not_running, &scope).await?;
         log_ignored(&Vec::from_iter(reports.into_keys()), UNKNOWN);
         if amendments.is_empty() {
             return Ok(());
@@ -273,6 +284,25 @@ impl CommandHandler {
             Ok(())
         };
         self.commit_at(partitions, read_at, amend).await
+    }
+
+    /// Keeps the last lines of the logs that came with results which do not count.
+    async fn pass_over(
+        &self,
+        reports: Vec<Report>,
+        scope: &GroupScope,
+    ) -> Result<(), CommandError> {
+        log_ignored(
+            &Vec::from_iter(reports.iter().map(|report| report.attempt)),
+            NOT_RUNNING,
+        );
+        let tail_of = |report: &Report| Some((report.attempt, report.log_tail.as_deref()?.into()));
+        let tails = Vec::from_iter(reports.iter().filter_map(tail_of));
+        // Only a link sends logs, and a link has one group.
+        if let Some(&[group]) = scope.0.as_deref().filter(|_| !tails.is_empty()) {
+            self.store.append_logs(group, tails).await?;
+        }
+        Ok(())
     }
 
     /// A mark and a late result both change a closed run, so they take turns.

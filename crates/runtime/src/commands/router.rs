@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use onbeat_model::{Address, AttemptId, GroupId, OperationError, RunId};
-use onbeat_records::{Command, GroupScope, Partitions, Report};
+use onbeat_records::{Command, GroupScope, Partitions, Report, Update};
 use tokio::time::{Instant, timeout};
 
 use super::handler::CommandHandler;
@@ -110,21 +110,17 @@ impl CommandRouter {
         _ = tokio::join!(self.handler.handle(Partitions::NONE, reload()), others);
     }
 
-    /// A report of progress may get lost, since the next one makes up for it.
-    pub fn report_progress(&self, group: GroupId, attempt: AttemptId, percent: u8) {
+    /// Passes an update on to the attempt's engine, if that can be reached.
+    pub fn update(&self, group: GroupId, attempt: AttemptId, update: Update) {
         let view = self.cluster.view.borrow();
         match view
             .owner(attempt.into())
             .and_then(|owner| view.peers.get(&owner))
         {
-            Some(peer) => peer.notify(Notice::Progress {
-                group,
-                attempt,
-                percent,
-            }),
+            Some(peer) => peer.notify(Notice::Update(group, attempt, update)),
             None => self
                 .engine
-                .send(move |engine| engine.progress(group, attempt, percent)),
+                .send(move |engine| engine.update(group, attempt, update)),
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use onbeat_engine::{Answer, Call, CallKind};
 use onbeat_model::GroupId;
 use onbeat_operations::ExecutorLog;
-use onbeat_records::{LogKey, Target};
+use onbeat_records::{Clock, LogKey, Target};
 use onbeat_store::logs::Lines;
 use onbeat_store::{self as store, Store};
 use rustc_hash::FxHashMap;
@@ -28,6 +28,7 @@ pub(crate) struct Dispatcher {
     links: LinkDirectory,
     store: Store,
     lease: Lease,
+    clock: Clock,
     copying: Semaphore,
     copies_waiting: Semaphore,
 }
@@ -52,12 +53,19 @@ pub(super) fn bundle(calls: Vec<Call>) -> Vec<Vec<Call>> {
 }
 
 impl Dispatcher {
-    pub fn new(xxl: xxl::Client, links: LinkDirectory, store: Store, lease: Lease) -> Self {
+    pub fn new(
+        xxl: xxl::Client,
+        links: LinkDirectory,
+        store: Store,
+        lease: Lease,
+        clock: Clock,
+    ) -> Self {
         Self {
             xxl,
             links,
             store,
             lease,
+            clock,
             copying: Semaphore::new(MAX_LOG_COPIES_AT_ONCE),
             copies_waiting: Semaphore::new(MAX_LOG_COPIES_WAITING),
         }
@@ -84,7 +92,7 @@ impl Dispatcher {
                 self.lease.held().await;
                 vec![self.xxl.perform(call).await]
             }
-            _ => self.links.perform(calls, &self.lease).await,
+            _ => self.links.perform(calls, &self.lease, &self.clock).await,
         }
     }
 

@@ -13,24 +13,22 @@ use onbeat_protocol::link::{
     CLUSTER_IDLE_TIMEOUT, FromExecutor, FromServer, Hello, LOG_WINDOW, MAX_DIAGNOSIS,
     MAX_HANDLERS_BYTES, MAX_LOG_CHUNK, Outcome,
 };
-use onbeat_records::{Clock, Dialect, Report, Target, outcome};
+use onbeat_records::{Clock, Dialect, Report, Target, Update, outcome};
 use onbeat_store::Store;
 use onbeat_store::logs::Lines;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::result_writer::{Entry, ResultWriter};
+use super::result_writer::ResultWriter;
+use super::write_queue::Entry;
 use crate::commands::CommandRouter;
 use crate::link::{Announcement, Connection, LinkOutput, Question};
 use crate::link_directory::LinkDirectory;
 
-/// How many logs and results may wait to be stored. While there are more, the link is not read.
-const MAX_BACKLOG: usize = 1024;
-/// How many bytes of logs, and how many of results, may wait likewise. An executor that keeps to the
-/// log window never reaches the first.
-const MAX_LOG_BACKLOG_BYTES: usize = 2 * LOG_WINDOW;
+/// How many bytes of logs, and how many of results, may wait to be stored. While there are more, the link is not read.
+const MAX_LOG_BACKLOG_BYTES: usize = 4 * LOG_WINDOW;
 const MAX_RESULT_BACKLOG_BYTES: usize = 4 << 20;
-/// A waiting result takes about this many bytes beside its message.
-const RESULT_BYTES: usize = 64;
+/// A waiting result or piece of a log counts for this many bytes beside its text.
+const ENTRY_BYTES: usize = 64;
 /// Further reports of progress from one link are dropped, since the engine's queue has no bound.
 const MAX_PROGRESS_PER_SECOND: u32 = 10_000;
 const MAX_HANDLERS: usize = 10_000;
@@ -51,7 +49,7 @@ pub struct LinkInput {
     router: Arc<CommandRouter>,
     clock: Clock,
     connection: Arc<Connection>,
-    to_store: mpsc::Sender<(Entry, OwnedSemaphorePermit)>,
+    to_store: mpsc::UnboundedSender<(Entry, OwnedSemaphorePermit)>,
     log_room: Arc<Semaphore>,
     result_room: Arc<Semaphore>,
     /// The Unix second of the latest report of progress, and how many came in it.
@@ -82,6 +80,7 @@ impl LinkEndpoint {
                 .collect(),
             http: hello.http,
             capacity: hello.capacity.max(1),
+            queues: hello.queues,
         };
         let target = Target {
             address,
@@ -102,7 +101,7 @@ impl LinkEndpoint {
             });
         }
 
-        let (to_store, entries) = mpsc::channel(MAX_BACKLOG);
+        let (to_store, entries) = mpsc::unbounded_channel();
         let writer = ResultWriter {
             store: self.store.clone(),
             router: self.router.clone(),
@@ -154,6 +153,7 @@ impl LinkInput {
         let link = &self.connection.id;
         match message {
             FromExecutor::Accepted { attempt }
+            | FromExecutor::Queued { attempt }
             | FromExecutor::Declined { attempt }
             | FromExecutor::Refused { attempt, .. } => {
                 self.connection.take_reply(Question::Run(attempt), message);
@@ -163,8 +163,20 @@ impl LinkInput {
                 .take_reply(Question::Inquire(attempt), message),
             FromExecutor::Progress { attempt, percent } => {
                 if self.count_progress() <= MAX_PROGRESS_PER_SECOND {
-                    self.router
-                        .report_progress(link.group, AttemptId(attempt), percent);
+                    self.router.update(
+                        link.group,
+                        AttemptId(attempt),
+                        Update::Progress { percent },
+                    );
+                }
+            }
+            FromExecutor::Started { attempt, waited_ms } => {
+                if self.connection.started(attempt) {
+                    self.router.update(
+                        link.group,
+                        AttemptId(attempt),
+                        Update::Started { waited_ms },
+                    );
                 }
             }
             FromExecutor::Draining => self.links.draining(link),
@@ -186,7 +198,9 @@ impl LinkInput {
                 message,
                 diagnosis,
                 ago_ms,
+                waited_ms,
             } => {
+                self.connection.result_received(attempt);
                 let state = match outcome {
                     Outcome::Succeeded => RunState::Succeeded,
                     Outcome::Failed => RunState::Failed,
@@ -199,6 +213,8 @@ impl LinkInput {
                     message: outcome::shorten(message),
                     diagnosis: diagnosis.filter(|_| state != RunState::Succeeded),
                     ended_at: Some(self.clock.now() - age),
+                    waited_ms,
+                    log_tail: None,
                 };
                 self.store(Entry::Result(report)).await;
             }
@@ -209,17 +225,17 @@ impl LinkInput {
     /// Waits until the backlog has room for the entry, which keeps that room until it is stored.
     async fn store(&self, entry: Entry) {
         let (room, bytes) = match &entry {
-            Entry::Log(_, lines) => (&self.log_room, lines.text.len()),
+            Entry::Log(_, lines) => (&self.log_room, ENTRY_BYTES + lines.text.len()),
             Entry::Result(report) => {
                 let diagnosis = report.diagnosis.as_ref().map_or(0, |_| MAX_DIAGNOSIS);
                 (
                     &self.result_room,
-                    RESULT_BYTES + report.message.len() + diagnosis,
+                    ENTRY_BYTES + report.message.len() + diagnosis,
                 )
             }
         };
         if let Ok(room) = room.clone().acquire_many_owned(bytes as u32).await {
-            _ = self.to_store.send((entry, room)).await;
+            _ = self.to_store.send((entry, room));
         }
     }
 

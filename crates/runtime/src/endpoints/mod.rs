@@ -4,6 +4,7 @@
 mod link;
 mod peer;
 mod result_writer;
+mod write_queue;
 
 pub use link::{LinkEndpoint, LinkInput};
 pub use peer::{PeerEndpoint, PeerPass};

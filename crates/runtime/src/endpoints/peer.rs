@@ -103,13 +103,9 @@ impl PeerEndpoint {
                     _ = sync.for_request(reload).await;
                 });
             }
-            Notice::Progress {
-                group,
-                attempt,
-                percent,
-            } => {
+            Notice::Update(group, attempt, update) => {
                 self.engine
-                    .send(move |engine| engine.progress(group, attempt, percent));
+                    .send(move |engine| engine.update(group, attempt, update));
             }
             Notice::MembershipChanged => self.cluster.wake_balancer.notify_one(),
             Notice::InboxChanged => self.cluster.wake_inbox.notify_one(),

@@ -1,6 +1,7 @@
 //! One link that ends at this server: what goes out on it, for whichever server, and the replies that are awaited.
 
 use std::collections::HashSet;
+use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -29,9 +30,11 @@ type Replied = oneshot::Receiver<FromExecutor>;
 
 pub(crate) struct Connection {
     pub id: LinkId,
-    /// The channel needs no bound, since all that is sent answers a message or concerns an attempt within the executor's capacity.
+    /// The channel needs no bound, since all that is sent answers a message or concerns an attempt that an engine holds in memory.
     outgoing: mpsc::UnboundedSender<FromServer>,
     room: Arc<Semaphore>,
+    /// Whether the executor keeps orders in a queue.
+    queues: bool,
     state: Mutex<State>,
     /// The number of the next health check.
     beats: AtomicI64,
@@ -41,12 +44,19 @@ pub(crate) struct Connection {
 #[derive(Default)]
 struct State {
     awaited: FxHashMap<Question, oneshot::Sender<FromExecutor>>,
-    /// The attempts that count towards the executor's capacity.
-    in_progress: FxHashMap<i64, OwnedSemaphorePermit>,
+    /// The orders that have gone out on this link, for as long as the executor has them.
+    in_progress: FxHashMap<i64, SentOrder>,
     /// Orders that someone has inquired about. An order that comes later, from a server that was frozen, must not go out.
     barred: HashSet<LogKey>,
     refuses_runs: bool,
     has_hung_up: bool,
+}
+
+struct SentOrder {
+    log: LogKey,
+    /// An order that is sent ahead takes its room when it starts, if there is any left that the server knows of.
+    room: Option<OwnedSemaphorePermit>,
+    has_started: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,7 +72,7 @@ pub struct LinkOutput {
 }
 
 impl Connection {
-    pub fn new(id: LinkId, capacity: u32) -> (Arc<Self>, LinkOutput) {
+    pub fn new(id: LinkId, capacity: u32, queues: bool) -> (Arc<Self>, LinkOutput) {
         let (outgoing, messages) = mpsc::unbounded_channel();
         let closed = CancellationToken::new();
         let room = Arc::new(Semaphore::new(
@@ -72,6 +82,7 @@ impl Connection {
             id,
             outgoing,
             room,
+            queues,
             state: Mutex::default(),
             beats: AtomicI64::new(1),
             closed: closed.clone(),
@@ -106,14 +117,19 @@ impl Connection {
         let mut sent_orders = Vec::with_capacity(orders.len());
         let room_by = Instant::now() + CAPACITY_TIMEOUT;
         for (order, log) in orders {
-            let room = match self.room.clone().try_acquire_owned() {
-                Ok(room) => Some(room),
-                Err(_) => timeout_at(room_by, self.room.clone().acquire_owned())
-                    .await
-                    .ok()
-                    .and_then(Result::ok),
+            let is_ahead = order.start.is_some_and(|start| start.in_us > 0);
+            let room = if is_ahead {
+                None
+            } else {
+                self.room_by(room_by).await
             };
-            sent_orders.push((order.attempt, self.send_order(order, log, room)));
+            let is_full = room.is_none() && !is_ahead;
+            let sent = SentOrder {
+                log,
+                room,
+                has_started: false,
+            };
+            sent_orders.push((order.attempt, self.send_order(order, sent, is_full)));
         }
         let mut deliveries = Vec::with_capacity(sent_orders.len());
         let deadline = Instant::now() + REPLY_TIMEOUT;
@@ -130,20 +146,31 @@ impl Connection {
         deliveries
     }
 
+    async fn room_by(&self, deadline: Instant) -> Option<OwnedSemaphorePermit> {
+        match self.room.clone().try_acquire_owned() {
+            Ok(room) => Some(room),
+            Err(_) => timeout_at(deadline, self.room.clone().acquire_owned())
+                .await
+                .ok()?
+                .ok(),
+        }
+    }
+
     /// Sends an order, or says why it has not.
     fn send_order(
         &self,
         order: Box<Order>,
-        log: LogKey,
-        room: Option<OwnedSemaphorePermit>,
+        sent: SentOrder,
+        is_full: bool,
     ) -> Result<Replied, Delivery> {
         let mut state = self.state();
-        if state.refuses_runs || self.closed.is_cancelled() || state.barred.contains(&log) {
+        if state.refuses_runs || self.closed.is_cancelled() || state.barred.contains(&sent.log) {
             return Err(Delivery::NotTaken);
         }
-        state
-            .in_progress
-            .insert(order.attempt, room.ok_or(Delivery::Full)?);
+        if is_full {
+            return Err(Delivery::Full);
+        }
+        state.in_progress.insert(order.attempt, sent);
         Ok(self.ask(
             &mut state,
             Question::Run(order.attempt),
@@ -154,6 +181,7 @@ impl Connection {
     fn delivery(&self, attempt: i64, reply: Option<FromExecutor>) -> Delivery {
         let delivery = match reply {
             Some(FromExecutor::Accepted { .. }) => return Delivery::Accepted,
+            Some(FromExecutor::Queued { .. }) => return Delivery::Queued,
             Some(FromExecutor::Declined { .. }) if self.state().refuses_runs => Delivery::NotTaken,
             // The executor is full with attempts that it took on an earlier link.
             Some(FromExecutor::Declined { .. }) => Delivery::Full,
@@ -169,15 +197,19 @@ impl Connection {
     async fn inquire(&self, attempt: i64, log: Option<LogKey>) -> Option<Finding> {
         let replied = {
             let mut state = self.state();
-            state.barred.extend(log);
+            let has_gone_out = state
+                .in_progress
+                .get(&attempt)
+                .is_some_and(|sent| Some(sent.log) == log);
+            state.barred.extend(log.filter(|_| !has_gone_out));
             if state.barred.len() > MAX_BARRED {
                 self.close();
             }
-            self.ask(
-                &mut state,
-                Question::Inquire(attempt),
-                FromServer::Inquire { attempt },
-            )
+            let question = match log {
+                Some(_) if self.queues => FromServer::Withdraw { attempt },
+                _ => FromServer::Inquire { attempt },
+            };
+            self.ask(&mut state, Question::Inquire(attempt), question)
         };
         let reply = self
             .await_reply(
@@ -189,6 +221,12 @@ impl Connection {
         let FromExecutor::Status { standing, .. } = reply else {
             return None;
         };
+        if standing == Standing::Unknown
+            && let Entry::Occupied(sent) = self.state().in_progress.entry(attempt)
+            && Some(sent.get().log) == log
+        {
+            sent.remove();
+        }
         // The address names the very process that the order was sent to, so that process's memory is proof.
         let trace = match (log, standing) {
             (None, _) => Trace::Unknown,
@@ -231,10 +269,36 @@ impl Connection {
         }
     }
 
+    /// Notes that a queued order has started. Returns false if that is known already, or the order came on another link.
+    pub fn started(&self, attempt: i64) -> bool {
+        let mut state = self.state();
+        let Some(sent) = state
+            .in_progress
+            .get_mut(&attempt)
+            .filter(|sent| !sent.has_started)
+        else {
+            return false;
+        };
+        sent.has_started = true;
+        if sent.room.is_none() {
+            sent.room = self.room.clone().try_acquire_owned().ok();
+        }
+        true
+    }
+
+    /// An executor that queues has room again as soon as a handler has ended.
+    pub fn result_received(&self, attempt: i64) {
+        if self.queues {
+            self.state().in_progress.remove(&attempt);
+        }
+    }
+
     /// The receipt leaves ahead of the order that takes the attempt's room.
     pub fn result_stored(&self, attempt: AttemptId) {
         self.send(FromServer::ResultStored { attempt: attempt.0 });
-        self.state().in_progress.remove(&attempt.0);
+        if !self.queues {
+            self.state().in_progress.remove(&attempt.0);
+        }
     }
 
     pub fn send(&self, message: FromServer) {

@@ -3,7 +3,7 @@
 use onbeat_engine::{Answer, Call, CallKind, Delivery, Order, Presence};
 use onbeat_model::AttemptId;
 use onbeat_protocol::link;
-use onbeat_records::{Dialect, LogKey};
+use onbeat_records::{Clock, Dialect, LogKey};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -19,9 +19,21 @@ pub(crate) enum RelayedCall {
 
 impl RelayedCall {
     /// `calls` is either one call, or several orders for one link.
-    pub fn of(calls: &[Call]) -> Self {
+    pub fn of(calls: &[Call], clock: &Clock) -> Self {
+        let queues = calls[0]
+            .target
+            .offer
+            .as_ref()
+            .is_some_and(|offer| offer.queues);
+        let start = |order: &Order| link::Start {
+            at: order.starts_at.timestamp_millis(),
+            in_us: clock.until(order.starts_at).as_nanos().div_ceil(1000) as u64,
+        };
         let order = |call: &Call| match &call.kind {
-            CallKind::Run(order) => Some((Box::new(to_wire_order(order)), order.log)),
+            CallKind::Run(order) => {
+                let wire_order = to_wire_order(order, queues.then(|| start(order)));
+                Some((Box::new(wire_order), order.log))
+            }
             _ => None,
         };
         match &calls[0].kind {
@@ -57,7 +69,7 @@ impl RelayedCall {
     }
 }
 
-fn to_wire_order(order: &Order) -> link::Order {
+fn to_wire_order(order: &Order, start: Option<link::Start>) -> link::Order {
     link::Order {
         attempt: order.log.attempt.0,
         run_key: order.run_key.clone(),
@@ -70,5 +82,6 @@ fn to_wire_order(order: &Order) -> link::Order {
         shard_total: order.shard_total,
         timeout_ms: order.timeout.map(|timeout| timeout.millis().unsigned_abs()),
         allow_commands: order.allow_commands,
+        start,
     }
 }

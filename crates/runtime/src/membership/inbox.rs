@@ -1,6 +1,6 @@
 //! Fetches what other servers' batches leave for this server: partition messages, and released group permits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +14,9 @@ use crate::engine_sync::EngineSync;
 
 /// All executors are read this often, in case a server failed between storing a registration and saying so.
 const EXECUTOR_RELOAD_INTERVAL: Duration = Duration::from_secs(15);
+
+/// So many entries behind a group's cap are read too, which lets the engine pass on the permits of its own runs.
+const PERMIT_LOOKAHEAD: u32 = 256;
 
 pub(super) struct InboxPoller {
     pub store: Store,
@@ -41,7 +44,7 @@ impl InboxPoller {
         }
     }
 
-    /// Tells the engine which of its waiting runs have reached the front of their group's queue.
+    /// Gives the engine the front of each queue in which it has a run waiting.
     async fn grant_permits(&self) -> store::Result<()> {
         let waiting = self
             .engine
@@ -52,16 +55,23 @@ impl InboxPoller {
             .iter()
             .map(|(request, limit)| (request.group, *limit))
             .collect();
-        let mut at_the_front = BTreeSet::new();
+        let mut fronts = Vec::new();
         for (group, limit) in limits {
-            at_the_front.extend(permits::first(self.store.engine_readers(), group, limit).await?);
+            let count = limit.saturating_add(PERMIT_LOOKAHEAD);
+            fronts.push((
+                group,
+                permits::first(self.store.engine_readers(), group, count).await?,
+            ));
         }
-        let granted = waiting
+        let requests = waiting
             .into_iter()
-            .map(|(request, _)| request)
-            .filter(|request| at_the_front.contains(&request.run))
+            .map(|(request, _)| (request.run, request))
             .collect();
-        self.engine.send(|engine| engine.grant_permits(granted));
+        self.engine.send(move |engine| {
+            for (group, front) in fronts {
+                engine.take_permit_queue(group, &front, &requests);
+            }
+        });
         Ok(())
     }
 }

@@ -5,7 +5,7 @@
 
 use onbeat_engine::{Answer, LinkEnd};
 use onbeat_model::{AttemptId, GroupId, OperationError, RunId};
-use onbeat_records::{Command, Partitions};
+use onbeat_records::{Command, Partitions, Update};
 use onbeat_store::StoreError;
 use serde::{Deserialize, Serialize};
 
@@ -30,11 +30,7 @@ pub(crate) enum Notice {
     LinksMoving,
     /// The sender has announced all the links that it had when the connection opened.
     LinksAnnounced,
-    Progress {
-        group: GroupId,
-        attempt: AttemptId,
-        percent: u8,
-    },
+    Update(GroupId, AttemptId, Update),
     /// The servers, or the owners of the partitions, have changed.
     MembershipChanged,
     /// There are partition messages to read, or a group permit has been released.

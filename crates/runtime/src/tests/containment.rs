@@ -58,13 +58,8 @@ async fn a_job_that_makes_the_engine_panic_is_set_aside_until_it_is_edited() {
     let bad = create("bad").await;
     let good = create("good").await;
 
-    let report = Report {
-        diagnosis: None,
-        attempt: AttemptId(trigger(bad).await.unwrap().id.0),
-        state: RunState::Succeeded,
-        message: String::new(),
-        ended_at: None,
-    };
+    let attempt = AttemptId(trigger(bad).await.unwrap().id.0);
+    let report = Report::new(attempt, RunState::Succeeded, String::new());
     let panics = |_| panic!("a fault while the engine works on the job");
     service
         .engine

@@ -110,7 +110,7 @@ fn a_long_log_keeps_its_start_and_end_and_goes_with_its_run() {
     .unwrap();
     assert_eq!(
         world
-            .block_on(logs::end(world.store().readers(), AttemptId(run.0)))
+            .block_on(logs::end(world.store().readers(), AttemptId(run.0), None))
             .unwrap(),
         None
     );

@@ -52,7 +52,7 @@ impl Nights {
     fn new(seed: u64) -> Self {
         let mut random = SmallRng::seed_from_u64(seed);
         let mut world = World::beginning_at(BEGINNINGS[seed as usize % BEGINNINGS.len()], 0);
-        world.add_linked("worker", &["bank", "orders", "settle"], 8);
+        world.add_queueing("worker", &["bank", "orders", "settle"], 8);
         let mut parent = |name: &str, cron: &str, spread: Option<&str>| {
             let mut work = SmallRng::seed_from_u64(random.random());
             world.handler(name, move |_| {

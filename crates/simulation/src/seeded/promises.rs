@@ -19,7 +19,7 @@ pub(super) struct ScheduledJob {
     pub periods: Vec<(Time, Option<i64>)>,
     /// The handler and the parameters of each revision.
     pub tasks: HashSet<(String, String)>,
-    /// When the server crashed during an edit. A run that was written ahead of such an edit may still stand.
+    /// When an edit was made whose answer did not come at once, as in a crash. A run that was written ahead of such an edit may still stand.
     pub unacknowledged_edits: Vec<Time>,
 }
 

@@ -53,7 +53,11 @@ impl Simulation {
         let linked = [0, 1, EXECUTORS][seed as usize % 3];
         let mut world = World::with_executors(EXECUTORS - linked);
         for _ in 0..linked {
-            world.add_linked("worker", &HANDLERS, LINK_CAPACITY);
+            if random.random_bool(0.75) {
+                world.add_queueing("worker", &HANDLERS, LINK_CAPACITY);
+            } else {
+                world.add_linked("worker", &HANDLERS, LINK_CAPACITY);
+            }
         }
         let group_cap = random.random_bool(0.3).then_some(2);
         world.save_group(&GroupDraft {
@@ -208,6 +212,16 @@ impl Simulation {
         let task = (job.draft.task.handler.clone(), job.draft.params.clone());
         job.tasks.insert(task);
         self.world.update_job(job.id, &job.draft);
+        if !self.world.is_server_up() {
+            return;
+        }
+        // The edit is answered only once what was sent ahead is withdrawn, and the next move may come before that.
+        if self.world.engine().recall_deadline().is_some() && self.random.random_bool(0.7) {
+            self.world.settle();
+        }
+        if self.world.engine().recall_deadline().is_some() {
+            job.unacknowledged_edits.push(self.world.now());
+        }
     }
 
     /// Stores one or more edits of a job, of which the engine learns only after a restart.

@@ -10,6 +10,7 @@ use onbeat_records::{Dialect, ExecutorRecord, Listing, LogKey, Target};
 use serde::{Deserialize, Serialize};
 
 use super::form::{self, stored_as};
+use super::run::is_default;
 
 /// An item of the list `executor_group.addresses`.
 #[derive(Serialize, Deserialize)]
@@ -69,6 +70,8 @@ struct StoredCapabilities {
     scripts: BTreeSet<ScriptLanguage>,
     http: bool,
     capacity: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    queues: bool,
 }
 stored_as!(Capabilities => StoredCapabilities);
 

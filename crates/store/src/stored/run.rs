@@ -11,8 +11,8 @@ use onbeat_model::{
     Zone,
 };
 use onbeat_records::{
-    Arrival, AttemptMemory, AttemptRecord, Dating, Lineage, LogKey, PeriodMark, PeriodState, Phase,
-    RunFacts, Shards, Stop,
+    Arrival, AttemptMemory, AttemptRecord, Dating, Lineage, LogKey, LogTail, PeriodMark,
+    PeriodState, Phase, RunFacts, Shards, Stop,
 };
 use serde::{Deserialize, Serialize};
 
@@ -176,6 +176,8 @@ struct StoredAttempt<'a> {
     diagnosis: Option<Cow<'a, Diagnosis>>,
     #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
     reason: Option<Cow<'a, Reason>>,
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
+    log: Option<Cow<'a, LogTail>>,
     #[serde(default, skip_serializing_if = "is_default")]
     retried: bool,
 }
@@ -203,6 +205,7 @@ pub(crate) fn encode_attempt(attempt: &AttemptRecord, scheduled_at: Time) -> Str
         message,
         diagnosis,
         reason,
+        log_tail,
         retried,
         memory: _,
     } = attempt;
@@ -228,6 +231,7 @@ pub(crate) fn encode_attempt(attempt: &AttemptRecord, scheduled_at: Time) -> Str
         message: Cow::Borrowed(message),
         diagnosis: diagnosis.as_deref().map(Cow::Borrowed),
         reason: reason.as_ref().map(Cow::Borrowed),
+        log: log_tail.as_deref().map(Cow::Borrowed),
         retried: *retried,
     })
 }
@@ -259,6 +263,7 @@ pub(crate) fn decode_attempt(
         message,
         diagnosis,
         reason,
+        log,
         retried,
     } = from_json(column, json)?;
     let time = |offset: Option<Offset>| offset.map(|offset| offset.after(scheduled_at)).transpose();
@@ -284,6 +289,7 @@ pub(crate) fn decode_attempt(
         message: message.into_owned(),
         diagnosis: diagnosis.map(|diagnosis| Box::new(diagnosis.into_owned())),
         reason: reason.map(Cow::into_owned),
+        log_tail: log.map(|log| Box::new(log.into_owned())),
         retried,
         memory: AttemptMemory::default(),
     })
@@ -335,6 +341,14 @@ struct StoredStop {
     reason: Reason,
 }
 stored_as!(Stop => StoredStop);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "LogTail")]
+struct StoredLogTail {
+    first_line: u64,
+    text: String,
+}
+stored_as!(LogTail => StoredLogTail);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Lineage")]

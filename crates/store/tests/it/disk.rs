@@ -70,7 +70,7 @@ async fn a_filling_disk_warns_and_then_drops_logs_while_runs_are_still_stored() 
     }
     states.dedup();
     assert_eq!(states, [(false, true), (true, true), (true, false)]);
-    let log = logs::read(store.readers(), last, 1).await.unwrap();
+    let log = logs::read(store.readers(), last, None, 1).await.unwrap();
     assert!(log.text.starts_with("[32 lines were not kept"));
 }
 

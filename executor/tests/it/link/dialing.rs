@@ -16,6 +16,7 @@ async fn an_executor_announces_itself_and_two_of_one_name_differ() {
         .start(server.builder().name("web 1").capacity(7))
         .await;
     let expected = Hello {
+        queues: true,
         protocol: VERSION,
         group: GROUP.into(),
         name: "web 1".into(),

@@ -5,4 +5,5 @@ mod dialing;
 mod draining;
 mod handlers;
 mod logs;
+mod queue;
 pub mod server;

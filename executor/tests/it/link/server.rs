@@ -109,6 +109,7 @@ pub fn order(attempt: i64, task: Task, params: &str) -> Order {
         shard_total: 1,
         timeout_ms: None,
         allow_commands: true,
+        start: None,
     }
 }
 

@@ -9,6 +9,7 @@ use onbeat_records::{ExecutorRecord, LogKey, Target};
 
 use super::job_queue::JobQueue;
 use crate::call::LinkEnd;
+use crate::state::bursts::Bursts;
 
 /// How long an executor may be without its link before it is given up. It reconnects within 2 s.
 pub(crate) const LINK_RECONNECT_TIMEOUT: TimeDelta = TimeDelta::seconds(15);
@@ -54,8 +55,11 @@ pub(crate) struct Executor {
     /// When the executor's health was last checked, or `None` while a check is unanswered.
     pub checked_at: Option<Time>,
     pub sends_in_flight: u32,
-    /// How many of this engine's attempts count towards a linked executor's capacity.
+    /// How many of this engine's attempts count towards a linked executor's capacity. Those that are sent ahead count
+    /// from their time on.
     pub load: u32,
+    /// The attempts that have been assigned to a linked executor ahead of their time.
+    pub bookings: Bursts,
     /// Until this time the executor is taken to be full, whatever its load from this engine.
     pub full_until: Option<Time>,
     /// For each of the executor's results that is not committed yet, the batch that holds it.
@@ -134,6 +138,7 @@ impl Executor {
             checked_at: Some(Time::UNIX_EPOCH),
             sends_in_flight: 0,
             load: 0,
+            bookings: Bursts::default(),
             full_until: None,
             uncommitted_results: VecDeque::new(),
             queue: JobQueue::default(),
@@ -165,6 +170,19 @@ impl Executor {
             Some(capabilities) => self.load >= capabilities.capacity || self.full_until.is_some(),
             None => self.sends_in_flight >= MAX_SENDS_IN_FLIGHT,
         }
+    }
+
+    /// Whether the executor keeps orders until their time has come and it has room. Such an executor counts only its
+    /// handlers towards its capacity.
+    pub fn queues(&self) -> bool {
+        self.target.offer.as_ref().is_some_and(|offer| offer.queues)
+    }
+
+    /// The share of its capacity that a linked executor is expected to use at `due_at`.
+    pub fn expected_use(&self, due_at: Time) -> f64 {
+        let attempts = f64::from(self.load) + f64::from(self.bookings.count(due_at));
+        let offer = self.target.offer.as_ref();
+        offer.map_or(0.0, |offer| attempts / f64::from(offer.capacity))
     }
 
     pub fn forget_committed_results(&mut self, committed_batch: u64) {

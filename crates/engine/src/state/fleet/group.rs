@@ -9,6 +9,7 @@ use onbeat_records::{GroupRecord, Target};
 
 use super::candidates::{CandidateCache, Candidates, Requirement};
 use super::executor::Executor;
+use crate::state::QueuedPermit;
 
 /// The most handlers that the reason for an unknown handler lists.
 const MAX_LISTED_HANDLERS: usize = 100;
@@ -29,6 +30,8 @@ pub(crate) struct Group {
     pub permits_in_use: u32,
     /// The jobs that wait for a permit on a single server. A cluster's queue is in the database.
     pub permit_queue: VecDeque<JobId>,
+    /// The front of a cluster's queue. An entry only ever moves forward there, so an old copy errs on the safe side.
+    pub known_cluster_queue: VecDeque<QueuedPermit>,
 }
 
 impl Group {
@@ -43,6 +46,7 @@ impl Group {
             jobs_awaiting_executor: BTreeSet::new(),
             permits_in_use: 0,
             permit_queue: VecDeque::new(),
+            known_cluster_queue: VecDeque::new(),
         }
     }
 

@@ -21,6 +21,8 @@ pub(crate) struct Fleet {
     pub next_maintenance_at: Option<Time>,
     /// The executors that have both free capacity and queued jobs.
     ready_executors: BTreeSet<(GroupId, Address)>,
+    /// How many orders each executor has been sent for each time that is still to come.
+    pub later_loads: BTreeMap<(Time, GroupId, Address), u32>,
 }
 
 impl Fleet {
@@ -92,6 +94,21 @@ impl Fleet {
             .and_then(|executor| executor.queue.pop());
         self.load_changed(group, &address);
         job
+    }
+
+    /// Adds the orders whose time has come to their executors' loads.
+    pub fn count_due_orders(&mut self, now: Time) {
+        while let Some(due) = self
+            .later_loads
+            .first_entry()
+            .filter(|entry| entry.key().0 <= now)
+        {
+            let ((_, group, address), orders) = due.remove_entry();
+            if let Some(executor) = self.executor_mut(group, &address) {
+                executor.load += orders;
+                self.load_changed(group, &address);
+            }
+        }
     }
 
     /// Updates the indexes of ready and of congested executors. Every change to an executor's load

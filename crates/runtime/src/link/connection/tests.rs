@@ -11,6 +11,7 @@ fn link(capacity: u32) -> (Arc<Connection>, LinkOutput) {
             number: 1,
         },
         capacity,
+        false,
     )
 }
 

@@ -390,6 +390,7 @@ pub(crate) fn attempts() -> Vec<AttemptRecord> {
             message: "killed".into(),
             diagnosis: None,
             reason: Some(Reason::JobStopped),
+            log_tail: None,
             retried: true,
             memory: AttemptMemory::default(),
         },
@@ -401,6 +402,14 @@ pub(crate) fn attempts() -> Vec<AttemptRecord> {
         AttemptRecord {
             phase: Phase::Ended(RunState::Failed),
             diagnosis: Some(Box::new(Diagnosis::Exited { exit_code: 1 })),
+            ..AttemptRecord::new(AttemptId(1), 0, 1, at(0))
+        },
+        AttemptRecord {
+            phase: Phase::Ended(RunState::Succeeded),
+            log_tail: Some(Box::new(LogTail {
+                first_line: 3,
+                text: "done\n".into(),
+            })),
             ..AttemptRecord::new(AttemptId(1), 0, 1, at(0))
         },
     ]
@@ -526,6 +535,7 @@ pub(crate) fn executors() -> Vec<ExecutorRecord> {
                     scripts: [ScriptLanguage::Node].into(),
                     http: true,
                     capacity: 8,
+                    queues: false,
                 }),
             },
             state: ExecutorState::Unreachable,

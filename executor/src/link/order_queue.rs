@@ -1,0 +1,120 @@
+//! The orders that wait for their time or for room.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::Duration;
+
+use onbeat_protocol::link::{Start, Task};
+use tokio::time::Instant;
+
+use crate::attempt::Attempt;
+use crate::handler::Handler;
+
+/// The queue takes no further order once its orders have about this many bytes together.
+const MAX_BYTES: usize = 64 << 20;
+/// An order takes about this many bytes beside its texts.
+const ORDER_BYTES: usize = 400;
+/// No server sends an order this far ahead. The bound keeps the arithmetic on instants from overflowing.
+const MAX_TIME_LEFT: Duration = Duration::from_secs(24 * 3600);
+
+/// An attempt that has not started, with the handler for it.
+pub(super) struct Work {
+    pub attempt: Attempt,
+    pub handler: Handler,
+}
+
+#[derive(Default)]
+pub(super) struct OrderQueue {
+    /// Each order with the time that its server gave it.
+    orders: HashMap<i64, (i64, Box<Work>)>,
+    by_server_time: BTreeMap<i64, Burst>,
+    bytes: usize,
+}
+
+/// The orders that are to start at the same time.
+struct Burst {
+    /// An order can only have been delayed on its way, so the earliest instant that any of them gives is not too early.
+    starts_at: Instant,
+    /// An order that has been withdrawn stays in this list.
+    attempts: VecDeque<i64>,
+}
+
+impl OrderQueue {
+    pub fn contains(&self, attempt: i64) -> bool {
+        self.orders.contains_key(&attempt)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.orders.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes >= MAX_BYTES
+    }
+
+    pub fn attempts(&self) -> Vec<i64> {
+        self.orders.keys().copied().collect()
+    }
+
+    /// Adds an order, and returns whether it has set or brought forward the start of a burst.
+    pub fn push(&mut self, work: Work, start: Start, received_at: Instant) -> bool {
+        let starts_at = received_at + Duration::from_micros(start.in_us).min(MAX_TIME_LEFT);
+        let burst = self.by_server_time.entry(start.at).or_insert(Burst {
+            starts_at,
+            attempts: VecDeque::new(),
+        });
+        let is_earlier = burst.attempts.is_empty() || starts_at < burst.starts_at;
+        burst.starts_at = burst.starts_at.min(starts_at);
+        burst.attempts.push_back(work.attempt.id);
+        self.bytes += size(&work);
+        self.orders
+            .insert(work.attempt.id, (start.at, Box::new(work)));
+        is_earlier
+    }
+
+    pub fn remove(&mut self, attempt: i64) -> Option<Box<Work>> {
+        let (_, work) = self.orders.remove(&attempt)?;
+        self.bytes -= size(&work);
+        if self.orders.is_empty() {
+            self.by_server_time.clear();
+        }
+        Some(work)
+    }
+
+    /// Takes the first order whose time has come, and says how long ago that was.
+    pub fn pop_due(&mut self, now: Instant) -> Option<(Box<Work>, Duration)> {
+        loop {
+            let (&server_time, burst) = self
+                .by_server_time
+                .iter_mut()
+                .find(|(_, burst)| burst.starts_at <= now)?;
+            let waited = now - burst.starts_at;
+            let Some(attempt) = burst.attempts.pop_front() else {
+                self.by_server_time.remove(&server_time);
+                continue;
+            };
+            // An order that was withdrawn may have been sent again, for another time.
+            if self
+                .orders
+                .get(&attempt)
+                .is_some_and(|(at, _)| *at == server_time)
+            {
+                return self.remove(attempt).zip(Some(waited));
+            }
+        }
+    }
+
+    /// The first time after `now` at which orders are to start.
+    pub fn next_start_after(&self, now: Instant) -> Option<Instant> {
+        let starts = self.by_server_time.values().map(|burst| burst.starts_at);
+        starts.filter(|at| *at > now).min()
+    }
+}
+
+fn size(work: &Work) -> usize {
+    let task = match &work.attempt.task {
+        Task::Handler(_) => 0,
+        Task::Script(script) => script.source.len(),
+        Task::Http(call) => call.url.len() + call.body.len(),
+    };
+    ORDER_BYTES + task + work.attempt.params.len()
+}
