@@ -1,7 +1,7 @@
 //! What the executors see. No figure for lateness or loss comes from a scheduler.
 
 use std::collections::HashMap;
-use std::fmt;
+
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -9,6 +9,8 @@ use std::time::Duration;
 use chrono::Utc;
 use hdrhistogram::Histogram;
 use tokio::time::sleep;
+
+use crate::rounds::{Line, line_of, median};
 
 /// A run is taken as lost once no other of those being watched has arrived for this long.
 const LOSS_TIMEOUT: Duration = Duration::from_secs(3);
@@ -146,27 +148,38 @@ pub async fn wait_until(unix_millis: i64) {
 }
 
 impl Punctuality {
+    /// Losses and repeats are added up, since a median would hide them.
+    pub fn of_rounds<T>(rounds: &[T], of_one: impl Fn(&T) -> Self) -> Self {
+        let rounds = Vec::from_iter(rounds.iter().map(of_one));
+        Self {
+            median: median(&rounds, |round| round.median),
+            p99: median(&rounds, |round| round.p99),
+            worst: median(&rounds, |round| round.worst),
+            lost: rounds.iter().map(|round| round.lost).sum(),
+            doubled: rounds.iter().map(|round| round.doubled).sum(),
+        }
+    }
+
+    /// Gives the lateness as a line that begins with `subject`.
+    pub fn after(self, subject: impl Into<String>) -> Line {
+        line_of![
+            subject.into(),
+            ": median ",
+            self.median,
+            ", p99 ",
+            self.p99,
+            ", worst ",
+            self.worst
+        ]
+    }
+
     pub fn require_exactly_once(self) -> anyhow::Result<()> {
         anyhow::ensure!(
             (self.lost, self.doubled) == (0, 0),
-            "runs were lost or doubled: {self}"
+            "{} runs were lost, and {} doubled",
+            self.lost,
+            self.doubled
         );
         Ok(())
-    }
-}
-
-impl fmt::Display for Punctuality {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            median,
-            p99,
-            worst,
-            lost,
-            doubled,
-        } = self;
-        write!(
-            f,
-            "median {median:.1?}, p99 {p99:.1?}, worst {worst:.1?}; {lost} lost, {doubled} doubled"
-        )
     }
 }

@@ -9,7 +9,6 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::arrivals::{Arrivals, next_seconds, wait_until};
-use crate::executors::BURST_CAPACITY;
 use crate::onbeat::{Onbeat, soon};
 use crate::options::Options;
 use crate::seeds::{self, TEMPLATE_JOBS};
@@ -33,10 +32,7 @@ pub async fn overload(options: &Options) -> anyhow::Result<()> {
     onbeat.start().await?;
     let console_user = onbeat.console_user().await?;
     let usage = onbeat.usage();
-    let _executor = onbeat
-        .endpoint()
-        .link("measured", 20_000, &arrivals)
-        .await?;
+    let _executor = onbeat.endpoint().link("measured", &arrivals).await?;
     arrivals.watch(start.timestamp()..start.timestamp() + seconds);
     println!("{OVERLOAD_JOBS} jobs fire every second for {seconds} s.\n");
     println!(
@@ -86,10 +82,7 @@ pub async fn soak(options: &Options) -> anyhow::Result<()> {
         .environment
         .push(("ONBEAT_RETENTION".to_owned(), "5m".to_owned()));
     onbeat.start().await?;
-    let _executor = onbeat
-        .endpoint()
-        .link("measured", BURST_CAPACITY, &arrivals)
-        .await?;
+    let _executor = onbeat.endpoint().link("measured", &arrivals).await?;
     onbeat.load("measured", SOAK_JOBS, true, json!({})).await?;
     let window = next_seconds(options.seconds.unwrap_or(3600));
     arrivals.watch(window.clone());
@@ -107,6 +100,6 @@ pub async fn soak(options: &Options) -> anyhow::Result<()> {
         );
     }
     let punctuality = arrivals.await_punctuality(SOAK_JOBS).await;
-    println!("\nLateness: {punctuality}");
+    println!("\n{}", punctuality.after("Lateness"));
     punctuality.require_exactly_once()
 }

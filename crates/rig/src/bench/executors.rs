@@ -8,7 +8,7 @@ use hyper::body::{Bytes, Incoming};
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
-use onbeat_executor::{Builder, Executor, Run};
+use onbeat_executor::{Builder, Executor, Failure, Run};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -18,8 +18,6 @@ use crate::arrivals::Arrivals;
 use crate::thread::Thread;
 
 pub const HANDLER: &str = "note";
-/// An executor has room for a whole burst, since a run counts until its result is stored.
-pub const BURST_CAPACITY: u32 = 200_000;
 
 /// Where executors find a scheduler.
 #[derive(Clone)]
@@ -46,23 +44,9 @@ impl Endpoint {
     }
 
     /// Starts an executor of the Rust library, as a service would.
-    pub async fn link(
-        &self,
-        group: &str,
-        capacity: u32,
-        arrivals: &Arrivals,
-    ) -> anyhow::Result<Executor> {
-        let note = async |arrivals: Arrivals, run: Run| {
-            arrivals.note(
-                run.job_id().into(),
-                run.shard().0,
-                Some(run.scheduled_at().timestamp_millis()),
-            );
-            Ok(())
-        };
+    pub async fn link(&self, group: &str, arrivals: &Arrivals) -> anyhow::Result<Executor> {
         Ok(self
             .builder(group)
-            .capacity(capacity)
             .handler_with(HANDLER, arrivals.clone(), note)
             .start()
             .await?)
@@ -127,6 +111,13 @@ impl Endpoint {
             .then_some(())
             .with_context(|| format!("{action}: {reply}"))
     }
+}
+
+/// The handler of a linked executor.
+pub async fn note(arrivals: Arrivals, run: Run) -> Result<(), Failure> {
+    let due = run.scheduled_at().timestamp_millis();
+    arrivals.note(run.job_id().into(), run.shard().0, Some(due));
+    Ok(())
 }
 
 /// Starts the listening executor with no scheduler to report to, and gives its port too.

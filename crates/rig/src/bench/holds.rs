@@ -8,25 +8,22 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::arrivals::{Arrivals, wait_until};
-use crate::executors::BURST_CAPACITY;
 use crate::onbeat::{Onbeat, soon};
 use crate::options::Options;
+use crate::rounds::{Line, line_of};
 
 const GROUP: &str = "held";
 const JOBS: usize = 5_000;
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Every job fires each second for a while, all of it under the hold, so the backlog's size is known beforehand.
-pub async fn measure(options: &Options) -> anyhow::Result<()> {
+pub async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let seconds = options.seconds.unwrap_or(40).clamp(1, 500);
     let backlog = JOBS as u64 * u64::from(seconds);
     let onbeat = Onbeat::on_sqlite(&options.server).await?;
     let api = onbeat.api();
     let arrivals = Arrivals::default();
-    let _executor = onbeat
-        .endpoint()
-        .link(GROUP, BURST_CAPACITY, &arrivals)
-        .await?;
+    let _executor = onbeat.endpoint().link(GROUP, &arrivals).await?;
     let hold = api.post("/holds", json!({"reason": "Benchmark"})).await?["id"].take();
     let start = soon(TimeDelta::milliseconds(JOBS as i64));
     let end = start + TimeDelta::seconds(seconds.into());
@@ -38,17 +35,21 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
     wait_until(start.timestamp_millis()).await;
     let memory_before = onbeat.usage().memory()?;
     wait_until(end.timestamp_millis()).await;
-    println!(
-        "- Memory while {backlog} times of {JOBS} jobs are held: {memory_before:.0} MB at first, {:.0} MB at last",
-        onbeat.usage().memory()?
-    );
+    let subject = format!("- Memory while {backlog} times of {JOBS} jobs are held: ");
+    let mut lines = vec![line_of![
+        subject,
+        memory_before,
+        " MB at first, ",
+        onbeat.usage().memory()?,
+        " MB at last"
+    ]];
     ensure!(arrivals.total() == 0, "a held job has run");
 
     let began = Instant::now();
     let preview = api
         .get(&format!("/holds/{hold}/backlog?catch_up=all"))
         .await?;
-    println!("- The preview of the release: {:.0?}", began.elapsed());
+    lines.push(line_of!["- The preview of the release: ", began.elapsed()]);
     ensure!(
         preview["caught_up"] == backlog,
         "the preview counts {}",
@@ -62,17 +63,20 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
         json!({"catch_up": "all"}),
     )
     .await?;
-    println!("- The release: {:.0?}", began.elapsed());
+    lines.push(line_of!["- The release: ", began.elapsed()]);
     while arrivals.total() < backlog && began.elapsed() < CATCH_UP_TIMEOUT {
         sleep(Duration::from_millis(20)).await;
     }
-    println!(
-        "- Catching up all of them: {:.1?}, with a peak of {:.0} MB",
+    lines.push(line_of![
+        "- Catching up all of them: ",
         began.elapsed(),
-        onbeat.usage().peak_memory()?
-    );
+        ", with a peak of ",
+        onbeat.usage().peak_memory()?,
+        " MB"
+    ]);
     arrivals
         .await_punctuality(JOBS)
         .await
-        .require_exactly_once()
+        .require_exactly_once()?;
+    Ok(lines)
 }

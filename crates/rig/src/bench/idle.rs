@@ -10,16 +10,20 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use crate::arrivals::Arrivals;
-use crate::executors::{BURST_CAPACITY, HANDLER};
+use crate::executors::HANDLER;
 use crate::onbeat::Onbeat;
 use crate::options::Options;
+use crate::rounds::{Line, line_of, median};
 use crate::usage::Usage;
 
 const TRIGGERS: usize = 200;
 
-pub async fn measure(options: &Options) -> anyhow::Result<()> {
+pub async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let onbeat = Onbeat::prepare(&options.server, Kind::Sqlite, 1).await?;
-    println!("- Ready, on a first start: {:.0?}", onbeat.start().await?);
+    let mut lines = vec![line_of![
+        "- Ready, on a first start: ",
+        onbeat.start().await?
+    ]];
     let endpoint = onbeat.endpoint();
     let folder = tempfile::tempdir()?;
     let mut standalone = None;
@@ -38,27 +42,30 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
     }
     onbeat.console_user().await?.time("/jobs").await?;
     sleep(Duration::from_secs(10)).await;
-    println!(
-        "- The server, after a sign-in and a page: {:.1} MB",
-        onbeat.usage().memory()?
-    );
+    lines.push(line_of![
+        "- The server, after a sign-in and a page: ",
+        onbeat.usage().memory()?,
+        " MB"
+    ]);
     if standalone.is_some() {
-        println!(
-            "- The standalone executor, linked: {:.1} MB",
-            Usage::of(&standalone).memory()?
-        );
+        lines.push(line_of![
+            "- The standalone executor, linked: ",
+            Usage::of(&standalone).memory()?,
+            " MB"
+        ]);
     }
-    println!(
-        "- From a trigger call to the handler, with its commit: median {:.1?}",
+    lines.push(line_of![
+        "- From a trigger call to the handler, with its commit: median ",
         trigger(&onbeat).await?
-    );
+    ]);
 
     let arrivals = Arrivals::default();
-    let _executor = endpoint.link("single", BURST_CAPACITY, &arrivals).await?;
+    let _executor = endpoint.link("single", &arrivals).await?;
     onbeat.load("single", 1, false, json!({})).await?;
     let punctuality = arrivals.sample(options.seconds.unwrap_or(20), 1).await;
-    println!("- One job, from the due instant to the handler: {punctuality}");
-    punctuality.require_exactly_once()
+    punctuality.require_exactly_once()?;
+    lines.push(punctuality.after("- One job, from the due instant to the handler"));
+    Ok(lines)
 }
 
 async fn trigger(onbeat: &Onbeat) -> anyhow::Result<Duration> {
@@ -83,6 +90,5 @@ async fn trigger(onbeat: &Onbeat) -> anyhow::Result<Duration> {
             .await?;
         delays.push(started.recv().await.context("the executor has stopped")? - called);
     }
-    delays.sort();
-    Ok(delays[TRIGGERS / 2])
+    Ok(median(&delays, |delay| *delay))
 }

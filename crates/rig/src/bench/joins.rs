@@ -4,22 +4,19 @@ use chrono::TimeDelta;
 use serde_json::json;
 
 use crate::arrivals::{Arrivals, wait_until};
-use crate::executors::BURST_CAPACITY;
 use crate::onbeat::{Onbeat, soon};
 use crate::options::Options;
+use crate::rounds::{Line, line_of};
 use crate::sizes::time_pages;
 
 const GROUP: &str = "joined";
 /// Every third job waits for the two before it, which fire each second.
 const JOBS: usize = 1_500;
 
-pub async fn measure(options: &Options) -> anyhow::Result<()> {
+pub async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
     let onbeat = Onbeat::on_sqlite(&options.server).await?;
     let arrivals = Arrivals::default();
-    let _executor = onbeat
-        .endpoint()
-        .link(GROUP, BURST_CAPACITY, &arrivals)
-        .await?;
+    let _executor = onbeat.endpoint().link(GROUP, &arrivals).await?;
     let start = soon(TimeDelta::milliseconds(2 * JOBS as i64));
     let settings = |index: usize| match index % 3 {
         2 => {
@@ -30,11 +27,11 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
     onbeat.define(GROUP, JOBS, settings).await?;
     wait_until(start.timestamp_millis()).await;
     let sample = arrivals.sample(options.seconds.unwrap_or(120), JOBS).await;
-    println!(
-        "- {} joins a second, with their parents: {sample}, with a peak of {:.0} MB",
-        JOBS / 3,
-        onbeat.usage().peak_memory()?
-    );
+    sample.require_exactly_once()?;
+    let mut lines = vec![
+        sample.after(format!("- {} joins a second, with their parents", JOBS / 3)),
+        line_of!["- Peak memory: ", onbeat.usage().peak_memory()?, " MB"],
+    ];
 
     let run = onbeat
         .api()
@@ -44,6 +41,6 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
     let pages = format!(
         "/api/v1/jobs/3/waits /api/v1/jobs/3/days /api/v1/chains/{run} /jobs/3 /chains/{run}"
     );
-    time_pages(&onbeat.console_user().await?, &pages, 5).await?;
-    sample.require_exactly_once()
+    lines.extend(time_pages(&onbeat.console_user().await?, &pages, 5).await?);
+    Ok(lines)
 }

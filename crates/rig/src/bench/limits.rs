@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 
 use crate::arrivals::Arrivals;
 use crate::executors::listen_alone;
+use crate::rounds::{Line, line_of};
 
 const MEASURING_TIME: Duration = Duration::from_secs(5);
 /// Onbeat opens this many connections to one executor.
@@ -23,19 +24,23 @@ const RUN_REQUEST: &str = r#"{"jobId":1,"executorHandler":"note","executorParams
     "executorTimeout":0,"logId":1800000000000000,"logDateTime":1800000000000,"glueType":"BEAN","glueSource":"",
     "glueUpdatetime":0,"broadcastIndex":0,"broadcastTotal":1}"#;
 
-pub async fn measure() -> anyhow::Result<()> {
-    println!("- A synced write: {:.1?}", synced_write()?);
-    println!(
-        "- Bare HTTP calls to the listening executor: {:.0} a second",
-        calls().await?
-    );
+pub async fn measure() -> anyhow::Result<Vec<Line>> {
+    let mut lines = vec![
+        line_of!["- A synced write: ", synced_write()?],
+        line_of![
+            "- Bare HTTP calls to the listening executor: ",
+            calls().await?,
+            " a second"
+        ],
+    ];
     for kind in [Kind::Sqlite, Kind::Postgres, Kind::Mysql] {
-        println!(
-            "- Bare runs in {kind}: {:.0} a second",
-            rows_in(kind).await?
-        );
+        lines.push(line_of![
+            format!("- Bare runs in {kind}: "),
+            rows_in(kind).await?,
+            " a second"
+        ]);
     }
-    Ok(())
+    Ok(lines)
 }
 
 fn synced_write() -> anyhow::Result<Duration> {

@@ -7,12 +7,14 @@ mod holds;
 mod idle;
 mod joins;
 mod limits;
+mod logging;
 mod neighbour;
 mod onbeat;
 mod options;
 mod plot;
 mod ratch_job;
 mod rates;
+mod rounds;
 mod seeds;
 mod sizes;
 mod thread;
@@ -21,6 +23,7 @@ mod usage;
 use clap::{Parser, ValueEnum};
 
 use crate::options::{Options, Part};
+use crate::rounds::print_medians;
 
 /// The executors should take as little as they can from the scheduler, whichever it is.
 #[global_allocator]
@@ -52,19 +55,22 @@ async fn run(options: &Options) -> anyhow::Result<()> {
             .and_then(|value| Some(value.get_help()?.to_string()));
         println!("\n## {}\n", about.unwrap_or_default());
         match part {
-            Part::Limits => limits::measure().await?,
-            Part::Idle => idle::measure(options).await?,
+            Part::Limits => print_medians(options, limits::measure).await?,
+            Part::Idle => print_medians(options, async || idle::measure(options).await).await?,
             Part::Bursts => plot::draw(
                 &rates::measure(options, rates::bursts()).await?,
                 options.plot.as_deref(),
             )?,
+            Part::Logging => logging::measure(options).await?,
             Part::Spread => _ = rates::measure(options, rates::spread()).await?,
             Part::Clusters => _ = rates::measure(options, rates::clusters()).await?,
             Part::Sustained => _ = rates::measure(options, rates::sustained()).await?,
-            Part::Jobs => sizes::many_jobs(options).await?,
-            Part::History => sizes::long_history(options).await?,
-            Part::Holds => holds::measure(options).await?,
-            Part::Joins => joins::measure(options).await?,
+            Part::Jobs => print_medians(options, async || sizes::many_jobs(options).await).await?,
+            Part::History => {
+                print_medians(options, async || sizes::long_history(options).await).await?
+            }
+            Part::Holds => print_medians(options, async || holds::measure(options).await).await?,
+            Part::Joins => print_medians(options, async || joins::measure(options).await).await?,
             Part::Overload => endurance::overload(options).await?,
             Part::Neighbour => neighbour::measure(options).await?,
             Part::Soak => endurance::soak(options).await?,

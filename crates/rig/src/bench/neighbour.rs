@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use clap::ValueEnum;
@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::executors::HANDLER;
 use crate::onbeat::Onbeat;
 use crate::options::Options;
+use crate::rounds::{median, repeat};
 use crate::thread::Thread;
 
 const GROUP: &str = "punctual";
@@ -27,6 +28,16 @@ const MAX_LATENESS_MS: i64 = 250;
 struct Starts {
     worst_lateness: AtomicI64,
     latest_due: AtomicI64,
+}
+
+/// What one input has cost in one round.
+struct Cost {
+    answer: String,
+    took: Duration,
+    cpu: Duration,
+    disk: f64,
+    memory: f64,
+    lateness: i64,
 }
 
 pub async fn measure(options: &Options) -> anyhow::Result<()> {
@@ -44,7 +55,8 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
         }
         let about = value.get_help().map(ToString::to_string);
         // A server that dies of one input must not cost the other rows.
-        let figures = Box::pin(measure_one(options, *input)).await;
+        let rounds = repeat(options, async || measure_one(options, *input).await).await;
+        let figures = rounds.map(|rounds| cells(&rounds));
         let figures = figures.unwrap_or_else(|error| format!("{error:#} | | | | | | **no**"));
         println!("| `{name}` | {} | {figures} |", about.unwrap_or_default());
     }
@@ -52,12 +64,12 @@ pub async fn measure(options: &Options) -> anyhow::Result<()> {
 }
 
 /// Each input gets a new server.
-async fn measure_one(options: &Options, input: Input) -> anyhow::Result<String> {
+async fn measure_one(options: &Options, input: Input) -> anyhow::Result<Cost> {
     let onbeat = Onbeat::on_sqlite(&options.server).await?;
     let neighbour = Neighbour::move_in(&onbeat.site).await?;
     neighbour.prepare(input).await?;
     let starts = Arc::<Starts>::default();
-    let builder = onbeat.endpoint().builder(GROUP).capacity(1000);
+    let builder = onbeat.endpoint().builder(GROUP);
     let builder = builder.handler_with(
         HANDLER,
         starts.clone(),
@@ -85,11 +97,28 @@ async fn measure_one(options: &Options, input: Input) -> anyhow::Result<String> 
     let disk = onbeat.disk()? - disk_before;
     let memory = usage.peak_memory()?;
     let lateness = starts.worst_lateness.load(Ordering::Relaxed);
+    Ok(Cost {
+        answer,
+        took,
+        cpu,
+        disk,
+        memory,
+        lateness,
+    })
+}
+
+fn cells(rounds: &[Cost]) -> String {
+    let answer = &rounds[0].answer;
+    let took = median(rounds, |cost| cost.took);
+    let cpu = median(rounds, |cost| cost.cpu);
+    let disk = median(rounds, |cost| cost.disk);
+    let memory = median(rounds, |cost| cost.memory);
+    let lateness = median(rounds, |cost| cost.lateness);
     let is_within_aims = memory < MAX_MEGABYTES && lateness <= MAX_LATENESS_MS;
     let verdict = if is_within_aims { "yes" } else { "**no**" };
-    Ok(format!(
+    format!(
         "{answer} | {took:.1?} | {cpu:.1?} | {disk:.0} MB | {memory:.0} MB | {lateness} ms | {verdict}"
-    ))
+    )
 }
 
 impl Starts {

@@ -62,7 +62,12 @@ impl Onbeat {
     }
 
     pub async fn on_sqlite(program: &Path) -> anyhow::Result<Self> {
-        let onbeat = Self::prepare(program, Kind::Sqlite, 1).await?;
+        Self::on(program, Kind::Sqlite).await
+    }
+
+    /// Starts one server.
+    pub async fn on(program: &Path, kind: Kind) -> anyhow::Result<Self> {
+        let onbeat = Self::prepare(program, kind, 1).await?;
         onbeat.start().await?;
         Ok(onbeat)
     }
@@ -114,7 +119,7 @@ impl Onbeat {
         Ok(sizes.sum::<anyhow::Result<u64>>()? as f64 / 1e6)
     }
 
-    /// `settings` gives what each job has beside its group, name and handler.
+    /// `settings` gives what each job has beside its group. Its name and task have defaults.
     pub async fn define(
         &self,
         group: &str,
@@ -124,8 +129,12 @@ impl Onbeat {
         let job = |index| {
             let mut job = settings(index);
             job["group"] = json!(group);
-            job["name"] = json!(format!("job-{index}"));
-            job["task"] = json!({"handler": HANDLER});
+            if job["name"].is_null() {
+                job["name"] = json!(format!("job-{index}"));
+            }
+            if job["task"].is_null() {
+                job["task"] = json!({"handler": HANDLER});
+            }
             job
         };
         for some in Vec::from_iter(0..jobs).chunks(100) {

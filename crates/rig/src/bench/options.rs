@@ -1,5 +1,6 @@
 //! The benchmark's command line.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
@@ -21,6 +22,12 @@ pub struct Options {
     /// For each measurement of a load [default: as each part has it]
     #[arg(long)]
     pub seconds: Option<u32>,
+    /// Each figure is the median of this many rounds. The overload and the soak have one
+    #[arg(long, default_value = "3")]
+    pub rounds: NonZeroUsize,
+    /// For each load of the bursts, spread, clusters and sustained [default: as each part has it]
+    #[arg(long)]
+    pub jobs: Option<usize>,
     /// Only the loads with this in their description, or the neighbour's inputs with this in their name
     #[arg(long, default_value = "")]
     pub matching: String,
@@ -36,6 +43,8 @@ pub enum Part {
     Idle,
     /// All jobs due in the same instant, beside the peer
     Bursts,
+    /// A burst whose handlers log, and other jobs on the same executor
+    Logging,
     /// Evenly spread load, by itself and beside executors that hang or are many
     Spread,
     /// PostgreSQL and MySQL, with one server and three

@@ -11,17 +11,18 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::arrivals::{Arrivals, Punctuality, next_seconds, wait_until};
-use crate::executors::{BURST_CAPACITY, Endpoint, HANDLER};
+use crate::executors::{Endpoint, HANDLER};
 use crate::onbeat::Onbeat;
 use crate::options::Options;
 use crate::ratch_job::RatchJob;
+use crate::rounds::{median, repeat};
 use crate::thread::Thread;
 use crate::usage::Usage;
 
 const GROUP: &str = "measured";
 const WARM_UP: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Trial {
     pub jobs: usize,
     is_spread: bool,
@@ -42,7 +43,6 @@ pub enum Transport {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variant {
-    DefaultCapacity,
     /// Every run has a shard on each of three executors.
     Broadcast,
     /// Another 1,000 jobs for each of two executors: one answers no request, and the other ends no run.
@@ -67,7 +67,7 @@ const BURST: Trial = Trial {
     database: Kind::Sqlite,
     servers: 1,
     variant: None,
-    seconds: 20,
+    seconds: 10,
 };
 const SPREAD: Trial = Trial {
     is_spread: true,
@@ -82,19 +82,15 @@ pub fn bursts() -> Vec<Trial> {
             ..BURST
         })
     };
-    let variants = [
-        (10_000, Variant::DefaultCapacity),
-        (300, Variant::Broadcast),
-    ];
-    let variants = variants.map(|(jobs, variant)| Trial {
-        jobs,
-        variant: Some(variant),
+    let broadcast = Trial {
+        jobs: 300,
+        variant: Some(Variant::Broadcast),
         ..BURST
-    });
+    };
     [100, 1000, 5000, 10_000]
         .into_iter()
         .flat_map(transports)
-        .chain(variants)
+        .chain([broadcast])
         .collect()
 }
 
@@ -138,8 +134,8 @@ pub fn clusters() -> Vec<Trial> {
 
 pub fn sustained() -> Vec<Trial> {
     let rates = [
-        (Kind::Sqlite, 50_000),
-        (Kind::Postgres, 15_000),
+        (Kind::Sqlite, 75_000),
+        (Kind::Postgres, 25_000),
         (Kind::Mysql, 8000),
     ];
     let long = rates.map(|(database, jobs)| Trial {
@@ -150,7 +146,8 @@ pub fn sustained() -> Vec<Trial> {
     });
     long.into_iter()
         .chain([Trial {
-            jobs: 50_000,
+            jobs: 75_000,
+            seconds: 20,
             ..SPREAD
         }])
         .collect()
@@ -169,21 +166,17 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
     {
         let trial = Trial {
             seconds: options.seconds.unwrap_or(trial.seconds),
+            jobs: options.jobs.unwrap_or(trial.jobs),
             ..trial
         };
-        let outcome = match (trial.transport, &options.peer) {
-            (Transport::RatchJob, None) => continue,
-            (Transport::RatchJob, Some(program)) => {
-                trial.on_peer(RatchJob::start(program).await?).await?
-            }
-            _ => {
-                trial
-                    .on_onbeat(
-                        Onbeat::prepare(&options.server, trial.database, trial.servers).await?,
-                    )
-                    .await?
-            }
-        };
+        let is_measured = |outcome: &Outcome| outcome.trial == trial;
+        if outcomes.iter().any(is_measured)
+            || (trial.transport == Transport::RatchJob && options.peer.is_none())
+        {
+            continue;
+        }
+        let rounds = repeat(options, async || trial.run(options).await).await?;
+        let outcome = Outcome::of_rounds(&rounds);
         println!("{outcome}");
         outcomes.push(outcome);
     }
@@ -195,7 +188,32 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
         .map(|()| outcomes)
 }
 
+impl Outcome {
+    fn of_rounds(rounds: &[Self]) -> Self {
+        Self {
+            trial: rounds[0].trial,
+            punctuality: Punctuality::of_rounds(rounds, |round| round.punctuality),
+            rate: median(rounds, |round| round.rate),
+            cpu: median(rounds, |round| round.cpu),
+            memory: median(rounds, |round| round.memory),
+            statements: median(rounds, |round| round.statements),
+        }
+    }
+}
+
 impl Trial {
+    async fn run(self, options: &Options) -> anyhow::Result<Outcome> {
+        match &options.peer {
+            Some(program) if self.transport == Transport::RatchJob => {
+                self.on_peer(RatchJob::start(program).await?).await
+            }
+            _ => {
+                self.on_onbeat(Onbeat::prepare(&options.server, self.database, self.servers).await?)
+                    .await
+            }
+        }
+    }
+
     async fn on_peer(self, peer: RatchJob) -> anyhow::Result<Outcome> {
         let arrivals = Arrivals::default();
         let _executor = peer.endpoint.listen(GROUP, Some(&arrivals)).await?;
@@ -219,13 +237,8 @@ impl Trial {
                 ""
             });
         } else {
-            let capacity = if self.variant == Some(Variant::DefaultCapacity) {
-                256
-            } else {
-                BURST_CAPACITY
-            };
             for _ in 0..self.shards() {
-                linked.push(endpoint.link(GROUP, capacity, &arrivals).await?);
+                linked.push(endpoint.link(GROUP, &arrivals).await?);
             }
         }
         match self.variant {
@@ -237,7 +250,7 @@ impl Trial {
                 threads.push(start_many_executors(endpoint).await?);
                 onbeat.load("crowd", 100, true, json!({})).await?;
             }
-            Some(Variant::DefaultCapacity) | None => {}
+            None => {}
         }
         onbeat
             .load(GROUP, self.jobs, self.is_spread, settings)
@@ -319,7 +332,7 @@ async fn add_hanging_executors(
 async fn start_many_executors(endpoint: Endpoint) -> anyhow::Result<Thread> {
     let unwatched = Arrivals::default();
     Thread::start(async move || {
-        try_join_all((0..1000).map(|_| endpoint.link("crowd", 256, &unwatched))).await
+        try_join_all((0..1000).map(|_| endpoint.link("crowd", &unwatched))).await
     })
     .await
 }
@@ -348,7 +361,7 @@ impl fmt::Display for Trial {
         }
         f.write_str(match self.variant {
             None => "",
-            Some(Variant::DefaultCapacity) => ", capacity 256",
+
             Some(Variant::Broadcast) => ", broadcast to 3",
             Some(Variant::Hanging) => ", beside hanging executors",
             Some(Variant::ManyExecutors) => ", beside 1000 executors",

@@ -7,16 +7,17 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::arrivals::Arrivals;
-use crate::executors::BURST_CAPACITY;
 use crate::onbeat::{ConsoleUser, Onbeat};
 use crate::options::Options;
+use crate::rounds::{Line, line_of};
 use crate::seeds::{self, TEMPLATE_JOBS};
 
 const IDLE_TIME: Duration = Duration::from_secs(15);
 const STORED_RUNS: i64 = 10_000_000;
 const RUNS_PER_SECOND: usize = 5000;
 
-pub async fn many_jobs(options: &Options) -> anyhow::Result<()> {
+pub async fn many_jobs(options: &Options) -> anyhow::Result<Vec<Line>> {
+    let mut lines = Vec::new();
     for jobs in [100_000, 1_000_000] {
         let onbeat = Onbeat::on_sqlite(&options.server).await?;
         // The jobs fire daily, but none in this hour or the next.
@@ -32,26 +33,28 @@ pub async fn many_jobs(options: &Options) -> anyhow::Result<()> {
         sleep(IDLE_TIME).await;
         let idle = (usage.cpu()? - before).div_duration_f64(IDLE_TIME) * 100.0;
         let memory = usage.peak_memory()?;
-        println!(
-            "- {jobs} jobs: ready in {ready:.2?}, at most {memory:.0} MB, {idle:.2}% of one core at rest"
-        );
-        time_pages(
-            &onbeat.console_user().await?,
-            "/ /jobs /jobs?sort=next /jobs?search=99 /metrics /api/v1/forecast",
-            1,
-        )
-        .await?;
+        lines.push(line_of![
+            format!("- {jobs} jobs: ready in "),
+            ready,
+            ", at most ",
+            memory,
+            " MB, ",
+            idle,
+            "% of one core at rest"
+        ]);
+        let pages = "/ /jobs /jobs?sort=next /jobs?search=99 /metrics /api/v1/forecast";
+        lines.extend(time_pages(&onbeat.console_user().await?, pages, 1).await?);
     }
-    Ok(())
+    Ok(lines)
 }
 
-pub async fn long_history(options: &Options) -> anyhow::Result<()> {
+pub async fn long_history(options: &Options) -> anyhow::Result<Vec<Line>> {
     let onbeat = Onbeat::on_sqlite(&options.server).await?;
     let arrivals = Arrivals::default();
     let days_ago = |days| Utc::now() - TimeDelta::days(days);
     onbeat.define("busy", TEMPLATE_JOBS, |_| json!({})).await?;
     onbeat.define("quiet", 1, |_| json!({})).await?;
-    let executor = onbeat.endpoint().link("busy", 1, &arrivals).await?;
+    let executor = onbeat.endpoint().link("busy", &arrivals).await?;
     onbeat
         .api()
         .post("/jobs/1/trigger?wait=30s", json!({}))
@@ -59,22 +62,21 @@ pub async fn long_history(options: &Options) -> anyhow::Result<()> {
     executor.shutdown().await;
     onbeat.stop().await?;
     seeds::runs(&onbeat, STORED_RUNS, days_ago(29)).await?;
-    println!(
-        "- {STORED_RUNS} runs take {:.0} MB; ready in {:.0?}",
+    let mut lines = vec![line_of![
+        format!("- {STORED_RUNS} runs take "),
         onbeat.disk()?,
+        " MB; ready in ",
         onbeat.start().await?
-    );
+    ]];
 
-    let _executor = onbeat
-        .endpoint()
-        .link("measured", BURST_CAPACITY, &arrivals)
-        .await?;
+    let _executor = onbeat.endpoint().link("measured", &arrivals).await?;
     onbeat
         .load("measured", RUNS_PER_SECOND, true, json!({}))
         .await?;
     let seconds = options.seconds.unwrap_or(20);
     let undisturbed = arrivals.sample(seconds, RUNS_PER_SECOND).await;
-    println!("- {RUNS_PER_SECOND} runs a second, spread: {undisturbed}");
+    undisturbed.require_exactly_once()?;
+    lines.push(undisturbed.after(format!("- {RUNS_PER_SECOND} runs a second, spread")));
 
     let old = days_ago(20).date_naive();
     let deep = days_ago(25).timestamp_micros();
@@ -86,8 +88,8 @@ pub async fn long_history(options: &Options) -> anyhow::Result<()> {
          /runs?by=ended&from={old}&to={old} /runs?by=ended&state=succeeded&group=quiet&from={old}&to={old} /runs?job_name=99 \
          /api/v1/statistics?period=quarter /api/v1/totals /api/v1/forecast /metrics"
     );
-    println!("- Under that load:");
-    time_pages(&onbeat.console_user().await?, &pages, 5).await?;
+    lines.push(line_of!["- Under that load:"]);
+    lines.extend(time_pages(&onbeat.console_user().await?, &pages, 5).await?);
 
     let before = days_ago(28).to_rfc3339_opts(SecondsFormat::Secs, true);
     let began = Instant::now();
@@ -96,27 +98,32 @@ pub async fn long_history(options: &Options) -> anyhow::Result<()> {
             .api()
             .post("/runs/purge", json!({"before": before}))
             .await?;
-        anyhow::Ok((purged["removed"].clone(), began.elapsed()))
+        anyhow::Ok((purged["removed"].as_f64().unwrap_or(0.0), began.elapsed()))
     };
     let (purged, busy) = tokio::join!(purge, arrivals.sample(seconds / 2, RUNS_PER_SECOND));
     let (removed, took) = purged?;
-    println!("- The same load while {removed} runs are removed, in {took:.0?}: {busy}");
-    undisturbed
-        .require_exactly_once()
-        .and(busy.require_exactly_once())
+    busy.require_exactly_once()?;
+    lines.push(line_of!["- Removing ", removed, " runs: ", took]);
+    lines.push(busy.after("- The same load meanwhile"));
+    Ok(lines)
 }
 
 pub async fn time_pages(
     console_user: &ConsoleUser,
     paths: &str,
     repeats: usize,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Vec<Line>> {
+    let mut lines = Vec::new();
     for path in paths.split_whitespace() {
         let mut longest = Duration::ZERO;
         for _ in 0..repeats {
             longest = longest.max(console_user.time(path).await?);
         }
-        println!("  - `{path}`: {longest:.0?}, the longest of {repeats}");
+        lines.push(line_of![
+            format!("  - `{path}`: "),
+            longest,
+            format!(", the longest of {repeats}")
+        ]);
     }
-    Ok(())
+    Ok(lines)
 }
