@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by scripts/test. Each set_up function installs a program unless it is there, and returns 1 if it cannot.
+# Sourced by scripts/test and scripts/bench. Each set_up function installs a program unless it is there, and returns 1 if it cannot.
 
 # Only as root on Debian. Anyone else is told the package's name, and decides.
 apt_install() {
@@ -83,11 +83,13 @@ install_database() {
     esac
 }
 
+set_up_maven() { { have javac && have mvn; } || apt_install default-jdk-headless maven; }
+
 # Services that embed XXL-JOB's published executors.
 hosts=server/tests/it/published
 
 set_up_java_hosts() {
-    { have javac && have mvn; } || apt_install default-jdk-headless maven || return 1
+    set_up_maven || return 1
     local version folder handlers
     for version in 2.2.0 2.5.0 3.3.2; do
         folder=$cache/xxl-job-core/$version
@@ -101,6 +103,22 @@ set_up_java_hosts() {
             $hosts/java/Host.java $hosts/java/$handlers/Handlers.java || return 1
     done
     export ONBEAT_TEST_JAVA_HOSTS=$cache/xxl-job-core
+}
+
+# Hosts for the Java schedulers that the benchmark measures. Each has its own folder, as they need different versions of Quartz.
+set_up_java_peers() {
+    set_up_maven || return 1
+    local sources=crates/rig/peers peer folder
+    for peer in quartz elastic-job; do
+        folder=$cache/java-peers/$peer
+        if ! cmp -s $sources/pom.xml "$folder/fetched"; then
+            say "Fetching $peer into $folder"
+            rm -rf "$folder"
+            mvn --batch-mode --quiet --file $sources/pom.xml --activate-profiles $peer dependency:copy-dependencies \
+                -DoutputDirectory="$folder" && cp $sources/pom.xml "$folder/fetched" || return 1
+        fi
+        javac -encoding UTF-8 -proc:none -classpath "$folder/*" -d "$folder" $sources/*.java $sources/$peer/*.java || return 1
+    done
 }
 
 set_up_go() { have go || apt_install golang-go; }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use hdrhistogram::Histogram;
 use tokio::time::sleep;
 
@@ -15,9 +15,13 @@ use crate::rounds::{Line, line_of, median};
 /// A run is taken as lost once no other of those being watched has arrived for this long.
 const LOSS_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Records the runs of jobs that fire once in every second.
-#[derive(Clone, Default)]
-pub struct Arrivals(Arc<Mutex<Record>>);
+/// Records the runs of jobs that fire once in every period, which by default is a second.
+#[derive(Clone)]
+pub struct Arrivals {
+    record: Arc<Mutex<Record>>,
+    /// In seconds. The jobs are due whenever the Unix time is a multiple of it.
+    period: i64,
+}
 
 #[derive(Default)]
 struct Record {
@@ -40,11 +44,28 @@ pub struct Punctuality {
     pub doubled: u64,
 }
 
+impl Default for Arrivals {
+    fn default() -> Self {
+        Self::every(1)
+    }
+}
+
 impl Arrivals {
-    /// `due` is in Unix milliseconds. Without it, the run is taken to be for the second that has begun last.
+    pub fn every(seconds: u32) -> Self {
+        Self {
+            record: Arc::default(),
+            period: seconds.into(),
+        }
+    }
+
+    /// `due` is in Unix milliseconds. Without it, the run is taken to be for the period that has begun last.
     pub fn note(&self, job: i64, shard: u32, due: Option<i64>) {
-        let now = Utc::now();
-        let due = due.unwrap_or(now.timestamp() * 1000);
+        self.note_at(Utc::now(), job, shard, due);
+    }
+
+    /// Like [`Self::note`], for a handler that has read the clock in another process.
+    pub fn note_at(&self, now: DateTime<Utc>, job: i64, shard: u32, due: Option<i64>) {
+        let due = due.unwrap_or(now.timestamp() / self.period * self.period * 1000);
         let Record {
             total,
             window,
@@ -85,10 +106,11 @@ impl Arrivals {
         };
     }
 
-    /// Waits for the last of the watched runs, of which each second should have `each_second`.
-    pub async fn await_punctuality(&self, each_second: usize) -> Punctuality {
+    /// Waits for the last of the watched runs, of which each period should have `each_period`.
+    pub async fn await_punctuality(&self, each_period: usize) -> Punctuality {
         let window = self.record().window.clone();
-        let expected = each_second as u64 * (window.end - window.start).unsigned_abs();
+        let expected =
+            each_period as u64 * ((window.end - window.start) / self.period).unsigned_abs();
         let arrived = || self.record().lateness.as_ref().map_or(0, Histogram::len);
         wait_until(window.end * 1000).await;
         let mut before = 0;
@@ -121,14 +143,23 @@ impl Arrivals {
         }
     }
 
+    /// Watches the next whole periods, which last at least `seconds` in all, and gives their Unix seconds.
+    pub fn watch_next(&self, seconds: u32) -> Range<i64> {
+        let round_up = |seconds: i64| (seconds + self.period - 1) / self.period * self.period;
+        let first = round_up(next_seconds(seconds).start);
+        let window = first..first + round_up(seconds.into());
+        self.watch(window.clone());
+        window
+    }
+
     /// Watches the next whole seconds.
     pub async fn sample(&self, seconds: u32, each_second: usize) -> Punctuality {
-        self.watch(next_seconds(seconds));
+        self.watch_next(seconds);
         self.await_punctuality(each_second).await
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -149,12 +180,11 @@ pub async fn wait_until(unix_millis: i64) {
 
 impl Punctuality {
     /// Losses and repeats are added up, since a median would hide them.
-    pub fn of_rounds<T>(rounds: &[T], of_one: impl Fn(&T) -> Self) -> Self {
-        let rounds = Vec::from_iter(rounds.iter().map(of_one));
+    pub fn of_rounds(rounds: &[Self]) -> Self {
         Self {
-            median: median(&rounds, |round| round.median),
-            p99: median(&rounds, |round| round.p99),
-            worst: median(&rounds, |round| round.worst),
+            median: median(rounds, |round| round.median),
+            p99: median(rounds, |round| round.p99),
+            worst: median(rounds, |round| round.worst),
             lost: rounds.iter().map(|round| round.lost).sum(),
             doubled: rounds.iter().map(|round| round.doubled).sum(),
         }

@@ -1,4 +1,4 @@
-//! Executors that do nothing but note each run. The same listening executor serves both schedulers.
+//! Executors that do nothing but note each run. The same listening executor serves every scheduler that speaks its protocol.
 
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use onbeat_executor::{Builder, Executor, Failure, Run};
+use rand::distr::{Alphanumeric, SampleString};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -37,6 +38,14 @@ struct RunRequest {
 }
 
 impl Endpoint {
+    /// Makes up a token, which the scheduler on that port is to be given.
+    pub fn on_loopback(port: u16) -> Self {
+        Self {
+            url: format!("http://127.0.0.1:{port}"),
+            token: Alphanumeric.sample_string(&mut rand::rng(), 24),
+        }
+    }
+
     pub fn builder(&self, group: &str) -> Builder {
         Executor::builder(group)
             .server(&self.url)

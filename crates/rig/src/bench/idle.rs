@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use onbeat_executor::Run;
-use onbeat_rig::{Kind, Process};
+use onbeat_rig::Kind;
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
@@ -25,21 +25,10 @@ pub async fn measure(options: &Options) -> anyhow::Result<Vec<Line>> {
         onbeat.start().await?
     ]];
     let endpoint = onbeat.endpoint();
-    let folder = tempfile::tempdir()?;
-    let mut standalone = None;
-    if let Some(program) = &options.executor {
-        let mut process = Process::new(
-            [program.canonicalize()?],
-            folder.path().join("executor.log"),
-        );
-        process
-            .command
-            .extend(["--server", &endpoint.url, "--group", "idle"].map(Into::into));
-        process
-            .environment
-            .push(("ONBEAT_EXECUTOR_TOKEN".to_owned(), endpoint.token.clone()));
-        standalone.insert(process).start()?;
-    }
+    let standalone = match &options.executor {
+        Some(program) => Some(onbeat.standalone_executor(program, "idle").await?),
+        None => None,
+    };
     onbeat.console_user().await?.time("/jobs").await?;
     sleep(Duration::from_secs(10)).await;
     lines.push(line_of![

@@ -3,17 +3,16 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use http_body_util::{BodyExt, Full};
 use hyper::Request;
-use hyper::body::Bytes;
-use hyper_util::rt::TokioIo;
+
 use onbeat_rig::{DatabaseServer, Kind, Scratch, connect, open_folder};
 use sea_orm::{ConnectionTrait, DatabaseConnection, TransactionTrait};
-use tokio::net::TcpStream;
+
 use tokio::task::JoinSet;
 
 use crate::arrivals::Arrivals;
-use crate::executors::listen_alone;
+use crate::connection::Connection;
+use crate::executors::{Endpoint, listen_alone};
 use crate::rounds::{Line, line_of};
 
 const MEASURING_TIME: Duration = Duration::from_secs(5);
@@ -69,18 +68,9 @@ async fn calls() -> anyhow::Result<f64> {
 }
 
 async fn call_until(port: u16, end: Instant) -> anyhow::Result<()> {
-    let socket = TcpStream::connect(("127.0.0.1", port)).await?;
-    socket.set_nodelay(true)?;
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(socket)).await?;
-    tokio::spawn(connection);
+    let mut connection = Connection::open(&Endpoint::on_loopback(port)).await?;
     while Instant::now() < end {
-        sender.ready().await?;
-        sender
-            .send_request(Request::post("/run").body(Full::<Bytes>::from(RUN_REQUEST))?)
-            .await?
-            .collect()
-            .await?;
+        connection.send(Request::post("/run"), RUN_REQUEST).await?;
     }
     Ok(())
 }

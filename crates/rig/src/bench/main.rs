@@ -1,8 +1,11 @@
 //! The benchmark behind `docs/performance.md`, for Linux. `scripts/bench` builds and runs it.
 
 mod arrivals;
+mod bystanders;
+mod connection;
 mod endurance;
 mod executors;
+mod features;
 mod holds;
 mod idle;
 mod joins;
@@ -11,14 +14,16 @@ mod logging;
 mod neighbour;
 mod onbeat;
 mod options;
+mod peers;
 mod plot;
-mod ratch_job;
+
 mod rates;
 mod rounds;
 mod seeds;
 mod sizes;
 mod thread;
 mod usage;
+mod workloads;
 
 use clap::{Parser, ValueEnum};
 
@@ -63,6 +68,8 @@ async fn run(options: &Options) -> anyhow::Result<()> {
             )?,
             Part::Logging => logging::measure(options).await?,
             Part::Spread => _ = rates::measure(options, rates::spread()).await?,
+            Part::Workloads => workloads::measure(options).await?,
+            Part::Features => features::measure(options).await?,
             Part::Clusters => _ = rates::measure(options, rates::clusters()).await?,
             Part::Sustained => _ = rates::measure(options, rates::sustained()).await?,
             Part::Jobs => print_medians(options, async || sizes::many_jobs(options).await).await?,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
-use onbeat_rig::{Api, Kind, Site, Storage, open_folder};
+use chrono::{DateTime, SubsecRound, TimeDelta, Timelike, Utc};
+use onbeat_rig::{Api, Kind, Process, Site, Storage, eventually, open_folder};
 use reqwest::header::{COOKIE, HeaderValue, SET_COOKIE};
 use reqwest::redirect::Policy;
 use serde_json::{Value, json};
@@ -162,6 +162,61 @@ impl Onbeat {
         Ok(())
     }
 
+    /// Starts `onbeat-executor` with scripts allowed, and returns when it is linked.
+    pub async fn standalone_executor(
+        &self,
+        program: &Path,
+        group: &str,
+    ) -> anyhow::Result<Process> {
+        let endpoint = self.endpoint();
+        let mut process = Process::new(
+            [program.canonicalize()?],
+            self.folder.path().join("executor.log"),
+        );
+        let arguments = [
+            "--server",
+            &endpoint.url,
+            "--group",
+            group,
+            "--allow-scripts",
+        ];
+        process.command.extend(arguments.map(Into::into));
+        process
+            .environment
+            .push(("ONBEAT_EXECUTOR_TOKEN".to_owned(), endpoint.token));
+        process.start()?;
+        self.await_executor(group).await?;
+        Ok(process)
+    }
+
+    pub async fn await_executor(&self, group: &str) -> anyhow::Result<()> {
+        let has_one =
+            |listed: &Value| listed["name"] == group && listed["executors"][0].is_object();
+        let has_executor = async || {
+            self.api()
+                .all("/groups?")
+                .await
+                .ok()?
+                .into_iter()
+                .find(has_one)
+        };
+        eventually(&format!("an executor of {group}"), has_executor)
+            .await
+            .map(drop)
+    }
+
+    /// Waits until at least so many runs are stored as succeeded, and says how many are.
+    pub async fn await_successes(&self, runs: u64) -> anyhow::Result<u64> {
+        let stored = async || {
+            let totals = self.api().totals().await.ok()?;
+            totals
+                .get("succeeded")
+                .copied()
+                .filter(|stored| *stored >= runs)
+        };
+        eventually("the result of every run to be stored", stored).await
+    }
+
     pub async fn metrics(&self) -> anyhow::Result<Metrics> {
         let mut text = String::new();
         for node in &self.site.nodes {
@@ -198,6 +253,12 @@ impl Onbeat {
 /// A whole second that is at least `after` and a second away.
 pub fn soon(after: TimeDelta) -> DateTime<Utc> {
     (Utc::now() + after + TimeDelta::seconds(2)).trunc_subsecs(0)
+}
+
+/// Gives one of many daily schedules. In UTC, none fires in this hour or the next.
+pub fn daily_cron(index: usize) -> String {
+    let hour = (Utc::now().hour() as usize + 2 + index % 21) % 24;
+    format!("0 {} {hour} * * ?", index % 59)
 }
 
 impl ConsoleUser {

@@ -15,7 +15,16 @@ pub struct Options {
     pub executor: Option<PathBuf>,
     /// The `ratchjob` program. It listens on every interface, so give it only inside a network namespace
     #[arg(long)]
-    pub peer: Option<PathBuf>,
+    pub ratch_job: Option<PathBuf>,
+    /// The folder into which `scripts/bench` has built the hosts of Quartz and Elastic-Job
+    #[arg(long, value_name = "FOLDER")]
+    pub java_peers: Option<PathBuf>,
+    /// The jar of XXL-JOB's admin, which is then measured too
+    #[arg(long, value_name = "JAR", requires = "xxl_job_schema")]
+    pub xxl_job_admin: Option<PathBuf>,
+    /// That admin's `tables_xxl_job.sql`
+    #[arg(long, value_name = "FILE", requires = "xxl_job_admin")]
+    pub xxl_job_schema: Option<PathBuf>,
     /// Where to draw the bursts, as SVG
     #[arg(long)]
     pub plot: Option<PathBuf>,
@@ -28,7 +37,7 @@ pub struct Options {
     /// For each load of the bursts, spread, clusters and sustained [default: as each part has it]
     #[arg(long)]
     pub jobs: Option<usize>,
-    /// Only the loads with this in their description, or the neighbour's inputs with this in their name
+    /// Only the loads with this in their description, or the features and the neighbour's inputs with this in their name
     #[arg(long, default_value = "")]
     pub matching: String,
     /// What to measure [default: all but the soak]
@@ -41,12 +50,16 @@ pub enum Part {
     Limits,
     /// The start, memory at rest, and single runs
     Idle,
-    /// All jobs due in the same instant, beside the peer
+    /// All jobs due in the same instant, beside the peers
     Bursts,
     /// A burst whose handlers log, and other jobs on the same executor
     Logging,
     /// Evenly spread load, by itself and beside executors that hang or are many
     Spread,
+    /// Triggers, new jobs, a large apply, a group's cap and scripts, in bulk
+    Workloads,
+    /// Each feature through each interface, at two sizes
+    Features,
     /// PostgreSQL and MySQL, with one server and three
     Clusters,
     /// 100,000 and 1,000,000 jobs

@@ -6,21 +6,23 @@ use std::time::Duration;
 use anyhow::ensure;
 use futures_util::future::try_join_all;
 use onbeat_executor::{Executor, Run};
-use onbeat_rig::{Kind, eventually};
+use onbeat_rig::Kind;
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::arrivals::{Arrivals, Punctuality, next_seconds, wait_until};
+use crate::arrivals::{Arrivals, Punctuality, wait_until};
 use crate::executors::{Endpoint, HANDLER};
 use crate::onbeat::Onbeat;
 use crate::options::Options;
-use crate::ratch_job::RatchJob;
+use crate::peers::{Jobs, Peer};
 use crate::rounds::{median, repeat};
 use crate::thread::Thread;
 use crate::usage::Usage;
 
 const GROUP: &str = "measured";
 const WARM_UP: Duration = Duration::from_secs(3);
+/// A peer that starts less than this share of the runs that fall due is falling behind.
+const MIN_STARTED_SHARE: f64 = 0.95;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Trial {
@@ -31,12 +33,14 @@ pub struct Trial {
     servers: usize,
     pub variant: Option<Variant>,
     seconds: u32,
+    /// The seconds from one firing to the next. Only a peer is given more than one.
+    pub period: u32,
 }
 
 /// Which scheduler sends the runs, and over which protocol.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Transport {
-    RatchJob,
+    Peer(Peer),
     Xxl,
     Link,
 }
@@ -53,7 +57,8 @@ pub enum Variant {
 
 pub struct Outcome {
     pub trial: Trial,
-    pub punctuality: Punctuality,
+    /// A peer that falls ever further behind has none.
+    pub punctuality: Option<Punctuality>,
     rate: f64,
     cpu: Duration,
     memory: f64,
@@ -68,6 +73,7 @@ const BURST: Trial = Trial {
     servers: 1,
     variant: None,
     seconds: 10,
+    period: 1,
 };
 const SPREAD: Trial = Trial {
     is_spread: true,
@@ -75,23 +81,42 @@ const SPREAD: Trial = Trial {
 };
 
 pub fn bursts() -> Vec<Trial> {
-    let transports = |jobs| {
-        [Transport::RatchJob, Transport::Xxl, Transport::Link].map(|transport| Trial {
+    let mut trials = Vec::new();
+    for jobs in [100, 200, 1000, 5000, 10_000] {
+        let by = |transport| Trial {
             jobs,
             transport,
             ..BURST
-        })
-    };
-    let broadcast = Trial {
+        };
+        for peer in [Peer::Quartz, Peer::ElasticJob, Peer::XxlJob] {
+            let trial = by(Transport::Peer(peer));
+            if jobs <= 1000 {
+                trials.push(trial);
+            }
+            // These peers may need more than a second for a burst, whose lateness then shows only with time between two.
+            if (200..=1000).contains(&jobs) {
+                trials.push(Trial {
+                    period: 10,
+                    seconds: 20,
+                    ..trial
+                });
+            }
+        }
+        trials.extend(
+            [
+                Transport::Peer(Peer::RatchJob),
+                Transport::Xxl,
+                Transport::Link,
+            ]
+            .map(by),
+        );
+    }
+    trials.push(Trial {
         jobs: 300,
         variant: Some(Variant::Broadcast),
         ..BURST
-    };
-    [100, 1000, 5000, 10_000]
-        .into_iter()
-        .flat_map(transports)
-        .chain([broadcast])
-        .collect()
+    });
+    trials
 }
 
 pub fn spread() -> Vec<Trial> {
@@ -170,9 +195,9 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
             ..trial
         };
         let is_measured = |outcome: &Outcome| outcome.trial == trial;
-        if outcomes.iter().any(is_measured)
-            || (trial.transport == Transport::RatchJob && options.peer.is_none())
-        {
+        let is_missing =
+            matches!(trial.transport, Transport::Peer(peer) if peer.files(options).is_none());
+        if is_missing || outcomes.iter().any(is_measured) {
             continue;
         }
         let rounds = repeat(options, async || trial.run(options).await).await?;
@@ -182,17 +207,19 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
     }
     let ours = outcomes
         .iter()
-        .filter(|outcome| outcome.trial.transport != Transport::RatchJob);
-    ours.map(|outcome| outcome.punctuality)
+        .filter(|outcome| !matches!(outcome.trial.transport, Transport::Peer(_)));
+    ours.filter_map(|outcome| outcome.punctuality)
         .try_for_each(Punctuality::require_exactly_once)
         .map(|()| outcomes)
 }
 
 impl Outcome {
     fn of_rounds(rounds: &[Self]) -> Self {
+        let kept_up = Vec::from_iter(rounds.iter().filter_map(|round| round.punctuality));
         Self {
             trial: rounds[0].trial,
-            punctuality: Punctuality::of_rounds(rounds, |round| round.punctuality),
+            punctuality: (2 * kept_up.len() > rounds.len())
+                .then(|| Punctuality::of_rounds(&kept_up)),
             rate: median(rounds, |round| round.rate),
             cpu: median(rounds, |round| round.cpu),
             memory: median(rounds, |round| round.memory),
@@ -203,23 +230,26 @@ impl Outcome {
 
 impl Trial {
     async fn run(self, options: &Options) -> anyhow::Result<Outcome> {
-        match &options.peer {
-            Some(program) if self.transport == Transport::RatchJob => {
-                self.on_peer(RatchJob::start(program).await?).await
-            }
-            _ => {
+        match self.transport {
+            Transport::Peer(peer) => self.on_peer(peer, options).await,
+            Transport::Xxl | Transport::Link => {
                 self.on_onbeat(Onbeat::prepare(&options.server, self.database, self.servers).await?)
                     .await
             }
         }
     }
 
-    async fn on_peer(self, peer: RatchJob) -> anyhow::Result<Outcome> {
-        let arrivals = Arrivals::default();
-        let _executor = peer.endpoint.listen(GROUP, Some(&arrivals)).await?;
-        peer.define(GROUP, self.jobs).await?;
-        sleep(WARM_UP).await;
-        self.observe(&arrivals, &Usage::of([&peer.process])).await
+    async fn on_peer(self, peer: Peer, options: &Options) -> anyhow::Result<Outcome> {
+        let arrivals = Arrivals::every(self.period);
+        let jobs = Jobs {
+            count: self.jobs,
+            cron: format!("0/{} * * * * ?", self.period),
+            arrivals: &arrivals,
+        };
+        let running = peer.start(options, &jobs).await?;
+        sleep(peer.warm_up()).await;
+        self.observe(&arrivals, &Usage::of([&running.scheduler]))
+            .await
     }
 
     async fn on_onbeat(self, onbeat: Onbeat) -> anyhow::Result<Outcome> {
@@ -267,10 +297,7 @@ impl Trial {
             "of {all} runs that were recorded, {succeeded} succeeded:\n{outcome}"
         );
         let started = arrivals.total() / self.shards() as u64;
-        let are_stored = async || {
-            (*onbeat.api().totals().await.ok()?.get("succeeded")? >= started).then_some(())
-        };
-        eventually("the result of every run to be stored", are_stored).await?;
+        onbeat.await_successes(started).await?;
         Ok(Outcome {
             statements: Some((after.statements() - before.statements()) / ended("")),
             ..outcome
@@ -278,8 +305,7 @@ impl Trial {
     }
 
     async fn observe(self, arrivals: &Arrivals, usage: &Usage) -> anyhow::Result<Outcome> {
-        let window = next_seconds(self.seconds);
-        arrivals.watch(window.clone());
+        let window = arrivals.watch_next(self.seconds);
         // Read just before a burst, and not in the middle of one.
         wait_until(window.start * 1000 - 20).await;
         usage.forget_peak()?;
@@ -289,8 +315,16 @@ impl Trial {
         let cpu = usage.cpu()? - cpu;
         let runs = (arrivals.total() - total).max(1) as f64;
         let memory = usage.peak_memory()?;
-        let punctuality = arrivals.await_punctuality(self.jobs * self.shards()).await;
-        let rate = runs / f64::from(self.seconds);
+        let seconds = (window.end - window.start) as f64;
+        let rate = runs / seconds;
+        let due = self.jobs as f64 / f64::from(self.period);
+        let is_behind =
+            matches!(self.transport, Transport::Peer(_)) && rate < MIN_STARTED_SHARE * due;
+        let punctuality = if is_behind {
+            None
+        } else {
+            Some(arrivals.await_punctuality(self.jobs * self.shards()).await)
+        };
         Ok(Outcome {
             trial: self,
             punctuality,
@@ -340,9 +374,9 @@ async fn start_many_executors(endpoint: Endpoint) -> anyhow::Result<Thread> {
 impl Transport {
     pub fn name(self) -> &'static str {
         match self {
-            Self::RatchJob => "ratch-job",
-            Self::Xxl => "XXL-JOB protocol",
-            Self::Link => "native link",
+            Self::Peer(peer) => peer.name(),
+            Self::Xxl => "Onbeat, XXL-JOB's protocol",
+            Self::Link => "Onbeat, native link",
         }
     }
 }
@@ -356,6 +390,9 @@ impl fmt::Display for Trial {
             if self.is_spread { "spread" } else { "at once" },
             self.transport.name()
         )?;
+        if self.period > 1 {
+            write!(f, ", every {} s", self.period)?;
+        }
         if self.database != Kind::Sqlite {
             write!(f, ", {} on {}", self.servers, self.database)?;
         }
@@ -373,26 +410,31 @@ impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
             trial,
-            punctuality:
-                Punctuality {
-                    median,
-                    p99,
-                    worst,
-                    lost,
-                    doubled,
-                },
             rate,
             cpu,
             memory,
             ..
         } = self;
+        let (lateness, faults) = match self.punctuality {
+            Some(Punctuality {
+                median,
+                p99,
+                worst,
+                lost,
+                doubled,
+            }) => (
+                format!("{median:.1?} | {p99:.1?} | {worst:.1?}"),
+                format!("{lost} | {doubled}"),
+            ),
+            None => ("falls behind | |".to_owned(), "|".to_owned()),
+        };
         let statements = self
             .statements
             .map(|each| format!("{each:.3}"))
             .unwrap_or_default();
         write!(
             f,
-            "| {trial} | {rate:.0} | {median:.1?} | {p99:.1?} | {worst:.1?} | {cpu:.0?} | {memory:.0} MB | {statements} | {lost} | {doubled} |"
+            "| {trial} | {rate:.0} | {lateness} | {cpu:.0?} | {memory:.0} MB | {statements} | {faults} |"
         )
     }
 }

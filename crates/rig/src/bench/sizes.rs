@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use chrono::{SecondsFormat, TimeDelta, Timelike, Utc};
+use chrono::{SecondsFormat, TimeDelta, Utc};
 use serde_json::json;
 use tokio::time::sleep;
 
 use crate::arrivals::Arrivals;
-use crate::onbeat::{ConsoleUser, Onbeat};
+use crate::onbeat::{ConsoleUser, Onbeat, daily_cron};
 use crate::options::Options;
 use crate::rounds::{Line, line_of};
 use crate::seeds::{self, TEMPLATE_JOBS};
@@ -20,9 +20,7 @@ pub async fn many_jobs(options: &Options) -> anyhow::Result<Vec<Line>> {
     let mut lines = Vec::new();
     for jobs in [100_000, 1_000_000] {
         let onbeat = Onbeat::on_sqlite(&options.server).await?;
-        // The jobs fire daily, but none in this hour or the next.
-        let hour = |index| (Utc::now().hour() as usize + 2 + index % 21) % 24;
-        let daily = |index| json!({"schedule": {"cron": format!("0 {} {} * * ?", index % 59, hour(index))}});
+        let daily = |index| json!({"schedule": {"cron": daily_cron(index)}});
         onbeat.define("daily", TEMPLATE_JOBS, daily).await?;
         onbeat.stop().await?;
         seeds::jobs(&onbeat, jobs).await?;

@@ -1,0 +1,30 @@
+import java.lang.reflect.Field;
+import java.util.stream.IntStream;
+import org.apache.shardingsphere.elasticjob.api.JobConfiguration;
+import org.apache.shardingsphere.elasticjob.infra.env.IpUtils;
+import org.apache.shardingsphere.elasticjob.lite.api.bootstrap.impl.ScheduleJobBootstrap;
+import org.apache.shardingsphere.elasticjob.reg.zookeeper.ZookeeperConfiguration;
+import org.apache.shardingsphere.elasticjob.reg.zookeeper.ZookeeperRegistryCenter;
+import org.apache.shardingsphere.elasticjob.simple.job.SimpleJob;
+
+/** One Elastic-Job instance. The arguments are ZooKeeper's address, the number of jobs, their cron and the benchmark's port. */
+public final class ElasticJobHost {
+    public static void main(String[] arguments) throws Exception {
+        useLoopback();
+        ZookeeperRegistryCenter registry = new ZookeeperRegistryCenter(new ZookeeperConfiguration(arguments[0], "bench"));
+        registry.init();
+        SimpleJob note = context -> Arrivals.note(context.getJobName(), Arrivals.UNKNOWN);
+        IntStream.range(0, Integer.parseInt(arguments[1]))
+                .parallel()
+                .mapToObj(index -> JobConfiguration.newBuilder(Integer.toString(index), 1).cron(arguments[2]).build())
+                .forEach(job -> new ScheduleJobBootstrap(registry, note, job).schedule());
+        Arrivals.report(Integer.parseInt(arguments[3]));
+    }
+
+    /** Elastic-Job names an instance by an address other than loopback, and the benchmark's network has none. */
+    private static void useLoopback() throws ReflectiveOperationException {
+        Field address = IpUtils.class.getDeclaredField("cachedIpAddress");
+        address.setAccessible(true);
+        address.set(null, "127.0.0.1");
+    }
+}
