@@ -3,17 +3,17 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use http_body_util::{BodyExt, Full};
 use hyper::Request;
-use hyper::body::Bytes;
-use hyper_util::rt::TokioIo;
+
 use onbeat_rig::{DatabaseServer, Kind, Scratch, connect, open_folder};
 use sea_orm::{ConnectionTrait, DatabaseConnection, TransactionTrait};
-use tokio::net::TcpStream;
+
 use tokio::task::JoinSet;
 
 use crate::arrivals::Arrivals;
-use crate::executors::listen_alone;
+use crate::connection::Connection;
+use crate::executors::{Endpoint, listen_alone};
+use crate::rounds::{Line, line_of};
 
 const MEASURING_TIME: Duration = Duration::from_secs(5);
 /// Onbeat opens this many connections to one executor.
@@ -23,19 +23,23 @@ const RUN_REQUEST: &str = r#"{"jobId":1,"executorHandler":"note","executorParams
     "executorTimeout":0,"logId":1800000000000000,"logDateTime":1800000000000,"glueType":"BEAN","glueSource":"",
     "glueUpdatetime":0,"broadcastIndex":0,"broadcastTotal":1}"#;
 
-pub async fn measure() -> anyhow::Result<()> {
-    println!("- A synced write: {:.1?}", synced_write()?);
-    println!(
-        "- Bare HTTP calls to the listening executor: {:.0} a second",
-        calls().await?
-    );
+pub async fn measure() -> anyhow::Result<Vec<Line>> {
+    let mut lines = vec![
+        line_of!["- A synced write: ", synced_write()?],
+        line_of![
+            "- Bare HTTP calls to the listening executor: ",
+            calls().await?,
+            " a second"
+        ],
+    ];
     for kind in [Kind::Sqlite, Kind::Postgres, Kind::Mysql] {
-        println!(
-            "- Bare runs in {kind}: {:.0} a second",
-            rows_in(kind).await?
-        );
+        lines.push(line_of![
+            format!("- Bare runs in {kind}: "),
+            rows_in(kind).await?,
+            " a second"
+        ]);
     }
-    Ok(())
+    Ok(lines)
 }
 
 fn synced_write() -> anyhow::Result<Duration> {
@@ -64,18 +68,9 @@ async fn calls() -> anyhow::Result<f64> {
 }
 
 async fn call_until(port: u16, end: Instant) -> anyhow::Result<()> {
-    let socket = TcpStream::connect(("127.0.0.1", port)).await?;
-    socket.set_nodelay(true)?;
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(socket)).await?;
-    tokio::spawn(connection);
+    let mut connection = Connection::open(&Endpoint::on_loopback(port)).await?;
     while Instant::now() < end {
-        sender.ready().await?;
-        sender
-            .send_request(Request::post("/run").body(Full::<Bytes>::from(RUN_REQUEST))?)
-            .await?
-            .collect()
-            .await?;
+        connection.send(Request::post("/run"), RUN_REQUEST).await?;
     }
     Ok(())
 }
