@@ -1,13 +1,15 @@
 //! Remembers the latest attempts, so that a repeated request does not start one again.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
 
 const CAPACITY: usize = 10_000;
 
 /// A set of attempt ids that forgets the oldest when it is full.
 #[derive(Default)]
 pub(crate) struct RecentAttempts {
-    ids: HashSet<i64>,
+    ids: FxHashSet<i64>,
     oldest_first: VecDeque<i64>,
 }
 

@@ -19,6 +19,8 @@ pub struct Order {
     pub scheduled_at: Time,
     /// This is in the future only if the order is sent ahead, to an executor that queues.
     pub starts_at: Time,
+    /// The order is meant to wait in the executor's queue, for its time or for room.
+    pub will_wait: bool,
     pub task: link::Task,
     /// This time changes exactly when the script does.
     pub script_saved_at: Time,
@@ -38,6 +40,7 @@ impl Order {
         log: LogKey,
         allow_commands: bool,
         starts_at: Time,
+        will_wait: bool,
     ) -> Result<Self, Reason> {
         let mut expansion = run.expansion(attempt);
         let params = expansion.params(&run.facts.params);
@@ -64,6 +67,7 @@ impl Order {
             number: attempt.number,
             scheduled_at: run.scheduled_at,
             starts_at,
+            will_wait,
             task,
             script_saved_at: job.script_saved_at,
             allow_commands,

@@ -158,6 +158,7 @@ impl Intake {
             let now = Instant::now();
             while let Some(started) = self.start_next(now) {
                 self.workers.spawn(self.clone().work(started));
+                self.outgoing_ready.notify_one();
             }
             let next_start = self.tracker.lock().queue.next_start_after(now);
             match next_start {
@@ -179,7 +180,6 @@ impl Intake {
         let (work, waited) = tracker.queue.pop_due(now)?;
         let stop_receiver = tracker.start(work.attempt.id);
         tracker.note_wait(work.attempt.id, waited, now);
-        self.outgoing_ready.notify_one();
         Some(StartedWork {
             work,
             stop_receiver,

@@ -1,9 +1,10 @@
 //! The orders that wait for their time or for room.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use onbeat_protocol::link::{Start, Task};
+use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
 use crate::attempt::Attempt;
@@ -25,7 +26,7 @@ pub(super) struct Work {
 #[derive(Default)]
 pub(super) struct OrderQueue {
     /// Each order with the time that its server gave it.
-    orders: HashMap<i64, (i64, Box<Work>)>,
+    orders: FxHashMap<i64, (i64, Box<Work>)>,
     by_server_time: BTreeMap<i64, Burst>,
     bytes: usize,
 }
@@ -101,6 +102,13 @@ impl OrderQueue {
                 return self.remove(attempt).zip(Some(waited));
             }
         }
+    }
+
+    /// Whether an order's time has come. For a moment this may still be said of one that has left the queue.
+    pub fn has_due(&self, now: Instant) -> bool {
+        self.by_server_time
+            .values()
+            .any(|burst| burst.starts_at <= now && !burst.attempts.is_empty())
     }
 
     /// The first time after `now` at which orders are to start.

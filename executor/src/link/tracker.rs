@@ -2,12 +2,13 @@
 //!
 //! The tracker does no I/O, and it outlasts every connection.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::mem;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::time::Duration;
 
 use onbeat_protocol::link::{Diagnosis, FromExecutor, LOG_WINDOW, Outcome, SHORT_LOG, Standing};
+use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -21,6 +22,9 @@ const MAX_BUFFERED_LOG_BYTES: usize = 64 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// The start of a queued order is reported this much later, because a quick attempt's result makes that needless.
 const START_NOTICE_DELAY: Duration = Duration::from_millis(5);
+/// While orders wait for room, logs and results are collected for this long. Sending them, and the server's work on them
+/// if it shares the machine, would slow down the starts.
+const BURST_REPORT_DELAY: Duration = Duration::from_millis(25);
 /// An order for the queue is declined while this many results wait to be stored, or attempts are at work.
 const MAX_OPEN_ATTEMPTS: usize = 250_000;
 
@@ -30,7 +34,7 @@ pub(super) struct AttemptTracker {
     /// How many attempts have started and have no result yet.
     at_work: usize,
     /// An attempt is open from its start until a server has stored its result.
-    open: HashMap<i64, Box<OpenAttempt>>,
+    open: FxHashMap<i64, Box<OpenAttempt>>,
     /// The open attempts that have something to send. Sending looks only at these, because thousands of others may be
     /// open.
     active: BTreeSet<i64>,
@@ -43,6 +47,8 @@ pub(super) struct AttemptTracker {
     log_bytes: usize,
     /// The sum of every open attempt's [`OpenAttempt::window_bytes`].
     window_bytes: usize,
+    /// Since when only replies have been sent, because orders wait for room.
+    collecting_since: Option<Instant>,
     /// The attempt that last sent a chunk of log. The round robin goes on after it.
     last_log_sender: i64,
 }
@@ -244,6 +250,14 @@ impl AttemptTracker {
             messages: mem::take(&mut self.replies),
             next_due: None,
         };
+        if self.queue.has_due(now) {
+            let report_at = *self.collecting_since.get_or_insert(now) + BURST_REPORT_DELAY;
+            if now < report_at {
+                outgoing.next_due = Some(report_at).filter(|_| !self.active.is_empty());
+                return outgoing;
+            }
+        }
+        self.collecting_since = None;
         self.active.retain(|&attempt| {
             self.open.get_mut(&attempt).is_some_and(|open| {
                 open.send_start_notice(attempt, now, &mut outgoing);

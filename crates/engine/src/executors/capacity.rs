@@ -125,18 +125,20 @@ pub(crate) fn release(fleet: &mut Fleet, group: GroupId, attempt: &mut AttemptRe
     }
 }
 
-/// Takes an executor that had no room to be full for a while, unless this engine's own attempts explain that.
-pub(crate) fn back_off_unless_full(engine: &mut EngineState, group: GroupId, address: &Address) {
-    if engine.is_clustered
-        && let Some(executor) = engine.fleet.executor_mut(group, address)
-        && !executor.is_full()
-    {
+/// Notes that an order has found no room in an executor. Unless this engine's own attempts explain that, other servers'
+/// do, and the executor is taken to be full for a while.
+pub(crate) fn found_no_room(engine: &mut EngineState, group: GroupId, address: &Address) {
+    let Some(executor) = engine.fleet.executor_mut(group, address) else {
+        return;
+    };
+    executor.extra_room = 0;
+    if engine.is_clustered && !executor.is_full() {
         executor.full_until = Some(engine.now + FULL_BACKOFF);
-        engine.fleet.load_changed(group, address);
-        engine
-            .fleet
-            .schedule_maintenance(group, address, engine.now);
     }
+    engine.fleet.load_changed(group, address);
+    engine
+        .fleet
+        .schedule_maintenance(group, address, engine.now);
 }
 
 /// Returns the candidates that are expected to have room at `due_at` or, if none is, the one that will be least busy.

@@ -204,7 +204,7 @@ pub(super) fn give_back(
     let attempt = &mut run.attempts[attempt_index];
     capacity::release(&mut step.engine.fleet, run.group, attempt);
     if let Some(address) = &attempt.executor {
-        capacity::back_off_unless_full(step.engine, run.group, address);
+        capacity::found_no_room(step.engine, run.group, address);
     }
     if may_move {
         attempt.unpin();

@@ -45,6 +45,12 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
         }
         let is_early = run.memory.ahead == Ahead::Sent && attempt.due_at > step.now;
         let starts_at = if is_early { attempt.due_at } else { step.now };
+        let will_wait = is_early
+            || step
+                .engine
+                .fleet
+                .executor(run.group, &executor)
+                .is_some_and(|executor| executor.queues() && executor.is_past_capacity());
         let made_with = run.made_with(job);
         let task_version = made_with.task_versions.current;
         let order = Order::new(
@@ -54,6 +60,7 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
             log,
             allows_scripts,
             starts_at,
+            will_wait,
         );
         run.facts.task_version = task_version;
         let attempt = &mut run.attempts[attempt_index];

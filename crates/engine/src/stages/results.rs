@@ -29,6 +29,12 @@ pub(crate) fn apply(
         return;
     }
     let was_lost = attempt.state() == RunState::Lost;
+    if let Some(address) = &attempt.memory.held_on
+        && let Some(executor) = step.engine.fleet.executor_mut(run.group, address)
+        && let Some((ordered_for, ended_at)) = attempt.started_at.zip(report.ended_at)
+    {
+        executor.adjust_extra_room(ended_at - ordered_for);
+    }
     let started_at = dispatcher::note_start_time(attempt, report.waited_ms, step);
     attempt.log_tail = report.log_tail.take();
     run.facts.judged = true;

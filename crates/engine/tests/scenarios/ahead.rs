@@ -251,3 +251,18 @@ fn results_that_wait_for_the_database_take_no_room() {
     world.advance(0.1);
     assert_eq!(world.starts.len(), 5);
 }
+
+#[test]
+fn quick_handlers_are_kept_supplied_beyond_the_capacity_and_slow_ones_are_not() {
+    for (takes, has_queued) in [(0.01, true), (0.3, false)] {
+        let mut world = with_queues(&[2]);
+        world.handler("job", move |_| Work::succeeds_in(takes));
+        for job in world.jobs("job", 40, json!({})) {
+            world.trigger(job);
+        }
+        world.advance(takes * 3.0);
+        assert_eq!(!world.executors[0].queue.is_empty(), has_queued);
+        world.advance(takes * 17.0);
+        assert_eq!(states(&world.stored_runs()), [Succeeded; 40]);
+    }
+}

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::announcement::LinkId;
-use super::relayed_call::RelayedCall;
+use super::relayed_call::{RelayedCall, RelayedOrder};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an order waits for room. Orders wait in turn, so no server can keep a busy executor to itself.
@@ -54,7 +54,7 @@ struct State {
 
 struct SentOrder {
     log: LogKey,
-    /// An order that is sent ahead takes its room when it starts, if there is any left that the server knows of.
+    /// An order that waits in the queue takes its room when it starts, if there is any left that the server knows of.
     room: Option<OwnedSemaphorePermit>,
     has_started: bool,
 }
@@ -113,17 +113,21 @@ impl Connection {
         vec![Answer::Presence(Presence::Yes)]
     }
 
-    async fn run(&self, orders: Vec<(Box<Order>, LogKey)>) -> Vec<Delivery> {
+    async fn run(&self, orders: Vec<RelayedOrder>) -> Vec<Delivery> {
         let mut sent_orders = Vec::with_capacity(orders.len());
         let room_by = Instant::now() + CAPACITY_TIMEOUT;
-        for (order, log) in orders {
-            let is_ahead = order.start.is_some_and(|start| start.in_us > 0);
-            let room = if is_ahead {
+        for RelayedOrder {
+            order,
+            log,
+            will_wait,
+        } in orders
+        {
+            let room = if will_wait {
                 None
             } else {
                 self.room_by(room_by).await
             };
-            let is_full = room.is_none() && !is_ahead;
+            let is_full = room.is_none() && !will_wait;
             let sent = SentOrder {
                 log,
                 room,

@@ -9,12 +9,20 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub(crate) enum RelayedCall {
     /// This call gets an answer for each order. Every other gets one answer.
-    Run(Vec<(Box<link::Order>, LogKey)>),
+    Run(Vec<RelayedOrder>),
     /// The key names the sending that is in doubt, if there is one.
     Inquire(AttemptId, Option<LogKey>),
     Cancel(AttemptId),
     Dismiss,
     Beat,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RelayedOrder {
+    pub order: Box<link::Order>,
+    pub log: LogKey,
+    /// The order is meant to wait in the executor's queue, so it does not wait for room at the server.
+    pub will_wait: bool,
 }
 
 impl RelayedCall {
@@ -30,10 +38,11 @@ impl RelayedCall {
             in_us: clock.until(order.starts_at).as_nanos().div_ceil(1000) as u64,
         };
         let order = |call: &Call| match &call.kind {
-            CallKind::Run(order) => {
-                let wire_order = to_wire_order(order, queues.then(|| start(order)));
-                Some((Box::new(wire_order), order.log))
-            }
+            CallKind::Run(order) => Some(RelayedOrder {
+                order: Box::new(to_wire_order(order, queues.then(|| start(order)))),
+                log: order.log,
+                will_wait: order.will_wait,
+            }),
             _ => None,
         };
         match &calls[0].kind {

@@ -30,6 +30,9 @@ const MAX_SENDS_IN_FLIGHT: u32 = 32;
 /// is 5 s.
 const CONNECTION_IDLE_TIMEOUT: TimeDelta = TimeDelta::seconds(4);
 
+/// An attempt is quick if it has ended this soon after the time that its order gave, with its wait in the queue.
+const QUICK_ATTEMPT: TimeDelta = TimeDelta::milliseconds(250);
+
 pub(crate) struct Executor {
     pub target: Arc<Target>,
     pub state: ExecutorState,
@@ -58,6 +61,8 @@ pub(crate) struct Executor {
     /// How many of this engine's attempts count towards a linked executor's capacity. Those that are sent ahead count
     /// from their time on.
     pub load: u32,
+    /// How many orders an executor that queues is sent beyond its capacity, so that quick handlers do not wait for the server.
+    pub extra_room: u32,
     /// The attempts that have been assigned to a linked executor ahead of their time.
     pub bookings: Bursts,
     /// Until this time the executor is taken to be full, whatever its load from this engine.
@@ -138,6 +143,7 @@ impl Executor {
             checked_at: Some(Time::UNIX_EPOCH),
             sends_in_flight: 0,
             load: 0,
+            extra_room: 0,
             bookings: Bursts::default(),
             full_until: None,
             uncommitted_results: VecDeque::new(),
@@ -167,7 +173,10 @@ impl Executor {
 
     pub fn is_full(&self) -> bool {
         match &self.target.offer {
-            Some(capabilities) => self.load >= capabilities.capacity || self.full_until.is_some(),
+            Some(capabilities) => {
+                self.load >= capabilities.capacity.saturating_add(self.extra_room)
+                    || self.full_until.is_some()
+            }
             None => self.sends_in_flight >= MAX_SENDS_IN_FLIGHT,
         }
     }
@@ -176,6 +185,24 @@ impl Executor {
     /// handlers towards its capacity.
     pub fn queues(&self) -> bool {
         self.target.offer.as_ref().is_some_and(|offer| offer.queues)
+    }
+
+    /// Whether an order that is sent now will find all handlers at work.
+    pub fn is_past_capacity(&self) -> bool {
+        self.target
+            .offer
+            .as_ref()
+            .is_some_and(|offer| self.load > offer.capacity)
+    }
+
+    /// The extra room grows with each quick result while jobs wait for the executor, and shrinks with any other. So it
+    /// holds a moment's work at most, and is gone when the backlog is.
+    pub fn adjust_extra_room(&mut self, attempt_took: TimeDelta) {
+        if self.queues() && attempt_took < QUICK_ATTEMPT && !self.queue.is_empty() {
+            self.extra_room = self.extra_room.saturating_add(1);
+        } else {
+            self.extra_room = self.extra_room.saturating_sub(1);
+        }
     }
 
     /// The share of its capacity that a linked executor is expected to use at `due_at`.

@@ -31,7 +31,11 @@ async fn order(connection: &Connection, output: &mut LinkOutput, log: LogKey) ->
     });
     let mut delivery = std::pin::pin!(async {
         connection
-            .run(vec![(serde_json::from_value(order).unwrap(), log)])
+            .run(vec![RelayedOrder {
+                order: serde_json::from_value(order).unwrap(),
+                log,
+                will_wait: false,
+            }])
             .await
             .remove(0)
     });
