@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use chrono::{DateTime, SubsecRound, TimeDelta, Timelike, Utc};
+use chrono::{DateTime, Days, SubsecRound, TimeDelta, Timelike, Utc};
 use onbeat_rig::{Api, Kind, Process, Site, Storage, eventually, open_folder};
 use reqwest::header::{COOKIE, HeaderValue, SET_COOKIE};
 use reqwest::redirect::Policy;
@@ -189,6 +189,16 @@ impl Onbeat {
         Ok(process)
     }
 
+    /// Runs a daily job for so many past days, and says how many runs that makes.
+    pub async fn backfill(&self, job: i64, days: u64) -> anyhow::Result<usize> {
+        let range = json!({"from": days_ago(days + 1), "to": days_ago(2)});
+        let reply = self
+            .api()
+            .post(&format!("/jobs/{job}/backfill"), range)
+            .await?;
+        Ok(reply["items"].as_array().map_or(0, Vec::len))
+    }
+
     pub async fn await_executor(&self, group: &str) -> anyhow::Result<()> {
         let has_one =
             |listed: &Value| listed["name"] == group && listed["executors"][0].is_object();
@@ -253,6 +263,11 @@ impl Onbeat {
 /// A whole second that is at least `after` and a second away.
 pub fn soon(after: TimeDelta) -> DateTime<Utc> {
     (Utc::now() + after + TimeDelta::seconds(2)).trunc_subsecs(0)
+}
+
+/// Gives a date in UTC.
+pub fn days_ago(days: u64) -> String {
+    (Utc::now().date_naive() - Days::new(days)).to_string()
 }
 
 /// Gives one of many daily schedules. In UTC, none fires in this hour or the next.

@@ -56,7 +56,7 @@ pub enum Part {
     Logging,
     /// Evenly spread load, by itself and beside executors that hang or are many
     Spread,
-    /// Triggers, new jobs, a large apply, a group's cap and scripts, in bulk
+    /// Triggers, new jobs, a large apply, a group's cap, backfills and scripts, in bulk
     Workloads,
     /// Each feature through each interface, at two sizes
     Features,

@@ -32,11 +32,7 @@ pub fn draw(outcomes: &[Outcome], picture: Option<&Path>) -> anyhow::Result<()> 
     let plain = outcomes
         .iter()
         .filter(|outcome| outcome.trial.variant.is_none());
-    let mut points: Vec<Point> = plain.filter_map(point).collect();
-    // Where a peer was measured with two periods, the longer one is sure to show the whole of its lateness.
-    points.reverse();
-    points.dedup_by_key(|(trial, _)| (trial.jobs, trial.transport));
-    points.reverse();
+    let points: Vec<Point> = plain.filter_map(point).collect();
 
     println!("\np99 lateness, on a logarithmic scale");
     for (trial, p99) in &points {

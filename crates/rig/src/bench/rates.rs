@@ -23,6 +23,10 @@ const GROUP: &str = "measured";
 const WARM_UP: Duration = Duration::from_secs(3);
 /// A peer that starts less than this share of the runs that fall due is falling behind.
 const MIN_STARTED_SHARE: f64 = 0.95;
+/// With more, these peers take minutes to set up or to work off one burst.
+const MAX_JOBS_OF_JAVA_PEERS: usize = 1000;
+/// The periods that a peer may be given, in seconds. Each divides a minute, so that a cron can say it.
+const PERIODS: [u32; 7] = [2, 3, 5, 10, 20, 30, 60];
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Trial {
@@ -33,8 +37,8 @@ pub struct Trial {
     servers: usize,
     pub variant: Option<Variant>,
     seconds: u32,
-    /// The seconds from one firing to the next. Only a peer is given more than one.
-    pub period: u32,
+    /// The seconds from one firing to the next. Only a peer that falls behind is given more than one.
+    period: u32,
 }
 
 /// Which scheduler sends the runs, and over which protocol.
@@ -88,19 +92,12 @@ pub fn bursts() -> Vec<Trial> {
             transport,
             ..BURST
         };
-        for peer in [Peer::Quartz, Peer::ElasticJob, Peer::XxlJob] {
-            let trial = by(Transport::Peer(peer));
-            if jobs <= 1000 {
-                trials.push(trial);
-            }
-            // These peers may need more than a second for a burst, whose lateness then shows only with time between two.
-            if (200..=1000).contains(&jobs) {
-                trials.push(Trial {
-                    period: 10,
-                    seconds: 20,
-                    ..trial
-                });
-            }
+        if jobs <= MAX_JOBS_OF_JAVA_PEERS {
+            trials.extend(
+                [Peer::Quartz, Peer::ElasticJob, Peer::XxlJob]
+                    .map(Transport::Peer)
+                    .map(by),
+            );
         }
         trials.extend(
             [
@@ -200,10 +197,14 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
         if is_missing || outcomes.iter().any(is_measured) {
             continue;
         }
-        let rounds = repeat(options, async || trial.run(options).await).await?;
-        let outcome = Outcome::of_rounds(&rounds);
-        println!("{outcome}");
-        outcomes.push(outcome);
+        let mut next = Some(trial);
+        while let Some(trial) = next {
+            let rounds = repeat(options, async || trial.run(options).await).await?;
+            let outcome = Outcome::of_rounds(&rounds);
+            println!("{outcome}");
+            next = outcome.slower_trial();
+            outcomes.push(outcome);
+        }
     }
     let ours = outcomes
         .iter()
@@ -214,6 +215,23 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
 }
 
 impl Outcome {
+    /// The lateness of a peer that falls behind only says how long it has run. So it is measured again, with about
+    /// twice as long between two bursts as it needs for one.
+    fn slower_trial(&self) -> Option<Trial> {
+        if self.punctuality.is_some() {
+            return None;
+        }
+        let needed = self.trial.jobs as f64 / self.rate;
+        let is_enough =
+            |period: &u32| *period > self.trial.period && f64::from(*period) >= 2.0 * needed;
+        let period = PERIODS.into_iter().find(is_enough)?;
+        Some(Trial {
+            period,
+            seconds: self.trial.seconds.max(2 * period),
+            ..self.trial
+        })
+    }
+
     fn of_rounds(rounds: &[Self]) -> Self {
         let kept_up = Vec::from_iter(rounds.iter().filter_map(|round| round.punctuality));
         Self {
@@ -317,13 +335,11 @@ impl Trial {
         let memory = usage.peak_memory()?;
         let seconds = (window.end - window.start) as f64;
         let rate = runs / seconds;
-        let due = self.jobs as f64 / f64::from(self.period);
-        let is_behind =
-            matches!(self.transport, Transport::Peer(_)) && rate < MIN_STARTED_SHARE * due;
-        let punctuality = if is_behind {
-            None
-        } else {
-            Some(arrivals.await_punctuality(self.jobs * self.shards()).await)
+        let punctuality = match self.transport {
+            Transport::Peer(_) => self.await_peer(arrivals, runs, seconds).await,
+            Transport::Xxl | Transport::Link => {
+                Some(arrivals.await_punctuality(self.jobs * self.shards()).await)
+            }
         };
         Ok(Outcome {
             trial: self,
@@ -333,6 +349,21 @@ impl Trial {
             memory,
             statements: None,
         })
+    }
+
+    /// A peer is behind if it has started too few runs in those seconds, or started older ones in place of theirs.
+    async fn await_peer(
+        self,
+        arrivals: &Arrivals,
+        started: f64,
+        seconds: f64,
+    ) -> Option<Punctuality> {
+        let due = self.jobs as f64 * seconds / f64::from(self.period);
+        if started < MIN_STARTED_SHARE * due {
+            return None;
+        }
+        let punctuality = arrivals.await_punctuality(self.jobs).await;
+        (due - punctuality.lost as f64 >= MIN_STARTED_SHARE * due).then_some(punctuality)
     }
 
     fn shards(self) -> usize {

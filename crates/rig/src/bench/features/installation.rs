@@ -1,12 +1,12 @@
 //! Fills a server through REST with all that an installation has, and draws the calls' inputs from it.
 //!
 //! Each hundred jobs come with a group, an executor, a calendar, a user, a hold, a silence, five alarms, five chains
-//! and about 300 runs with logs.
+//! and over a hundred runs with logs.
 
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Context;
-use chrono::{Days, Utc};
+
 use futures_util::future::try_join_all;
 use onbeat_executor::{Executor, Run};
 use onbeat_rig::{Api, eventually};
@@ -18,11 +18,11 @@ use tempfile::TempDir;
 
 use super::calls::Inputs;
 use crate::connection::Identified;
-use crate::onbeat::{Onbeat, daily_cron};
+use crate::onbeat::{Onbeat, daily_cron, days_ago};
 
 const SEED: u64 = 1;
 const JOBS_IN_A_GROUP: usize = 100;
-const BACKFILLED_DAYS: u64 = 100;
+const BACKFILLED_DAYS: u64 = 20;
 const WORDS: [&str; 8] = [
     "invoice", "coupon", "ledger", "stock", "refund", "report", "archive", "payout",
 ];
@@ -49,6 +49,8 @@ pub struct Installation {
     groups: Vec<i64>,
     users: Vec<i64>,
     holds: Vec<i64>,
+    /// The address of each group's executor, as JSON.
+    addresses: Vec<String>,
     alarms: Vec<i64>,
     /// These have succeeded, and have logs.
     runs: Vec<i64>,
@@ -92,6 +94,7 @@ impl Installation {
         let mut users = Vec::new();
         let mut holds = Vec::new();
         let mut chains = Vec::new();
+        let mut addresses = Vec::new();
         for group in groups {
             let name = group_name(group);
             let job = |position: usize| job_ids[group * JOBS_IN_A_GROUP + position];
@@ -111,17 +114,13 @@ impl Installation {
                 json!({"job": job(FAILING), "duration": "1d"}),
             )
             .await?;
+            let with_executors = api.get(&format!("/groups/{}", group_ids[group])).await?;
+            addresses.push(with_executors["executors"][0]["address"].to_string());
             let of_join = api
                 .all::<Identified>(&format!("/runs?job={}&", job(JOIN)))
                 .await?;
             chains.extend(of_join.iter().map(|run| run.id));
-            for position in [PLAIN, PLAIN + 1] {
-                let days = json!({"from": days_ago(BACKFILLED_DAYS + 1), "to": days_ago(2)});
-                let backfill = api
-                    .post(&format!("/jobs/{}/backfill", job(position)), days)
-                    .await?;
-                runs += backfill["items"].as_array().map_or(0, Vec::len);
-            }
+            runs += onbeat.backfill(job(PLAIN), BACKFILLED_DAYS).await?;
         }
         await_runs(api, runs).await?;
 
@@ -139,6 +138,7 @@ impl Installation {
             groups: group_ids,
             users,
             holds,
+            addresses,
             alarms: listed("/alarms?").await?,
             runs: listed("/runs?state=succeeded&").await?,
             chains,
@@ -175,6 +175,7 @@ impl Installation {
             ("calendar", calendar_name(group)),
             ("user", self.users[group].to_string()),
             ("hold", self.holds[group].to_string()),
+            ("executor", self.addresses[group].clone()),
             ("job", self.jobs[plain].to_string()),
             ("job-name", job_name(plain)),
             (
@@ -215,10 +216,6 @@ fn calendar_name(group: usize) -> String {
 
 fn job_name(job: usize) -> String {
     format!("{}-{job}", WORDS[job / 3 % WORDS.len()])
-}
-
-fn days_ago(days: u64) -> String {
-    (Utc::now().date_naive() - Days::new(days)).to_string()
 }
 
 fn daily_schedule(job: usize) -> Value {

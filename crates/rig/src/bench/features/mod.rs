@@ -53,7 +53,7 @@ async fn round(options: &Options, database: Kind, jobs: usize) -> anyhow::Result
     let onbeat = Onbeat::on(&options.server, database).await?;
     let mut installation = Installation::fill(&onbeat, jobs).await?;
     let mut client = Client::sign_in(&onbeat, &options.server).await?;
-    let mut timings = executors::measure(&onbeat, &options.matching).await?;
+    let mut timings = Vec::new();
     for feature in table::features()? {
         if !feature.name.contains(&options.matching) {
             continue;
@@ -68,6 +68,7 @@ async fn round(options: &Options, database: Kind, jobs: usize) -> anyhow::Result
             });
         }
     }
+    timings.extend(executors::measure(&onbeat, &options.matching).await?);
     Ok(timings)
 }
 

@@ -21,11 +21,12 @@ enum Workload {
     Creations,
     Apply { jobs: usize },
     CappedRuns { runs: usize, cap: usize },
+    Backfills { jobs: usize, days: u64 },
     Scripts { shards: usize },
     PageList { jobs: usize },
 }
 
-const WORKLOADS: [Workload; 8] = [
+const WORKLOADS: [Workload; 9] = [
     Workload::Triggers { are_keyed: false },
     Workload::Triggers { are_keyed: true },
     Workload::Creations,
@@ -33,6 +34,10 @@ const WORKLOADS: [Workload; 8] = [
     Workload::CappedRuns {
         runs: 2000,
         cap: 10,
+    },
+    Workload::Backfills {
+        jobs: 20,
+        days: 100,
     },
     Workload::Scripts { shards: 100 },
     Workload::Scripts { shards: 1000 },
@@ -67,6 +72,7 @@ impl Workload {
             Self::Creations => requests::creations(onbeat, duration).await,
             Self::Apply { jobs } => definitions::apply(onbeat, jobs).await,
             Self::CappedRuns { runs, cap } => runs::capped(onbeat, runs, cap).await,
+            Self::Backfills { jobs, days } => runs::backfills(onbeat, jobs, days).await,
             Self::Scripts { shards } => {
                 runs::scripts(onbeat, options.executor.as_deref(), shards).await
             }
@@ -88,6 +94,7 @@ impl fmt::Display for Workload {
             Self::Creations => write!(f, "Jobs created by {callers} callers"),
             Self::Apply { jobs } => write!(f, "An apply of {jobs} jobs"),
             Self::CappedRuns { runs, cap } => write!(f, "{runs} runs under a cap of {cap}"),
+            Self::Backfills { jobs, days } => write!(f, "Backfills of {days} days for {jobs} jobs"),
             Self::Scripts { shards } => write!(f, "A run of {shards} shell scripts"),
             Self::PageList { jobs } => write!(f, "XXL-JOB's pageList, ten rows of {jobs} jobs"),
         }

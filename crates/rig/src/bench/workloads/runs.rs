@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::GROUP;
+use super::definitions::daily_job;
 use crate::arrivals::Arrivals;
 use crate::onbeat::{Onbeat, soon};
 use crate::rounds::{Line, line_of, median};
@@ -32,6 +33,22 @@ pub async fn capped(onbeat: &Onbeat, runs: usize, cap: usize) -> anyhow::Result<
     punctuality.require_exactly_once()?;
     onbeat.await_successes(runs as u64).await?;
     Ok(line_of!["The last starts after ", punctuality.worst])
+}
+
+pub async fn backfills(onbeat: &Onbeat, jobs: usize, days: u64) -> anyhow::Result<Line> {
+    onbeat.define(GROUP, jobs, daily_job).await?;
+    let _executor = onbeat.endpoint().link(GROUP, &Arrivals::default()).await?;
+    onbeat.await_executor(GROUP).await?;
+    let began = Instant::now();
+    let mut runs = 0;
+    for job in 1..=jobs {
+        runs += onbeat.backfill(job as i64, days).await?;
+    }
+    onbeat.await_successes(runs as u64).await?;
+    Ok(line_of![
+        format!("All {runs} results are stored after "),
+        began.elapsed()
+    ])
 }
 
 pub async fn scripts(
