@@ -199,7 +199,15 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
         }
         let mut next = Some(trial);
         while let Some(trial) = next {
-            let rounds = repeat(options, async || trial.run(options).await).await?;
+            let rounds = match repeat(options, async || trial.run(options).await).await {
+                // A peer that cannot be set up in time must not cost the other rows.
+                Err(error) if trial.transport.is_peer() => {
+                    println!("| {trial} | not measured | | | | | | | | |");
+                    eprintln!("{error:#}");
+                    break;
+                }
+                rounds => rounds?,
+            };
             let outcome = Outcome::of_rounds(&rounds);
             println!("{outcome}");
             next = outcome.slower_trial();
@@ -208,7 +216,7 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
     }
     let ours = outcomes
         .iter()
-        .filter(|outcome| !matches!(outcome.trial.transport, Transport::Peer(_)));
+        .filter(|outcome| !outcome.trial.transport.is_peer());
     ours.filter_map(|outcome| outcome.punctuality)
         .try_for_each(Punctuality::require_exactly_once)
         .map(|()| outcomes)
@@ -403,6 +411,10 @@ async fn start_many_executors(endpoint: Endpoint) -> anyhow::Result<Thread> {
 }
 
 impl Transport {
+    fn is_peer(self) -> bool {
+        matches!(self, Self::Peer(_))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Peer(peer) => peer.name(),

@@ -14,7 +14,7 @@ use super::{Jobs, Running, jdbc_url};
 use crate::arrivals::Arrivals;
 use crate::thread::Thread;
 
-const SET_UP_TIMEOUT: Duration = Duration::from_secs(180);
+const SET_UP_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Quartz is clustered, with its JDBC job store on PostgreSQL.
 pub async fn quartz(hosts: &Path, jobs: &Jobs<'_>) -> anyhow::Result<Running> {

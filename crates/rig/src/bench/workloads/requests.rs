@@ -101,7 +101,7 @@ async fn post_for(
         }
         anyhow::Ok(replies)
     };
-    let of_each = try_join_all(connections.into_iter().map(|connection| call(connection))).await?;
+    let of_each = try_join_all(connections.into_iter().map(call)).await?;
     let took = began.elapsed();
     let all = of_each.concat();
     let ids: HashSet<_> = all.iter().map(|(_, id, _)| id).collect();
