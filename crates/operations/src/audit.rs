@@ -2,6 +2,7 @@
 
 use onbeat_model::{Action, AuditEvent, AuditFilter, GroupId, JobId, OperationError, Page, Time};
 use onbeat_records::{AuditEntry, GroupRecord, JobRecord};
+use onbeat_store::jobs::JobLabel;
 use onbeat_store::{self as store, Db, Store};
 use serde_json::Value;
 
@@ -60,6 +61,22 @@ pub(crate) fn job_entry(at: Time, caller: &Caller, action: Action, job: &JobReco
         group: Some(job.group),
         job: Some(job.id),
         ..entry(at, caller, action, &job.spec.path())
+    }
+}
+
+/// Like [`job_entry`], for a job whose settings have not been read.
+pub(crate) fn labelled_job_entry(
+    at: Time,
+    caller: &Caller,
+    action: Action,
+    id: JobId,
+    job: &JobLabel,
+) -> AuditEntry {
+    let subject = format!("{}/{}", job.group_name, job.name);
+    AuditEntry {
+        group: Some(job.group),
+        job: Some(id),
+        ..entry(at, caller, action, &subject)
     }
 }
 

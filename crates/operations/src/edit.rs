@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use onbeat_model::{Conflict, OperationError, Time};
-use onbeat_records::{AuditEntry, ChangedIds, Clock, Command};
+use onbeat_records::{AuditEntry, ChangedIds, Clock, Command, Partitions};
 use onbeat_store::{self as store, Store, Transaction};
 
 use crate::commands;
@@ -30,6 +30,11 @@ impl Edits {
     pub async fn begin_large(&self) -> Result<Edit, OperationError> {
         self.runtime.require_writable()?;
         Ok(self.edit_in(self.store.write_large_edit().await?))
+    }
+
+    /// Resolves once the partitions have stored the consequences of every edit so far.
+    pub async fn sync(&self, partitions: Partitions) -> Result<(), OperationError> {
+        sync_engines(&*self.runtime, partitions).await
     }
 
     fn edit_in(&self, db: Transaction) -> Edit {
@@ -65,28 +70,32 @@ impl Edit {
     /// Commits a change to jobs, groups or calendars, and waits until the engines have stored its
     /// consequences.
     pub async fn commit_and_sync(self, changed: ChangedIds) -> Result<(), OperationError> {
-        let Self { db, clock, runtime } = self;
-        store::edits::add(&db, &changed, clock.now()).await?;
-        // The rest is a task of its own, so that a caller who hangs up does not delay the news to
-        // the engines.
+        // This is a task of its own, so that a caller who hangs up does not delay the news to the
+        // engines.
         let task = tokio::spawn(async move {
-            store::commit(db).await?;
-            sync_engines(&*runtime, &changed).await
+            let runtime = self.runtime.clone();
+            self.commit_without_sync(&changed).await?;
+            sync_engines(&*runtime, changed.concerns).await
         });
         task.await.unwrap_or(Err(OperationError::Unavailable))
+    }
+
+    /// Like [`Self::commit_and_sync`], for a caller that goes on to [`Edits::sync`] itself.
+    pub async fn commit_without_sync(self, changed: &ChangedIds) -> Result<(), OperationError> {
+        store::edits::add(&self.db, changed, self.now()).await?;
+        self.commit().await
     }
 
     /// Ends an edit that found nothing to change. It still waits for the engines, because the same
     /// change may have been made a moment ago and its consequences may not be stored yet.
     pub async fn roll_back_and_sync(self, unchanged: ChangedIds) -> Result<(), OperationError> {
         drop(self.db);
-        sync_engines(&*self.runtime, &unchanged).await
+        sync_engines(&*self.runtime, unchanged.concerns).await
     }
 }
 
-/// Resolves once the partitions concerned have stored the consequences of every edit so far.
-async fn sync_engines(runtime: &dyn Runtime, ids: &ChangedIds) -> Result<(), OperationError> {
-    commands::repeat_until_stored(runtime, ids.concerns, Command::CatchUp).await
+async fn sync_engines(runtime: &dyn Runtime, partitions: Partitions) -> Result<(), OperationError> {
+    commands::repeat_until_stored(runtime, partitions, Command::CatchUp).await
 }
 
 /// Keeps a change from undoing another that its author has not seen. `stored` must have been read

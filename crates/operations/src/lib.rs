@@ -7,6 +7,7 @@
 
 // What the subjects share. None of these modules imports a subject.
 
+pub mod batching;
 mod caller;
 mod commands;
 mod edit;
@@ -44,6 +45,7 @@ pub use alarms::view_alarms;
 pub use caller::Caller;
 pub use executors::{ExecutorPass, Hello, LinkPass};
 pub use jobs::Jobs;
+pub use onbeat_store::job_search::JobSearch;
 pub use runs::{Logs, purge};
 pub use runtime::{ExecutorLog, Runtime};
 pub use wiring::{Operations, ServerTokens};

@@ -9,6 +9,7 @@ use onbeat_store::Store;
 use crate::access::{Auth, PasswordHasher, PersonalTokens, Users};
 use crate::alarms::{Alarms, Channels, Silences};
 use crate::audit::AuditLog;
+use crate::batching::BatchReader;
 use crate::calendars::Calendars;
 use crate::dashboard::Dashboard;
 use crate::definitions::DefinitionFiles;
@@ -19,7 +20,7 @@ use crate::holds::Holds;
 use crate::import::{ForeignRuns, Imports};
 use crate::jobs::Jobs;
 use crate::metrics::Metrics;
-use crate::runs::{Logs, Runs};
+use crate::runs::{Logs, Runs, TriggerReads};
 use crate::runtime::Runtime;
 use crate::servers::Servers;
 
@@ -111,6 +112,9 @@ impl Operations {
                 edits: edits.clone(),
                 hasher: hasher.clone(),
                 api_token: unless_blank(tokens.api.as_deref()),
+                personal_tokens: BatchReader::new(store.clone(), |store, values| async move {
+                    onbeat_store::tokens::with_owners(store.readers(), values).await
+                }),
                 throttle: Mutex::default(),
             },
             calendars: Calendars {
@@ -156,11 +160,7 @@ impl Operations {
                 hasher: hasher.clone(),
                 executor_token,
             },
-            jobs: Jobs {
-                clock: clock.clone(),
-                store: store.clone(),
-                edits: edits.clone(),
-            },
+            jobs: Jobs::new(store.clone(), clock.clone(), edits.clone()),
             logs: Logs {
                 store: store.clone(),
                 clock: clock.clone(),
@@ -172,6 +172,7 @@ impl Operations {
                 servers: servers.clone(),
             },
             runs: Runs {
+                trigger_reads: TriggerReads::new(&store),
                 store: store.clone(),
                 clock: clock.clone(),
                 runtime,

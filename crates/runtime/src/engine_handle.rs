@@ -13,10 +13,16 @@ use crate::waiters::Waiters;
 /// How long a request waits for its commit before it is told that the database is away.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Something to do to the engine. It may return an acknowledgement, which is called once its effects are committed.
+/// Something to do to the engine. It may return an acknowledgement, which is sent once its effects are committed.
 pub(crate) type Request = Box<dyn FnOnce(&mut Engine) -> Option<Acknowledgement> + Send>;
-pub(crate) type Acknowledgement = Box<dyn FnOnce() + Send>;
+
 pub(crate) type Requests = mpsc::UnboundedReceiver<Request>;
+
+pub(crate) struct Acknowledgement {
+    /// The commit does not wait for further changes to gather.
+    pub is_urgent: bool,
+    pub send: Box<dyn FnOnce() + Send>,
+}
 
 /// The engine carries out requests in the order in which they were queued.
 #[derive(Clone)]
@@ -45,10 +51,28 @@ impl EngineHandle {
         &self,
         action: F,
     ) -> impl Future<Output = Result<T, OperationError>> + use<T, F> {
+        self.queue_for_commit(action, false)
+    }
+
+    /// Like [`Self::commit`], for a caller that can do nothing else meanwhile. Such callers would gain nothing from the
+    /// gap between commits, since they bring no further changes during it.
+    pub fn commit_at_once<T: Send + 'static, F: FnOnce(&mut Engine) -> T + Send + 'static>(
+        &self,
+        action: F,
+    ) -> impl Future<Output = Result<T, OperationError>> + use<T, F> {
+        self.queue_for_commit(action, true)
+    }
+
+    fn queue_for_commit<T: Send + 'static, F: FnOnce(&mut Engine) -> T + Send + 'static>(
+        &self,
+        action: F,
+        is_urgent: bool,
+    ) -> impl Future<Output = Result<T, OperationError>> + use<T, F> {
         let (reply, replied) = oneshot::channel();
         _ = self.queue.send(Box::new(move |engine| {
             let result = action(engine);
-            Some(Box::new(move || _ = reply.send(result)))
+            let send = Box::new(move || _ = reply.send(result));
+            Some(Acknowledgement { is_urgent, send })
         }));
         await_reply(replied)
     }

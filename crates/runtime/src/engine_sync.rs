@@ -2,6 +2,7 @@
 //! partitions, and executors that other servers have stored.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use onbeat_model::{Address, GroupId, OperationError};
 use onbeat_records::{Partition, SharedSnapshot};
@@ -20,6 +21,9 @@ pub(crate) struct EngineSync {
     links: LinkDirectory,
     /// The number of the last edit that the engine has been given. It also guards reads of executors.
     last_edit: Mutex<i64>,
+    /// How many calls of `catch_up` have begun, and how many of them had when the last successful read began.
+    catch_ups_begun: AtomicU64,
+    catch_ups_served: AtomicU64,
     messages: Mutex<()>,
     scheduling: Handle,
 }
@@ -36,6 +40,8 @@ impl EngineSync {
             engine,
             links,
             last_edit: Mutex::default(),
+            catch_ups_begun: AtomicU64::new(0),
+            catch_ups_served: AtomicU64::new(0),
             messages: Mutex::default(),
             scheduling,
         }
@@ -50,13 +56,20 @@ impl EngineSync {
     }
 
     /// Afterwards the engine's next request comes behind every edit that was committed before this call.
+    /// Calls that wait together share one read.
     pub async fn catch_up(&self) -> store::Result<()> {
+        let earlier_calls = self.catch_ups_begun.fetch_add(1, Ordering::SeqCst);
         let mut last_edit = self.last_edit.lock().await;
-        if edits::version(self.store.engine_readers()).await? == *last_edit {
+        if self.catch_ups_served.load(Ordering::SeqCst) > earlier_calls {
             return Ok(());
         }
-        let db = self.store.read_for_engine().await?;
-        self.pass_on_edits(&db, &mut last_edit).await
+        let begun = self.catch_ups_begun.load(Ordering::SeqCst);
+        if edits::version(self.store.engine_readers()).await? != *last_edit {
+            let db = self.store.read_for_engine().await?;
+            self.pass_on_edits(&db, &mut last_edit).await?;
+        }
+        self.catch_ups_served.store(begun, Ordering::SeqCst);
+        Ok(())
     }
 
     /// Gives the engine partitions. They are read at the same moment as the edits, so no edit is missed and none
@@ -132,7 +145,7 @@ impl EngineSync {
                 return Ok(());
             }
             // The engine has the piece even if the commit fails, and stores it with a later one.
-            _ = self.engine.commit(|_| ()).await;
+            _ = self.engine.commit_at_once(|_| ()).await;
         }
     }
 }

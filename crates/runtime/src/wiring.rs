@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 
 use crate::alarms::{Notifier, Transport};
 use crate::cluster::Cluster;
-use crate::commands::{CommandHandler, CommandRouter};
+use crate::commands::{CommandHandler, CommandRouter, KeyReader};
 use crate::driver::Dispatcher;
 use crate::endpoints::{LinkEndpoint, PeerEndpoint};
 use crate::engine_handle::{EngineHandle, Requests};
@@ -53,6 +53,7 @@ pub(crate) fn wire(
         engine: engine.clone(),
         sync: sync.clone(),
         cluster: cluster.clone(),
+        keys: KeyReader::new(store.clone(), engine.clone()),
         locks: Default::default(),
     });
     let router = Arc::new(CommandRouter {

@@ -69,7 +69,7 @@ pub async fn delete(db: &impl Db, id: UserId) -> Result<()> {
     Ok(())
 }
 
-fn from_row(row: &account::Model) -> Decoded<AccountRecord> {
+pub(crate) fn from_row(row: &account::Model) -> Decoded<AccountRecord> {
     let account::Model {
         id,
         name,

@@ -204,6 +204,22 @@ impl Pool {
     }
 }
 
+impl Transaction {
+    /// Marks the point to which [`Self::roll_back_to_savepoint`] returns. A staged edit has no savepoints.
+    pub async fn set_savepoint(&self) -> Result<()> {
+        self.execute_unprepared("SAVEPOINT latest").await?;
+        Ok(())
+    }
+
+    /// Takes back what was written since the latest savepoint, even after a statement has failed. If this fails, the
+    /// database may have ended the transaction, which must then be dropped.
+    pub async fn roll_back_to_savepoint(&self) -> Result<()> {
+        self.execute_unprepared("ROLLBACK TO SAVEPOINT latest")
+            .await?;
+        Ok(())
+    }
+}
+
 /// After an error, the transaction may still have been committed.
 pub async fn commit(db: Transaction) -> Result<()> {
     match db.inner.0 {
@@ -325,8 +341,12 @@ fn without_nul(mut statement: Statement) -> Statement {
         if let Value::String(Some(text)) = value
             && text.contains('\0')
         {
-            *text = text.replace('\0', "\u{fffd}");
+            *text = as_stored(text);
         }
     }
     statement
+}
+
+pub(crate) fn as_stored(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
 }

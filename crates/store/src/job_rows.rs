@@ -132,7 +132,7 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         )),
         _ => None,
     };
-    let handler = spec.task.handler();
+
     let receivers: Vec<_> = ReceiverKey::named_by(spec)
         .map(|receiver| format!("/{receiver}/"))
         .collect();
@@ -147,9 +147,7 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         id: id.0,
         receivers: (!receivers.is_empty()).then(|| receivers.join("\n")),
         enabled: spec.enabled,
-        search_text: [&spec.name, handler, &spec.description, &spec.owner]
-            .join("\n")
-            .to_lowercase(),
+        search_text: SearchFields::of(spec).join(),
         secrets: secrets.as_ref().map(encode),
         script_version: script_versions.cast_signed(),
         script_saved_at: millis(*script_saved_at),
@@ -171,6 +169,42 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         updated_at: millis(*updated_at),
         facts: (facts != JobFacts::default()).then(|| encode(&facts)),
         applied_enabled: *applied_enabled,
+    }
+}
+
+/// The parts of the column `search_text`. Only the description may have several lines.
+pub(crate) struct SearchFields<'a> {
+    pub name: &'a str,
+    pub handler: &'a str,
+    pub description: &'a str,
+    pub owner: &'a str,
+}
+
+impl<'a> SearchFields<'a> {
+    fn of(spec: &'a JobSpec) -> Self {
+        Self {
+            name: &spec.name,
+            handler: spec.task.handler(),
+            description: &spec.description,
+            owner: &spec.owner,
+        }
+    }
+
+    fn join(&self) -> String {
+        let lines = [self.name, self.handler, self.description, self.owner];
+        lines.join("\n").to_lowercase()
+    }
+
+    pub fn split(search_text: &'a str) -> Option<Self> {
+        let (name, rest) = search_text.split_once('\n')?;
+        let (handler, rest) = rest.split_once('\n')?;
+        let (description, owner) = rest.rsplit_once('\n')?;
+        Some(Self {
+            name,
+            handler,
+            description,
+            owner,
+        })
     }
 }
 

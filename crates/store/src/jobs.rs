@@ -7,20 +7,28 @@ use onbeat_records::{GroupScope, JobRecord, Outline, Partition, Partitions, Rece
 use rustc_hash::FxHashMap;
 use sea_orm::sea_query::{Expr, ExprTrait, Func, SelectStatement};
 use sea_orm::{
-    ActiveModelTrait, ActiveValue, ColumnTrait, Condition, EntityTrait, IntoActiveModel,
-    QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    ActiveModelTrait, ActiveValue, ColumnTrait, Condition, DbErr, EntityTrait, IntoActiveModel,
+    JoinType, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
 };
 
 use crate::connection::{Db, Strict};
 use crate::error::Result;
 use crate::reading::{decode_all, skip_unreadable, skip_unreadable_at};
-use crate::sql::{CHUNK, contains_text, in_partitions, in_scope, page_after, partition_of};
+use crate::sql::{CHUNK, contains_text, in_partitions, in_scope, padded, page_after, partition_of};
 use crate::stored::{parse_word, to_time};
-use crate::tables::{cursor, dependency, job};
+use crate::tables::{cursor, dependency, group, job};
 use crate::{bulk, groups, job_rows};
 
 /// The name of each job's group, and the job's own name.
 pub type Names = HashMap<JobId, (String, String)>;
+
+/// A job's group and name, without its settings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobLabel {
+    pub group: GroupId,
+    pub group_name: String,
+    pub name: String,
+}
 
 /// The jobs that a query found.
 pub(crate) struct Loaded {
@@ -77,6 +85,55 @@ pub async fn by_name(db: &impl Db, group: GroupId, name: &str) -> Result<Option<
         .filter(job::Column::GroupId.eq(group.0))
         .filter(job::Column::NameKey.eq(name_key(name)));
     Ok(named.one(db).await?.map(|row| (JobId(row.id), row.name)))
+}
+
+/// Like [`by_name`], for the group's jobs whose names have one of these keys.
+pub async fn by_names(
+    db: &impl Db,
+    group: GroupId,
+    keys: &[String],
+) -> Result<Vec<(JobId, String)>> {
+    let mut found = Vec::new();
+    for keys in keys.chunks(CHUNK) {
+        let rows: Vec<(i32, String)> = job::Entity::find()
+            .filter(job::Column::GroupId.eq(group.0))
+            .filter(job::Column::NameKey.is_in(padded(keys)))
+            .select_only()
+            .columns([job::Column::Id, job::Column::Name])
+            .into_tuple()
+            .all(db)
+            .await?;
+        found.extend(rows.into_iter().map(|(id, name)| (JobId(id), name)));
+    }
+    Ok(found)
+}
+
+/// Gives the labels of those of the jobs that exist. That takes one statement, and so no transaction.
+pub async fn labels(db: &impl Db, ids: &[JobId]) -> Result<HashMap<JobId, JobLabel>> {
+    let own_group = job::Entity::belongs_to(group::Entity)
+        .from(job::Column::GroupId)
+        .to(group::Column::Id);
+    let rows: Vec<(i32, i32, String, String)> = existing()
+        .filter(job::Column::Id.is_in(padded(ids.iter().map(|id| id.0))))
+        .join(JoinType::InnerJoin, own_group.into())
+        .select_only()
+        .columns([job::Column::Id, job::Column::GroupId, job::Column::Name])
+        .column_as(group::Column::Name, "group_name")
+        .into_tuple()
+        .all(db)
+        .await?;
+    let label = |(id, group, name, group_name)| {
+        let group = GroupId(group);
+        (
+            JobId(id),
+            JobLabel {
+                group,
+                group_name,
+                name,
+            },
+        )
+    };
+    Ok(rows.into_iter().map(label).collect())
 }
 
 /// A column of the cursor of the outer query's job.
@@ -421,6 +478,39 @@ pub async fn insert(db: &impl Db, record: &mut JobRecord) -> Result<()> {
     };
     record.id = JobId(job::Entity::insert(row).exec(db).await?.last_insert_id);
     insert_parents(db, record).await
+}
+
+/// Inserts jobs, none of which is another's parent, and sets their ids.
+pub async fn insert_many(db: &impl Db, records: &mut [&mut JobRecord]) -> Result<()> {
+    if let [record] = records {
+        return insert(db, record).await;
+    }
+    let rows = records.iter().map(|record| job_rows::to_row(record));
+    bulk::append::<job::Entity>(db, rows.collect()).await?;
+
+    // MySQL does not return the ids of several rows, so they are found by the names.
+    let mut by_group = HashMap::<GroupId, HashMap<String, &mut JobId>>::new();
+    for record in records.iter_mut() {
+        let ids = by_group.entry(record.group).or_default();
+        ids.insert(name_key(&record.spec.name), &mut record.id);
+    }
+    for (group, mut ids) in by_group {
+        let keys = Vec::from_iter(ids.keys().cloned());
+        for (stored, name) in by_names(db, group, &keys).await? {
+            if let Some(id) = ids.remove(&name_key(&name)) {
+                *id = stored;
+            }
+        }
+        if !ids.is_empty() {
+            return Err(DbErr::UnpackInsertId.into());
+        }
+    }
+
+    let links = records
+        .iter()
+        .flat_map(|record| job_rows::parent_rows(record));
+    let links = Vec::from_iter(links);
+    bulk::insert::<dependency::Entity>(db, links).await
 }
 
 pub async fn update(db: &impl Db, record: &JobRecord) -> Result<()> {

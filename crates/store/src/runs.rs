@@ -12,9 +12,9 @@ use sea_orm::{
 
 use crate::connection::{Db, Strict};
 use crate::error::Result;
-use crate::reading::skip_unreadable;
+use crate::reading::{decode_all, skip_unreadable};
 use crate::run_rows;
-use crate::sql::{CHUNK, in_partitions, in_scope};
+use crate::sql::{CHUNK, in_partitions, in_scope, padded};
 use crate::stored::millis;
 use crate::tables::{attempt, run};
 
@@ -134,11 +134,21 @@ pub(crate) async fn runs_of_attempts_in(
     Ok(runs_of_attempts_in)
 }
 
-pub async fn with_key(db: &impl Db, job: JobId, key: &str) -> Result<Option<RunRecord>> {
-    let query = run::Entity::find()
-        .filter(run::Column::JobId.eq(job.0))
-        .filter(run::Column::IdempotencyKey.eq(key));
-    Ok(load(&Strict(db), query).await?.runs.pop())
+/// Finds those of the runs that have a single attempt. That takes one statement, and so no transaction. It fails if
+/// one of them cannot be read.
+pub async fn with_one_attempt(db: &impl Db, ids: &[RunId]) -> Result<Vec<RunRecord>> {
+    let rows = run::Entity::find()
+        .filter(run::Column::Id.is_in(padded(ids.iter().map(|id| id.0))))
+        .filter(Expr::exists(further_attempts().into_query()).not())
+        .all(db)
+        .await?;
+    decode_all(&Strict(db), &rows, run_rows::to_run)
+}
+
+/// Selects the attempts after the first of the outer query's run.
+fn further_attempts() -> Select<attempt::Entity> {
+    let run_id = Expr::col((attempt::Entity, attempt::Column::RunId));
+    attempt::Entity::find().filter(run_id.equals((run::Entity, run::Column::Id)))
 }
 
 /// Reads the partitions' open runs, the oldest first.
@@ -185,12 +195,7 @@ pub async fn in_doubt(
     limit: u64,
 ) -> Result<Vec<RunRecord>> {
     const REASON: &str = r#"%"code":"restored"%"#;
-    let by_later_attempt = attempt::Entity::find()
-        .filter(
-            Expr::col((attempt::Entity, attempt::Column::RunId))
-                .equals((run::Entity, run::Column::Id)),
-        )
-        .filter(attempt::Column::Facts.like(REASON));
+    let by_later_attempt = further_attempts().filter(attempt::Column::Facts.like(REASON));
     let query = run::Entity::find()
         .filter(in_states(&[
             RunState::Skipped,

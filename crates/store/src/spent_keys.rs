@@ -45,11 +45,6 @@ pub async fn keep(db: &impl Db, runs: &[RunId]) -> Result<()> {
     bulk::upsert::<Entity>(db, keys, &[Column::EndedAt, Column::Failed]).await
 }
 
-pub async fn contains(db: &impl Db, job: JobId, key: &str) -> Result<bool> {
-    let row = Entity::find_by_id((job.0, key.to_owned())).one(db).await?;
-    Ok(row.is_some())
-}
-
 /// Finds the keys whose runs ended before `runs` or, if they failed, before `failures`. Without a
 /// `job`, it looks at the jobs that set no retention of their own.
 pub struct Expired {

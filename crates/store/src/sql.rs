@@ -8,6 +8,7 @@ use onbeat_records::{GroupScope, Partition, Partitions};
 use sea_orm::sea_query::{Expr, LikeExpr};
 use sea_orm::{
     ColumnTrait, Condition, DbBackend, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Select,
+    Value,
 };
 
 use crate::connection::Db;
@@ -28,6 +29,17 @@ pub(crate) fn page_after<E: EntityTrait>(
         .filter(job.gt(after.0))
         .order_by_asc(job)
         .limit(CHUNK as u64)
+}
+
+/// Fills a list up to a power of four by repeating its last value. A frequent query then has few different texts,
+/// which the database keeps prepared.
+pub(crate) fn padded(values: impl IntoIterator<Item = impl Into<Value>>) -> Vec<Value> {
+    let mut values = Vec::from_iter(values.into_iter().map(Into::into));
+    if let Some(last) = values.last().cloned() {
+        let bits = values.len().next_power_of_two().ilog2();
+        values.resize(1 << bits.next_multiple_of(2), last);
+    }
+    values
 }
 
 /// The condition that a column, which is kept in lower case, contains the text.

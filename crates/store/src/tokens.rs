@@ -1,15 +1,19 @@
 //! Personal API tokens, of which only fingerprints are stored.
 
-use onbeat_model::{TokenId, UserId};
-use onbeat_records::{TokenRecord, fingerprint};
-use sea_orm::ActiveValue::{NotSet, Set};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use std::collections::HashMap;
 
+use onbeat_model::{TokenId, UserId};
+use onbeat_records::{AccountRecord, TokenRecord, fingerprint};
+use sea_orm::ActiveValue::{NotSet, Set};
+use sea_orm::{ColumnTrait, EntityTrait, JoinType, QueryFilter, QueryOrder, QuerySelect};
+
+use crate::accounts;
 use crate::connection::Db;
 use crate::error::Result;
 use crate::reading::{decode_all, decode_one};
+use crate::sql::padded;
 use crate::stored::{Decoded, decode, encode, millis, parse_word, to_time};
-use crate::tables::api_token;
+use crate::tables::{account, api_token};
 
 /// Lists a user's tokens, the oldest first.
 pub async fn of(db: &impl Db, owner: UserId) -> Result<Vec<TokenRecord>> {
@@ -18,12 +22,32 @@ pub async fn of(db: &impl Db, owner: UserId) -> Result<Vec<TokenRecord>> {
     decode_all(db, &rows, from_row)
 }
 
-pub async fn by_value(db: &impl Db, value: &str) -> Result<Option<TokenRecord>> {
-    let row = api_token::Entity::find()
-        .filter(api_token::Column::TokenHash.eq(fingerprint(value)))
-        .one(db)
+/// Finds tokens by their values, each with its owner. It fails if one of them cannot be read.
+pub async fn with_owners(
+    db: &impl Db,
+    values: Vec<String>,
+) -> Result<HashMap<String, (TokenRecord, AccountRecord)>> {
+    let mut values: HashMap<_, _> = values
+        .into_iter()
+        .map(|value| (fingerprint(&value), value))
+        .collect();
+    let owner = api_token::Entity::belongs_to(account::Entity)
+        .from(api_token::Column::AccountId)
+        .to(account::Column::Id);
+    let rows = api_token::Entity::find()
+        .filter(api_token::Column::TokenHash.is_in(padded(values.keys())))
+        .join(JoinType::InnerJoin, owner.into())
+        .select_also(account::Entity)
+        .all(db)
         .await?;
-    decode_one(db, row, from_row)
+    let mut found = HashMap::new();
+    for (token, owner) in rows {
+        let value = values.remove(&token.token_hash);
+        let token = decode_one(db, Some(token), from_row)?;
+        let owner = decode_one(db, owner, accounts::from_row)?;
+        found.extend(value.zip(token.zip(owner)));
+    }
+    Ok(found)
 }
 
 /// Inserts a token, and sets its id.

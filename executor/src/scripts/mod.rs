@@ -16,6 +16,9 @@ mod tree;
 #[path = "windows.rs"]
 mod tree;
 
+#[cfg(unix)]
+mod watchdog;
+
 pub(crate) use self::environment::Environment;
 pub(crate) use self::interpreters::Interpreters;
 #[cfg(feature = "standalone")]

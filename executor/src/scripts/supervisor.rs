@@ -55,9 +55,7 @@ pub(crate) async fn supervise(
         .stdin(Stdio::null())
         .stdout(input.try_clone().map_err(cannot_start)?)
         .stderr(input);
-    let mut tree = ProcessTree::spawn(command, supervision.temp_dir)
-        .await
-        .map_err(cannot_start)?;
+    let mut tree = ProcessTree::spawn(command, supervision.temp_dir).map_err(cannot_start)?;
 
     let output_closed = CancellationToken::new();
     let mut wait_for_processes = pin!(async {
@@ -77,7 +75,7 @@ pub(crate) async fn supervise(
         if run.is_cancelled() {
             tree.stop_all().await;
         }
-        tree.release().await;
+        tree.release();
         status
     });
     let mut logging = pin!(async {

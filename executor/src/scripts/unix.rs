@@ -2,42 +2,24 @@
 
 use std::io::{self, PipeReader};
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
-use rand::distr::{Alphanumeric, SampleString};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
-use tokio::io::AsyncWriteExt;
+
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use super::survivors::Survivors;
 use super::timeouts::KILL_DELAY;
-
-/// Every process of a tree inherits this variable, with a value that no other tree has.
-const MARKER_VARIABLE: &str = "ONBEAT_PROCESS_TREE";
-
-/// The watchdog kills the tree if the executor dies. Its input is a pipe from the executor, which closes however the
-/// executor ends. If the tree ends first, the executor kills the watchdog. The script repeats its search because a
-/// process can fork just before it is killed.
-const WATCHDOG_SCRIPT: &str = r#"
-trap '' HUP INT TERM
-read -r group && read -r never
-[ -z "$group" ] || kill -s KILL -- "-$group"
-for round in 1 2 3 4 5 6 7 8; do
-    marked=$(grep -lsF "$NAME=$VALUE" /proc/[0-9]*/environ)
-    [ -n "$marked" ] || break
-    for file in $marked; do file=${file#/proc/}; kill -s KILL "${file%/environ}"; done
-done
-[ -z "$SCRATCH" ] || rm -rf -- "$SCRATCH"
-"#;
+use super::watchdog::{MARKER_VARIABLE, Watch};
 
 /// Dropping the tree without [`release`](Self::release) kills all of its processes, as the executor's death does.
 pub(super) struct ProcessTree {
     root: Child,
     group: Pid,
-    watchdog: Child,
+    watch: Watch,
     #[cfg(target_os = "linux")]
     scanner: super::linux::ProcessScanner,
 }
@@ -54,50 +36,28 @@ pub(super) fn async_reader(output: PipeReader) -> io::Result<pipe::Receiver> {
 }
 
 impl ProcessTree {
-    pub async fn spawn(mut command: Command, temp_dir: Option<&Path>) -> io::Result<Self> {
-        let marker = Alphanumeric.sample_string(&mut rand::rng(), 24);
-        // The watchdog has a process group of its own, so that a signal to the executor's group misses it.
-        let mut watchdog = Command::new("/bin/sh")
-            .args(["-c", WATCHDOG_SCRIPT])
+    pub fn spawn(mut command: Command, temp_dir: Option<&Path>) -> io::Result<Self> {
+        let watch = Watch::begin(temp_dir).map_err(|error| {
+            io::Error::new(error.kind(), format!("its watchdog, /bin/sh: {error}"))
+        })?;
+        let root = command
+            .env(MARKER_VARIABLE, &watch.marker)
             .process_group(0)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
-            .envs([("NAME", MARKER_VARIABLE), ("VALUE", &marker)])
-            .envs(temp_dir.map(|folder| ("SCRATCH", folder)))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(|error| {
-                io::Error::new(error.kind(), format!("its watchdog, /bin/sh: {error}"))
-            })?;
-        let root = match command
-            .env(MARKER_VARIABLE, &marker)
-            .process_group(0)
-            .spawn()
-        {
-            Ok(root) => root,
-            Err(error) => return watchdog.kill().await.and(Err(error)),
-        };
+            .spawn()?;
         let group = root
             .id()
             .and_then(|id| Pid::from_raw(id.cast_signed()))
             .ok_or(io::ErrorKind::NotFound)?;
-        if let Some(input) = &mut watchdog.stdin {
-            // A watchdog that somebody has killed is no reason to fail a script that has started.
-            let _ = input
-                .write_all(format!("{}\n", group.as_raw_nonzero()).as_bytes())
-                .await;
-        }
+        watch.note_group(group);
         Ok(Self {
             root,
             group,
-            watchdog,
             #[cfg(target_os = "linux")]
             scanner: super::linux::ProcessScanner::new(
                 group,
-                format!("{MARKER_VARIABLE}={marker}"),
+                format!("{MARKER_VARIABLE}={}", watch.marker),
             ),
+            watch,
         })
     }
 
@@ -118,10 +78,9 @@ impl ProcessTree {
         self.stop(Scope::All).await;
     }
 
-    /// Ends the watchdog, and leaves any remaining process running.
-    pub async fn release(mut self) {
-        // The kill fails only if the watchdog is gone already.
-        let _ = self.watchdog.kill().await;
+    /// Leaves any remaining process running.
+    pub fn release(self) {
+        self.watch.release();
     }
 
     async fn stop(&mut self, scope: Scope) {

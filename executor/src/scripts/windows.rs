@@ -20,7 +20,7 @@ pub(super) fn async_reader(output: PipeReader) -> io::Result<tokio::fs::File> {
 }
 
 impl ProcessTree {
-    pub async fn spawn(command: Command, _temp_dir: Option<&Path>) -> io::Result<Self> {
+    pub fn spawn(command: Command, _temp_dir: Option<&Path>) -> io::Result<Self> {
         let flags = CreationFlags(CREATE_NEW_PROCESS_GROUP);
         CommandWrap::from(command)
             .wrap(flags)
@@ -50,5 +50,5 @@ impl ProcessTree {
         }
     }
 
-    pub async fn release(self) {}
+    pub fn release(self) {}
 }

@@ -314,6 +314,55 @@ async fn a_hard_kill_takes_the_scripts_whole_tree_and_its_file_with_it() {
     eventually(async || !processes.iter().any(is_alive) && files(scratch.path()) == 0).await;
 }
 
+/// Finds the watchdog, which is the executor's one child that is `/bin/sh -c`.
+async fn watchdog_of(executor: &Child) -> Pid {
+    let ps = Command::new("ps")
+        .args(["-A", "-o", "ppid=,pid=,args="])
+        .output();
+    let processes = String::from_utf8_lossy(&ps.await.unwrap().stdout).into_owned();
+    let parent = executor.id().unwrap().to_string();
+    let watchdogs =
+        processes
+            .lines()
+            .filter_map(|line| match Vec::from_iter(line.split_whitespace())[..] {
+                [ppid, pid, "/bin/sh", "-c", ..] if ppid == parent => {
+                    Pid::from_raw(pid.parse().ok()?)
+                }
+                _ => None,
+            });
+    let [watchdog] = Vec::from_iter(watchdogs).try_into().unwrap();
+    watchdog
+}
+
+#[tokio::test]
+async fn one_watchdog_covers_all_scripts_and_is_replaced_if_it_dies() {
+    let server = Server::new().await;
+    let scratch = tempfile::Builder::new()
+        .prefix("it's $odd\n")
+        .tempdir()
+        .unwrap();
+    let child = program(&server.url, "--allow-scripts")
+        .env("TMPDIR", scratch.path())
+        .spawn()
+        .unwrap();
+    let mut peer = server.accept_link().await;
+    let mut processes = Vec::new();
+    for attempt in 1..=3 {
+        if attempt == 3 {
+            let watchdog = watchdog_of(&child).await;
+            kill_process(watchdog, Signal::KILL).unwrap();
+            eventually(async || !is_alive(&watchdog.as_raw_pid().cast_unsigned())).await;
+        }
+        peer.start(script(attempt, "shell", PROCESS_TREE_SCRIPT, ""))
+            .await;
+        processes.extend(pids(&mut peer, attempt, 4).await);
+    }
+    let files = || scratch.path().read_dir().unwrap().count();
+    assert!(processes.iter().all(is_alive) && files() == 3);
+    signal(&child, Signal::KILL);
+    eventually(async || !processes.iter().any(is_alive) && files() == 0).await;
+}
+
 #[tokio::test]
 async fn with_listen_it_registers_with_an_xxl_job_admin() {
     let rig = Rig::new().await;

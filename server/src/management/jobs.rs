@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use axum::response::Response;
 use onbeat_model::{
-    FieldError, InputError, JobDraft, JobFilter, JobId, JobSpec, Language, OperationError,
-    PreviewRequest, TriggerRequest, naming, xxl,
+    FieldError, InputError, JobDraft, JobId, Language, OperationError, PreviewRequest,
+    TriggerRequest, naming,
 };
+use onbeat_operations::JobSearch;
 use serde_json::Value;
 
 use super::call::Call;
@@ -21,21 +22,26 @@ pub async fn list(call: Call) -> Result<Response, XxlError> {
     let status = fields
         .number::<i32>("triggerStatus")?
         .filter(|status| *status >= 0);
-    let matches = |spec: &JobSpec| {
-        status.is_none_or(|status| status == i32::from(job_row::is_started(spec)))
-            && fields.matches_search(&job_form::DESCRIPTION, xxl::description(spec))
-            && fields.matches_search(&["executorHandler"], spec.task.handler())
-            && fields.matches_search(&["author"], &spec.owner)
+    let sought = |name| fields.filled(name).map(str::to_owned);
+    let search = JobSearch {
+        is_scheduled: status.map(|status| status == 1),
+        description: job_form::DESCRIPTION
+            .into_iter()
+            .filter_map(sought)
+            .collect(),
+        handler: sought("executorHandler"),
+        owner: sought("author"),
     };
-    let search = ["executorHandler", "jobDesc", "name", "author"]
-        .iter()
-        .find_map(|name| fields.filled(name));
-    let (total, rows) = find_rows(&call, search, matches, paging.positions()).await?;
+    let (total, rows) = match status {
+        // No job has another status than 0 or 1.
+        Some(2..) => (0, Vec::new()),
+        _ => find_rows(&call, &search, paging.positions()).await?,
+    };
     Ok(paging.reply(&call, total, rows))
 }
 
 pub async fn of_group(call: Call) -> Reply {
-    let (_, mut rows) = find_rows(&call, None, |_| true, 0..usize::MAX).await?;
+    let (_, mut rows) = find_rows(&call, &JobSearch::default(), 0..usize::MAX).await?;
     rows.reverse();
     call.reply(rows)
 }
@@ -185,20 +191,15 @@ pub async fn save_script(call: Call) -> Reply {
 /// Returns how many jobs match, and the rows of those at `positions`.
 async fn find_rows(
     call: &Call,
-    search: Option<&str>,
-    matches: impl Fn(&JobSpec) -> bool,
+    search: &JobSearch,
     positions: Range<usize>,
 ) -> Result<(usize, Vec<Value>), XxlError> {
     let positions = positions.start..positions.end.min(positions.start + MAX_ROWS + 1);
-    let filter = JobFilter {
-        group: call.group().await?,
-        search: search.map(str::to_owned),
-        ..JobFilter::default()
-    };
+    let group = call.group().await?;
     let (total, jobs) = call
         .operations
         .jobs
-        .scan(&call.caller, filter, matches, positions)
+        .search(&call.caller, group.as_deref(), search, positions)
         .await?;
     if jobs.len() > MAX_ROWS {
         return Err(XxlError::new(format!(

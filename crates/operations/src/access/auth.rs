@@ -6,12 +6,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use onbeat_model::{
     Action, AuditEvent, Door, InputError, OperationError, PasswordChange, UserId, check_password,
 };
-use onbeat_records::{AccountRecord, Clock};
+use onbeat_records::{AccountRecord, Clock, TokenRecord};
 use onbeat_store::{self as store, SignInStore, Store};
 use serde::{Deserialize, Serialize};
 
 use super::passwords::{self, PasswordHasher};
 use super::throttle::Throttle;
+use crate::batching::BatchReader;
 use crate::caller::Caller;
 use crate::edit::Edits;
 use crate::workload::{Party, identify};
@@ -40,6 +41,8 @@ pub struct Auth {
     pub(crate) hasher: PasswordHasher,
     /// The administrator's token in the server's settings.
     pub(crate) api_token: Option<String>,
+    /// Finds a personal token by its value, together with its owner.
+    pub(crate) personal_tokens: BatchReader<String, (TokenRecord, AccountRecord)>,
     pub(crate) throttle: Mutex<Throttle>,
 }
 
@@ -97,14 +100,11 @@ impl Auth {
                 from,
             ));
         }
-        let db = self.store.readers();
-        let token = store::tokens::by_value(db, token)
+        let (token, account) = self
+            .personal_tokens
+            .get(token.to_owned())
             .await?
-            .filter(|token| token.expires_at > self.clock.now())
-            .ok_or(OperationError::Unauthenticated)?;
-        let account = store::accounts::get(db, token.owner)
-            .await?
-            .filter(|account| account.enabled)
+            .filter(|(token, account)| token.expires_at > self.clock.now() && account.enabled)
             .ok_or(OperationError::Unauthenticated)?;
         identify(Party::Tokens(account.id)).await?;
         Ok(Caller::with_token(&account, &token, from))

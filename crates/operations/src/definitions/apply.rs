@@ -20,11 +20,12 @@ use super::export::group_definition;
 use super::order;
 use crate::caller::Caller;
 use crate::edit::Edit;
-use crate::jobs::{self, JobWriter, SaveOptions, WrittenJob};
+use crate::jobs::{self, JobWriter, NewJob, SaveOptions, WrittenJob};
 use crate::{calendars, groups, lookup};
 
 /// An entry takes several times the memory of its job, so few are gathered.
 const AUDIT_ENTRIES_PER_WRITE: usize = 64;
+const NEW_JOBS_PER_WRITE: usize = 256;
 
 /// A job's definition that is valid by itself.
 pub(super) struct ValidJob {
@@ -85,6 +86,8 @@ pub(super) struct Apply<'a> {
     groups: HashMap<String, GroupRecord>,
     /// The calendars that have changed: each one's place in the document, before and after.
     replaced_calendars: Vec<(usize, Calendar, Calendar)>,
+    /// The new jobs that wait to be inserted together.
+    new_jobs: Vec<(Location, NewJob)>,
     errors: DocumentErrors,
     written: Written,
 }
@@ -105,6 +108,7 @@ impl<'a> Apply<'a> {
                 .map(|group| (name_key(&group.name), group))
                 .collect(),
             replaced_calendars: Vec::new(),
+            new_jobs: Vec::new(),
             errors,
             written: Written::default(),
         })
@@ -244,12 +248,11 @@ impl<'a> Apply<'a> {
             let mut stored = self.load_jobs(&jobs).await?;
             for job in jobs {
                 let old = stored.remove(&job.location.key);
-                let result = self.define_job(*job.spec, job.options, old).await;
-                self.errors.catch(&job.location, result)?;
+                self.define_job(job, old).await?;
                 self.store_gathered_entries().await?;
             }
         }
-        Ok(())
+        self.insert_new_jobs().await
     }
 
     /// Reads those of the jobs that exist, by the keys of their paths.
@@ -278,41 +281,106 @@ impl<'a> Apply<'a> {
         store::audit::add_many(&self.edit.db, entries).await
     }
 
+    /// Only a failure of the database is returned. Any other error is noted for the definition.
     async fn define_job(
         &mut self,
-        mut spec: JobSpec,
-        options: SaveOptions,
+        job: ValidJob,
         old: Option<JobRecord>,
     ) -> Result<(), OperationError> {
+        let ValidJob {
+            location,
+            spec,
+            options,
+        } = job;
+        if spec
+            .after
+            .iter()
+            .any(|parent| self.waits_to_be_inserted(&parent.job))
+        {
+            self.insert_new_jobs().await?;
+        }
+        let result = match (self.require_editable(&spec), old) {
+            (Err(error), _) => Err(error),
+            (Ok(()), Some(old)) => self.update_job(*spec, options, old).await,
+            (Ok(()), None) => match self.job_writer.prepare(*spec, options).await {
+                Ok(new) => return self.gather_new_job(location, new).await,
+                Err(error) => Err(error),
+            },
+        };
+        if result.is_err() {
+            // The errors of earlier jobs are listed first.
+            self.insert_new_jobs().await?;
+        }
+        self.errors.catch(&location, result)
+    }
+
+    fn require_editable(&self, spec: &JobSpec) -> Result<(), OperationError> {
         let group = self
             .visible_group(&spec.group)
             .ok_or_else(|| lookup::unknown(Subject::Group, &spec.group, "group"))?;
-        self.caller.require(Right::Edit, group.id, Subject::Group)?;
-        if let Some(old) = &old {
-            spec.enabled = self.written.declarations.settle(old, spec.enabled);
-        }
-        // In most applies most jobs are unchanged, and this way they cost no query.
-        if options.if_revision.is_none() && old.as_ref().is_some_and(|old| old.spec == spec) {
+        self.caller.require(Right::Edit, group.id, Subject::Group)
+    }
+
+    fn waits_to_be_inserted(&self, path: &str) -> bool {
+        let (group, name) = path.split_once('/').unwrap_or_default();
+        let group = self.visible_group(group);
+        group.is_some_and(|group| self.job_writer.names.is_reserved(group.id, name))
+    }
+
+    async fn gather_new_job(
+        &mut self,
+        location: Location,
+        mut new: NewJob,
+    ) -> Result<(), OperationError> {
+        new.job.applied_enabled = Some(new.job.spec.enabled);
+        self.job_writer.names.reserve(&new.job);
+        self.new_jobs.push((location, new));
+        if self.new_jobs.len() < NEW_JOBS_PER_WRITE {
             return Ok(());
         }
+        self.insert_new_jobs().await
+    }
 
-        let written = match &old {
-            Some(old) => self.job_writer.update(old, spec, options).await?,
-            None => Some(self.job_writer.create(spec, options).await?),
-        };
+    async fn insert_new_jobs(&mut self) -> Result<(), OperationError> {
+        let (locations, jobs): (Vec<_>, Vec<_>) = self.new_jobs.drain(..).unzip();
+        for (location, written) in locations.iter().zip(self.job_writer.insert(jobs).await?) {
+            let result = self.add_written(written, None).await;
+            self.errors.catch(location, result)?;
+        }
+        Ok(())
+    }
+
+    async fn update_job(
+        &mut self,
+        mut spec: JobSpec,
+        options: SaveOptions,
+        old: JobRecord,
+    ) -> Result<(), OperationError> {
+        spec.enabled = self.written.declarations.settle(&old, spec.enabled);
+        // In most applies most jobs are unchanged, and this way they cost no query.
+        if options.if_revision.is_none() && old.spec == spec {
+            return Ok(());
+        }
+        // The changes are listed in the order of their definitions.
+        self.insert_new_jobs().await?;
+        match self.job_writer.update(&old, spec, options).await? {
+            Some(written) => self.add_written(written, Some(old)).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn add_written(
+        &mut self,
+        written: WrittenJob,
+        old: Option<JobRecord>,
+    ) -> Result<(), OperationError> {
         // A definition is matched by its name, so no apply renames a job.
-        let Some(WrittenJob {
+        let WrittenJob {
             job,
             entries,
             former_path: _,
             is_retimed,
-        }) = written
-        else {
-            return Ok(());
-        };
-        if old.is_none() {
-            self.written.declarations.add(job.id, job.spec.enabled);
-        }
+        } = written;
         let before = old.as_ref().map(|old| JobDraft::from(&old.spec));
         let after = Some(JobDraft::from(&job.spec));
         let mut change = Change::new(DefinitionKind::Job, &job.spec.path(), before, after);

@@ -37,7 +37,7 @@ impl Declarations {
         enabled
     }
 
-    pub fn add(&mut self, job: JobId, declared: bool) {
+    fn add(&mut self, job: JobId, declared: bool) {
         if declared {
             self.newly_enabled.push(job);
         } else {

@@ -1,6 +1,8 @@
 //! Jobs: their settings, their scripts and the links between them. Triggering a job is in `runs`.
 
+mod edit_queue;
 mod grid;
+mod job_edit;
 pub(crate) mod links;
 mod name_cache;
 mod pairing;
@@ -14,4 +16,4 @@ mod write;
 
 pub(crate) use name_cache::NameCache;
 pub use service::Jobs;
-pub(crate) use write::{JobWriter, SaveOptions, WrittenJob};
+pub(crate) use write::{JobWriter, NewJob, SaveOptions, WrittenJob};

@@ -1,7 +1,7 @@
 //! Looks up groups, calendars and jobs by name within one edit, so that an edit of thousands of
 //! jobs asks the database about each name once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use onbeat_model::{Calendar, GroupId, JobId, name_key};
@@ -18,6 +18,8 @@ pub(crate) struct NameCache {
     calendars: HashMap<String, Option<Arc<Calendar>>>,
     /// Each job's id, and its name as it is spelt in the database.
     jobs: HashMap<(GroupId, String), Option<(JobId, String)>>,
+    /// The names of new jobs that have not been inserted yet, and so have no id.
+    reserved: HashSet<(GroupId, String)>,
 }
 
 impl NameCache {
@@ -38,8 +40,33 @@ impl NameCache {
         Ok(jobs)
     }
 
+    /// Like [`Self::load_jobs`], but reads only ids and names.
+    pub async fn load_names(
+        &mut self,
+        db: &impl Db,
+        group: GroupId,
+        keys: Vec<String>,
+    ) -> store::Result<()> {
+        let found = store::jobs::by_names(db, group, &keys).await?;
+        self.jobs
+            .extend(keys.into_iter().map(|key| ((group, key), None)));
+        for (id, name) in found {
+            self.jobs.insert((group, name_key(&name)), Some((id, name)));
+        }
+        Ok(())
+    }
+
+    pub fn reserve(&mut self, job: &JobRecord) {
+        self.reserved.insert((job.group, name_key(&job.spec.name)));
+    }
+
+    pub fn is_reserved(&self, group: GroupId, name: &str) -> bool {
+        self.reserved.contains(&(group, name_key(name)))
+    }
+
     pub fn insert_job(&mut self, job: &JobRecord) {
         let key = (job.group, name_key(&job.spec.name));
+        self.reserved.remove(&key);
         self.jobs.insert(key, Some((job.id, job.spec.name.clone())));
     }
 

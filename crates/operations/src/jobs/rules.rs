@@ -48,7 +48,9 @@ pub(super) async fn resolve(
     let old_task = old_spec.map(|spec| &spec.task);
     errors.extend(resolve_task(&mut job.spec.task, old_task, &group, has_new_code).err());
     let namesake = names.job(db, group.id, &job.spec.name).await?;
-    if namesake.is_some_and(|(other, _)| other != job.id) {
+    if namesake.is_some_and(|(other, _)| other != job.id)
+        || names.is_reserved(group.id, &job.spec.name)
+    {
         errors.push(InputError::Taken.at("name"));
     }
     if let Some(schedule) = &mut job.spec.schedule

@@ -6,36 +6,48 @@ use std::net::Ipv4Addr;
 use std::ops::Range;
 
 use onbeat_model::{
-    Action, BulkRequest, Conflict, Door, Grid, GridQuery, InputError, Job, JobChange, JobDraft,
-    JobFilter, JobGraph, JobId, JobOrder, JobSpec, OperationError, Page, PairingDraft, PairingView,
-    Right, ScriptDraft, ScriptVersion, Subject, TaskDraft, Wait,
+    Action, BulkRequest, Door, Grid, GridQuery, GroupId, InputError, Job, JobChange, JobDraft,
+    JobFilter, JobGraph, JobId, JobOrder, OperationError, Page, PairingDraft, PairingView, Right,
+    ScriptDraft, ScriptVersion, Subject, TaskDraft, Wait,
 };
 use onbeat_records::{ChangedIds, Clock, JobRecord};
+use onbeat_store::job_search::JobSearch;
 use onbeat_store::{self as store, Store};
 
+use super::edit_queue::EditQueue;
+use super::job_edit::{JobEdit, Save};
 use super::links::{self, Children};
-use super::name_cache::NameCache;
-use super::placeholders::{self, FormerPaths};
-use super::view::view_jobs;
-use super::write::{JobWriter, WrittenJob};
-use super::{grid, pairing, rules, waits};
+use super::view::{view_jobs, view_without_runs};
+use super::{grid, pairing, waits};
+use crate::batching::BatchReader;
 use crate::caller::Caller;
-use crate::edit::{Edit, Edits};
+use crate::edit::Edits;
+use crate::workload::pause;
 use crate::{audit, graph, lookup};
 
 const MAX_JOBS_IN_BULK: usize = 200;
 const MAX_SUGGESTIONS: u64 = 20;
-/// How many jobs a scan holds in memory at a time.
-const SCAN_BATCH: u64 = 1000;
 
 #[derive(Clone)]
 pub struct Jobs {
-    pub(crate) store: Store,
-    pub(crate) clock: Clock,
-    pub(crate) edits: Edits,
+    store: Store,
+    clock: Clock,
+    edits: Edits,
+    queue: EditQueue,
+    created: BatchReader<JobId, (GroupId, Job)>,
 }
 
 impl Jobs {
+    pub(crate) fn new(store: Store, clock: Clock, edits: Edits) -> Self {
+        Self {
+            queue: EditQueue::new(edits.clone()),
+            created: BatchReader::new(store.clone(), view_without_runs),
+            store,
+            clock,
+            edits,
+        }
+    }
+
     pub async fn list(
         &self,
         caller: &Caller,
@@ -81,43 +93,21 @@ impl Jobs {
             .collect())
     }
 
-    /// Reads every job that `filter` finds, ignoring the filter's order and page, and keeps those
-    /// that `matches` accepts.
+    /// Searches the group with this name, or else all that the caller may see.
     ///
-    /// Returns their number, and those at the positions `page` when the newest comes first. Each
-    /// comes with the present version of its script.
-    pub async fn scan(
+    /// Returns the number of jobs that are found, and those at the positions `page` when the newest
+    /// comes first. Each comes with the present version of its script.
+    pub async fn search(
         &self,
         caller: &Caller,
-        mut filter: JobFilter,
-        matches: impl Fn(&JobSpec) -> bool,
+        group: Option<&str>,
+        search: &JobSearch,
         page: Range<usize>,
     ) -> Result<(usize, Vec<(Job, Option<ScriptVersion>)>), OperationError> {
         let db = self.store.read().await?;
-        let scope = lookup::group_scope(&db, caller, filter.group.as_deref()).await?;
-        filter.sort = JobOrder::Oldest;
-        filter.cursor = None;
-        let mut matching = Vec::new();
-        loop {
-            let batch = store::job_lists::list(&db, &scope, &filter, SCAN_BATCH).await?;
-            let Some(last) = batch.last() else { break };
-            filter.cursor = Some(last.id.0.into());
-            matching.extend(
-                batch
-                    .iter()
-                    .filter(|job| matches(&job.spec))
-                    .map(|job| job.id),
-            );
-        }
-
-        let on_page: Vec<JobId> = matching
-            .iter()
-            .rev()
-            .skip(page.start)
-            .take(page.len())
-            .copied()
-            .collect();
-        let mut records = store::jobs::get_many(&db, on_page).await?;
+        let scope = lookup::group_scope(&db, caller, group).await?;
+        let found = store::job_search::find(&db, &scope, search, page).await?;
+        let mut records = store::jobs::get_readable(&db, found.on_page).await?;
         records.sort_by_key(|job| Reverse(job.id));
         let mut jobs = Vec::new();
         for job in view_jobs(&db, caller, records, 1).await? {
@@ -127,7 +117,7 @@ impl Jobs {
             };
             jobs.push((job, script));
         }
-        Ok((matching.len(), jobs))
+        Ok((found.total, jobs))
     }
 
     pub async fn get(&self, caller: &Caller, id: JobId) -> Result<Job, OperationError> {
@@ -140,13 +130,7 @@ impl Jobs {
     }
 
     pub async fn create(&self, caller: &Caller, draft: &JobDraft) -> Result<Job, OperationError> {
-        let spec = draft.validate()?;
-        let edit = self.edits.begin().await?;
-        let written = JobWriter::new(&edit, caller)
-            .create(spec, draft.into())
-            .await?;
-        let saved = written.job.clone();
-        self.commit(edit, caller, &saved, vec![written]).await
+        self.save(caller, None, draft, None).await
     }
 
     /// Replaces all of a job's settings. Without `enabled`, the job stays started or stopped.
@@ -156,16 +140,7 @@ impl Jobs {
         id: JobId,
         draft: &JobDraft,
     ) -> Result<Job, OperationError> {
-        let mut spec = draft.validate()?;
-        let edit = self.begin_saving(Some(id), &spec).await?;
-        let old = lookup::job(&edit.db, caller, Right::Edit, id).await?;
-        spec.enabled = draft.enabled.unwrap_or(old.spec.enabled);
-        let written = JobWriter::new(&edit, caller)
-            .update(&old, spec, draft.into())
-            .await?;
-        let saved = written.as_ref().map_or(old, |written| written.job.clone());
-        self.commit(edit, caller, &saved, Vec::from_iter(written))
-            .await
+        self.save(caller, Some(id), draft, None).await
     }
 
     /// Schedules the job from now on. A job that is already started is left as it is.
@@ -206,16 +181,8 @@ impl Jobs {
     /// Deletes a job for which no other waits. Its history stays, and the attempts that an executor
     /// already has still get their results.
     pub async fn delete(&self, caller: &Caller, id: JobId) -> Result<(), OperationError> {
-        let edit = self.edits.begin().await?;
-        let old = lookup::job(&edit.db, caller, Right::Edit, id).await?;
-        let children = store::jobs::children(&edit.db, id).await?;
-        if !children.is_empty() {
-            let jobs = lookup::job_paths(&edit.db, caller, &children).await?;
-            return Err(Conflict::Awaited { jobs }.into());
-        }
-        let (job, entry) = JobWriter::new(&edit, caller).delete(old).await?;
-        edit.audit(entry).await?;
-        edit.commit_and_sync(ChangedIds::of_job(&job)).await
+        self.queue.submit(caller, JobEdit::Delete(id)).await?;
+        Ok(())
     }
 
     /// Starts, stops or deletes each job in an edit of its own. Returns the jobs that were refused,
@@ -349,40 +316,39 @@ impl Jobs {
         draft: &JobDraft,
         children: &BTreeSet<JobId>,
     ) -> Result<Job, OperationError> {
-        let mut spec = draft.validate()?;
-        let edit = self.begin_saving(id, &spec).await?;
-        let mut writer = JobWriter::new(&edit, caller);
-        let (id, mut written) = match id {
-            Some(id) => {
-                let old = lookup::job(&edit.db, caller, Right::Edit, id).await?;
-                spec.enabled = draft.enabled.unwrap_or(old.spec.enabled);
-                let updated = writer.update(&old, spec, draft.into()).await?;
-                (id, Vec::from_iter(updated))
-            }
-            None => {
-                let created = writer.create(spec, draft.into()).await?;
-                (created.job.id, vec![created])
-            }
-        };
-        let parent = lookup::job(&edit.db, caller, Right::View, id).await?;
-        written
-            .extend(links::set_children(&edit.db, &mut writer, caller, &parent, children).await?);
-        // The job is read again, because it may have become its own child.
-        let saved = lookup::job(&edit.db, caller, Right::View, id).await?;
-        self.commit(edit, caller, &saved, written).await
+        self.save(caller, id, draft, Some(children)).await
     }
 
-    /// A job's new name is written into the placeholders of any number of later jobs.
-    async fn begin_saving(
+    async fn save(
         &self,
+        caller: &Caller,
         id: Option<JobId>,
-        spec: &JobSpec,
-    ) -> Result<Edit, OperationError> {
-        let names = store::jobs::names(self.store.readers(), id).await?;
-        if id.is_some_and(|id| store::jobs::path(&names, id) != spec.path()) {
-            self.edits.begin_large().await
+        draft: &JobDraft,
+        children: Option<&BTreeSet<JobId>>,
+    ) -> Result<Job, OperationError> {
+        let save = Box::new(Save::new(id, draft, children)?);
+        let Some(id) = id else {
+            let id = self.queue.submit(caller, JobEdit::Save(save)).await?;
+            return self.view_created(caller, id).await;
+        };
+        let names = store::jobs::names(self.store.readers(), [id]).await?;
+        if store::jobs::path(&names, id) == save.spec.path() {
+            self.queue.submit(caller, JobEdit::Save(save)).await?;
         } else {
-            self.edits.begin().await
+            self.rename(caller, JobEdit::Save(save)).await?;
+        }
+        self.get(caller, id).await
+    }
+
+    /// A job's new name is written into the placeholders of any number of later jobs, so a rename
+    /// shares its transaction with no other edit.
+    async fn rename(&self, caller: &Caller, save: JobEdit) -> Result<(), OperationError> {
+        let edit = self.edits.begin_large().await?;
+        let edited = save.write(&edit, caller).await?;
+        if edited.is_written {
+            edit.commit_and_sync(edited.ids).await
+        } else {
+            edit.roll_back_and_sync(edited.ids).await
         }
     }
 
@@ -392,42 +358,17 @@ impl Jobs {
         id: JobId,
         enabled: bool,
     ) -> Result<Job, OperationError> {
-        let edit = self.edits.begin().await?;
-        let old = lookup::job(&edit.db, caller, Right::Operate, id).await?;
-        let written = JobWriter::new(&edit, caller)
-            .set_enabled(&old, enabled)
+        self.queue
+            .submit(caller, JobEdit::SetEnabled(id, enabled))
             .await?;
-        let saved = written.as_ref().map_or(old, |written| written.job.clone());
-        self.commit(edit, caller, &saved, Vec::from_iter(written))
-            .await
+        self.get(caller, id).await
     }
 
-    /// Checks, audits and commits the jobs that were `written`, if any. `saved` is the job that the
-    /// request is about, as the edit leaves it, and its view is returned.
-    async fn commit(
-        &self,
-        edit: Edit,
-        caller: &Caller,
-        saved: &JobRecord,
-        written: Vec<WrittenJob>,
-    ) -> Result<Job, OperationError> {
-        let mut changed = ChangedIds::of_job(saved);
-        if written.is_empty() {
-            edit.roll_back_and_sync(changed).await?;
-            return self.get(caller, saved.id).await;
-        }
-        rules::check_no_cycle(&edit.db, caller, saved).await?;
-        let mut former_paths = FormerPaths::new();
-        for written in written {
-            if written.is_retimed {
-                rules::check_fires(&edit.db, &mut NameCache::default(), &written.job).await?;
-            }
-            store::audit::add_many(&edit.db, written.entries).await?;
-            former_paths.extend(written.former_path.map(|path| (written.job.id, path)));
-            changed.add(ChangedIds::of_job(&written.job));
-        }
-        changed.add(placeholders::follow_renames(&edit, caller, &former_paths).await?);
-        edit.commit_and_sync(changed).await?;
-        self.get(caller, saved.id).await
+    /// Like [`Self::get`], for a job that is too new to have a history.
+    async fn view_created(&self, caller: &Caller, id: JobId) -> Result<Job, OperationError> {
+        let created = pause(self.created.get(id)).await?;
+        let (group, job) = created.ok_or(OperationError::NotFound(Subject::Job))?;
+        caller.require(Right::View, group, Subject::Job)?;
+        Ok(job)
     }
 }

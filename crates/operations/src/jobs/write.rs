@@ -30,6 +30,14 @@ pub(crate) struct WrittenJob {
     pub is_retimed: bool,
 }
 
+/// A job that has been checked, and has no id yet. While it waits to be inserted, its name must be
+/// [reserved](NameCache::reserve).
+pub(crate) struct NewJob {
+    pub job: JobRecord,
+    script: Option<ScriptVersion>,
+    entry: AuditEntry,
+}
+
 /// What a draft says of the edit itself, and not of the job.
 pub(crate) struct SaveOptions {
     pub if_revision: Option<i64>,
@@ -56,11 +64,27 @@ impl<'a> JobWriter<'a> {
         }
     }
 
+    /// Checks and audits what follows in the name of another caller.
+    pub fn act_for(&mut self, caller: &'a Caller) {
+        self.caller = caller;
+    }
+
     pub async fn create(
         &mut self,
         spec: JobSpec,
         options: SaveOptions,
     ) -> Result<WrittenJob, OperationError> {
+        let new = self.prepare(spec, options).await?;
+        let mut written = self.insert(vec![new]).await?;
+        written.pop().ok_or(OperationError::Unavailable)
+    }
+
+    /// Checks a new job, and writes nothing. No other job can name it as a parent until it is inserted.
+    pub async fn prepare(
+        &mut self,
+        spec: JobSpec,
+        options: SaveOptions,
+    ) -> Result<NewJob, OperationError> {
         let db = &self.edit.db;
         let mut job = JobRecord::new(spec, self.edit.now());
         rules::resolve(
@@ -74,18 +98,38 @@ impl<'a> JobWriter<'a> {
         .await?;
         self.check_pairing(&job).await?;
         let script = add_script_version(&mut job, self.caller, &options.script_note);
-        store::jobs::insert(db, &mut job).await?;
-        if let Some(script) = script {
-            store::scripts::add(db, job.id, &script).await?;
-        }
-        self.names.insert_job(&job);
         let entry = self.audit_entry(Action::CreateJob, &job).after(&job.spec);
-        Ok(WrittenJob {
+        Ok(NewJob { job, script, entry })
+    }
+
+    /// Inserts new jobs in a few statements, and gives them in the same order.
+    pub async fn insert(&mut self, mut jobs: Vec<NewJob>) -> store::Result<Vec<WrittenJob>> {
+        let db = &self.edit.db;
+        let mut records = Vec::from_iter(jobs.iter_mut().map(|new| &mut new.job));
+        store::jobs::insert_many(db, &mut records).await?;
+        let scripts = jobs
+            .iter()
+            .filter_map(|new| Some((new.job.id, new.script.as_ref()?)));
+        let scripts = Vec::from_iter(scripts);
+        store::scripts::add_first(db, &scripts).await?;
+
+        let mut written = Vec::with_capacity(jobs.len());
+        for NewJob {
             job,
-            entries: vec![entry],
-            former_path: None,
-            is_retimed: true,
-        })
+            script: _,
+            mut entry,
+        } in jobs
+        {
+            self.names.insert_job(&job);
+            entry.job = Some(job.id);
+            written.push(WrittenJob {
+                job,
+                entries: vec![entry],
+                former_path: None,
+                is_retimed: true,
+            });
+        }
+        Ok(written)
     }
 
     /// Replaces all settings with `spec`. Returns `None`, and writes nothing, if the job has those settings already.

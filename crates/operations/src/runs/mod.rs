@@ -7,8 +7,10 @@ mod page_size;
 pub mod purge;
 mod rerun;
 mod service;
+mod trigger;
 mod view;
 
 pub use logs::Logs;
 pub(crate) use service::Runs;
+pub(crate) use trigger::TriggerReads;
 pub(crate) use view::view_runs;

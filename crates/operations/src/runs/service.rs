@@ -20,9 +20,10 @@ use onbeat_store::{self as store, Db, Store, run_lists};
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::trigger::{self, TriggerReads};
 use super::view::view_runs;
 use super::{backfill, chain, page_size, purge, rerun};
-use crate::ancestry::Ancestors;
+
 use crate::caller::Caller;
 use crate::runtime::Runtime;
 use crate::workload::{pause, pause_for_call};
@@ -36,6 +37,7 @@ pub struct Runs {
     pub(crate) store: Store,
     pub(crate) clock: Clock,
     pub(crate) runtime: Arc<dyn Runtime>,
+    pub(crate) trigger_reads: TriggerReads,
 }
 
 impl Runs {
@@ -154,22 +156,17 @@ impl Runs {
     ) -> Result<Run, OperationError> {
         let request = request.validate()?;
         let params = request.params.clone();
-        let db = self.store.read().await?;
-        let job = lookup::job(&db, caller, Right::Operate, id).await?;
+        let job = self.trigger_reads.job(caller, id).await?;
         let mut chosen_time = None;
         if request.scheduled_at.is_some() {
-            let mut ancestors = Ancestors::default();
-            let descent = ancestors.descent_of(&db, id).await?;
-            let mut periods = None;
-            if job.is_join_of_all() && job.spec.schedule.is_none() {
-                periods = ancestors.pairing_of(&db, &job).await?.periods;
-            }
-            chosen_time = request.chosen_time(&descent, periods.as_ref(), self.clock.now())?;
+            let db = self.store.read().await?;
+            let job = lookup::job(&db, caller, Right::Operate, id).await?;
+            chosen_time = trigger::chosen_time(&db, &job, &request, self.clock.now()).await?;
         }
-        drop(db);
-        let entry = self
-            .audit_entry(caller, Action::TriggerJob, &job)
-            .after(&audit::with_short_params(json!(request)));
+
+        let entry =
+            audit::labelled_job_entry(self.clock.now(), caller, Action::TriggerJob, id, &job)
+                .after(&audit::with_short_params(json!(request)));
         let has_key = request.idempotency_key.is_some();
         let trigger = UserRequest::Trigger {
             job: id,
@@ -177,7 +174,17 @@ impl Runs {
             chosen_time,
             may_give_commands: caller.may(Right::EditScripts, job.group),
         };
-        let run = match self.request_run(caller, id, trigger, entry).await {
+        let made = self.request_run(id, trigger, entry).await;
+        if made == Err(OperationError::NotFound(Subject::Job)) {
+            // The engine also lacks a job whose row is unreadable, which is another error.
+            lookup::job(&self.store.read().await?, caller, Right::Operate, id).await?;
+        }
+        let made = made?;
+        let run = match self.trigger_reads.simple_run(job, made).await? {
+            Some(run) => Ok(run),
+            None => self.get(caller, made).await,
+        };
+        let run = match run {
             // The key was used in a group that the job has left.
             Err(OperationError::NotFound(Subject::Run)) if has_key => {
                 return Err(Conflict::KeySpent.into());
@@ -353,8 +360,10 @@ impl Runs {
         let entry = self
             .audit_entry(caller, Action::Rerun, &job)
             .after(&audit::with_short_params(audited));
-        self.request_run(caller, job.id, UserRequest::Rerun(rerun), entry)
-            .await
+        let made = self
+            .request_run(job.id, UserRequest::Rerun(rerun), entry)
+            .await?;
+        self.get(caller, made).await
     }
 
     /// A queued run ends at once, and a running one when its executor has stopped. An ended run
@@ -460,14 +469,12 @@ impl Runs {
     /// Sends a request that makes one run, and returns that run.
     async fn request_run(
         &self,
-        caller: &Caller,
         job: JobId,
         request: UserRequest,
         entry: AuditEntry,
-    ) -> Result<Run, OperationError> {
+    ) -> Result<RunId, OperationError> {
         let made = commands::send(&*self.runtime, job, request, entry).await?;
-        let id = *made.first().ok_or(OperationError::Unavailable)?;
-        self.get(caller, id).await
+        made.first().copied().ok_or(OperationError::Unavailable)
     }
 
     /// Checks the right to operate on a run, and makes the audit entry.

@@ -10,8 +10,10 @@ use onbeat_records::{
     AuditEntry, Command, EarlierTask, GroupScope, Partition, Partitions, Report, RunRecord,
     UserRequest,
 };
-use onbeat_store::{Store, earlier_tasks, jobs, runs, spent_keys};
+use onbeat_store::idempotency_keys::KeyUse;
+use onbeat_store::{Store, earlier_tasks, jobs, runs};
 
+use super::keys::KeyReader;
 use super::locks::Locks;
 use crate::cluster::Cluster;
 use crate::engine_handle::EngineHandle;
@@ -34,6 +36,7 @@ pub(crate) struct CommandHandler {
     pub engine: EngineHandle,
     pub sync: Arc<EngineSync>,
     pub cluster: Arc<Cluster>,
+    pub keys: KeyReader,
     pub locks: Locks,
 }
 
@@ -90,7 +93,7 @@ impl CommandHandler {
                 self.sync
                     .for_request(|sync| async move { sync.catch_up().await })
                     .await?;
-                self.commit_as_owner(partitions, |_| Ok(())).await?;
+                self.commit_for_user(partitions, |_| Ok(())).await?;
             }
             Command::Report(reports, scope) => self.report(partitions, reports, scope).await?,
             Command::Register(admission, target) => {
@@ -159,13 +162,14 @@ impl CommandHandler {
                 ..
             } => {
                 _key_lock = Some(self.locks.idempotency_key(*job, key).await);
-                read_at = Some(self.epochs(partitions).await?);
-                let db = self.store.read().await?;
-                if let Some(run) = runs::with_key(&db, *job, key).await? {
-                    return Ok(vec![run.id]);
-                }
-                if spent_keys::contains(&db, *job, key).await? {
-                    return Err(OperationError::from(Conflict::KeySpent).into());
+                let lookup = self.keys.look_up(*job, key).await?;
+                read_at = Some(among(&lookup.epochs, partitions).ok_or(CommandError::NotOwner)?);
+                match lookup.key_use {
+                    Some(KeyUse::Run(run)) => return Ok(vec![run]),
+                    Some(KeyUse::Spent) => {
+                        return Err(OperationError::from(Conflict::KeySpent).into());
+                    }
+                    None => {}
                 }
             }
             UserRequest::Rerun(rerun) => {
@@ -194,7 +198,7 @@ impl CommandHandler {
         };
         match read_at {
             Some(epochs) => self.commit_at(partitions, epochs, action).await,
-            None => self.commit_as_owner(partitions, action).await,
+            None => self.commit_for_user(partitions, action).await,
         }
     }
 
@@ -310,7 +314,7 @@ impl CommandHandler {
         epochs.await?.ok_or(CommandError::NotOwner)
     }
 
-    /// Like [`Self::commit_as_owner`], for an action that rests on what was read at these `epochs`.
+    /// Like [`Self::commit_for_user`], for an action that rests on what was read at these `epochs`.
     async fn commit_at<T: Send + 'static>(
         &self,
         partitions: Partitions,
@@ -324,7 +328,18 @@ impl CommandHandler {
                 Err(CommandError::NotOwner)
             }
         };
-        self.engine.commit(action).await?
+        self.engine.commit_at_once(action).await?
+    }
+
+    /// Like [`Self::commit_as_owner`], for an action whose answer a user waits for.
+    async fn commit_for_user<T: Send + 'static>(
+        &self,
+        partitions: Partitions,
+        action: impl FnOnce(&mut Engine) -> Result<T, OperationError> + Send + 'static,
+    ) -> Result<T, CommandError> {
+        self.engine
+            .commit_at_once(as_owner(partitions, action))
+            .await?
     }
 
     /// Runs `action` if the engine holds the partitions, and waits until its effects are stored.
@@ -333,22 +348,33 @@ impl CommandHandler {
         partitions: Partitions,
         action: impl FnOnce(&mut Engine) -> Result<T, OperationError> + Send + 'static,
     ) -> Result<T, CommandError> {
-        let action = move |engine: &mut Engine| {
-            if engine.holds(partitions) {
-                Ok(action(engine)?)
-            } else {
-                Err(CommandError::NotOwner)
-            }
-        };
-        self.engine.commit(action).await?
+        self.engine.commit(as_owner(partitions, action)).await?
+    }
+}
+
+fn as_owner<T>(
+    partitions: Partitions,
+    action: impl FnOnce(&mut Engine) -> Result<T, OperationError>,
+) -> impl FnOnce(&mut Engine) -> Result<T, CommandError> {
+    move |engine| {
+        if engine.holds(partitions) {
+            Ok(action(engine)?)
+        } else {
+            Err(CommandError::NotOwner)
+        }
     }
 }
 
 /// Gives `None` unless the engine holds all of the partitions.
 fn epochs_of(engine: &Engine, partitions: Partitions) -> Option<Epochs> {
-    let mut epochs = engine.epochs();
+    among(&engine.epochs(), partitions).filter(|_| engine.holds(partitions))
+}
+
+/// Picks the epochs of the partitions. Gives `None` if one is missing.
+fn among(epochs: &[(Partition, i64)], partitions: Partitions) -> Option<Epochs> {
+    let mut epochs = epochs.to_vec();
     epochs.retain(|(partition, _)| partitions.has(*partition));
-    engine.holds(partitions).then_some(epochs)
+    (epochs.len() == partitions.len()).then_some(epochs)
 }
 
 /// Writes one line for a batch of results, however many there are.

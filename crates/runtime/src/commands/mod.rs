@@ -1,8 +1,10 @@
 //! Takes an operation's command to the server that holds its partition, and carries it out there.
 
 mod handler;
+mod keys;
 mod locks;
 mod router;
 
 pub(crate) use handler::CommandHandler;
+pub(crate) use keys::KeyReader;
 pub(crate) use router::CommandRouter;

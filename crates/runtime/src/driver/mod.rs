@@ -211,6 +211,9 @@ impl Driver {
     fn apply_request(&mut self, request: Request) {
         self.engine.set_time(self.clock.now());
         let acknowledgement = request(&mut self.engine);
+        if acknowledgement.as_ref().is_some_and(|it| it.is_urgent) {
+            self.pace.end_gap();
+        }
         self.awaiting_next_commit.extend(acknowledgement);
     }
 
@@ -347,7 +350,7 @@ impl Driver {
 }
 
 fn acknowledge_all(acknowledgements: &mut Vec<Acknowledgement>) {
-    for acknowledge in acknowledgements.drain(..) {
-        acknowledge();
+    for acknowledgement in acknowledgements.drain(..) {
+        (acknowledgement.send)();
     }
 }

@@ -15,7 +15,8 @@ const LONGEST_READING_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct Pace {
-    next_commit: Option<Instant>,
+    gap_end: Option<Instant>,
+    postponed_until: Option<Instant>,
     /// When the next commit was first postponed.
     postponed_since: Option<Instant>,
     reading_pause: Option<ReadingPause>,
@@ -31,20 +32,25 @@ struct ReadingPause {
 impl Pace {
     pub fn commit_begins(&mut self, runs: usize, now: Instant) {
         let gap = LONGEST_COMMIT_GAP.min(COMMIT_GAP_PER_RUN * runs.try_into().unwrap_or(u32::MAX));
-        self.next_commit = Some(now + gap);
+        self.gap_end = Some(now + gap);
+        self.postponed_until = None;
         self.postponed_since = None;
+    }
+
+    /// Lets the next commit begin without a gap, because a user waits for it. The sends of a burst still go first.
+    pub fn end_gap(&mut self) {
+        self.gap_end = None;
     }
 
     /// Has the next commit wait for the end of the engine's burst, but no longer than `limit`.
     pub fn postpone_commit(&mut self, limit: Duration, now: Instant) {
         let latest = *self.postponed_since.get_or_insert(now) + limit;
-        self.next_commit = self
-            .next_commit
-            .max(Some(latest.min(now + BURST_END_DELAY)));
+        self.postponed_until = Some(latest.min(now + BURST_END_DELAY));
     }
 
     pub fn until_commit(&self, now: Instant) -> Duration {
-        self.next_commit
+        self.gap_end
+            .max(self.postponed_until)
             .map_or(Duration::ZERO, |at| at.saturating_duration_since(now))
     }
 
@@ -86,6 +92,18 @@ mod tests {
             pace.commit_begins(runs, now);
             assert_eq!(pace.until_commit(now), MS * wait);
         }
+    }
+
+    #[test]
+    fn a_users_commit_waits_for_a_burst_but_not_for_the_gap() {
+        let mut pace = Pace::default();
+        let now = Instant::now();
+        pace.commit_begins(1000, now);
+        pace.end_gap();
+        assert_eq!(pace.until_commit(now), Duration::ZERO);
+        pace.postpone_commit(MS * 100, now);
+        pace.end_gap();
+        assert_eq!(pace.until_commit(now), BURST_END_DELAY);
     }
 
     #[test]

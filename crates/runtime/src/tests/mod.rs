@@ -23,6 +23,7 @@ mod reruns;
 mod retention;
 mod runs;
 mod schedules;
+mod shared_work;
 mod task_edits;
 mod tasks;
 mod world;

@@ -29,6 +29,8 @@ pub(crate) const COPIED_FILE: &str = "copied.txt";
 const LOCK_FILE: &str = "onbeat.lock";
 const READERS: u32 = 4;
 const ENGINE_READERS: u32 = 2;
+/// A reader keeps this many statements prepared, which covers those of a stream of triggers and edits.
+const READERS_STATEMENTS: usize = 32;
 /// How long a connection waits for the lock of another process.
 pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// There is no connection that could go silent.
@@ -182,6 +184,7 @@ async fn into_store(
     let staging = staging.await.map_err(broken(folder))?;
     let read_only = options(&folder.join(FILE))
         .read_only(true)
+        .statement_cache_capacity(READERS_STATEMENTS)
         .pragma("cache_size", "-512");
     let reading_pool = async |size| {
         let connections = pool(read_only.clone(), size).await;

@@ -376,7 +376,9 @@ async fn reads_whose_callers_would_take_a_skipped_row_for_absent_fail() {
         crate::job_lists::list(&Strict(db), &ALL_GROUPS, &JobFilter::default(), 9).await
     ));
     assert!(is_unreadable(runs::get(db, RunId(65)).await));
-    assert!(is_unreadable(runs::with_key(db, JobId(1), "key").await));
+    assert!(is_unreadable(
+        runs::with_one_attempt(db, &[RunId(65)]).await
+    ));
 
     let other_group = GroupScope(Some(vec![GroupId(2)]));
     assert_eq!(ids(&jobs::among(db, &other_group).await.unwrap()), [4]);
@@ -433,7 +435,9 @@ async fn unreadable_rights_give_no_access_and_their_account_still_counts() {
     assert!(accounts::any(db).await.unwrap());
     assert!(is_unreadable(accounts::by_name(db, "ada").await));
     assert!(is_unreadable(accounts::get(db, account.id).await));
-    assert!(is_unreadable(tokens::by_value(db, "value").await));
+    assert!(is_unreadable(
+        tokens::with_owners(db, vec!["value".into()]).await
+    ));
     assert!(tokens::of(db, account.id).await.unwrap().is_empty());
 }
 

@@ -79,6 +79,10 @@ fn empty_list<S: Serializer>(_: &[Parent], serializer: S) -> Result<S::Ok, S::Er
     serializer.collect_seq(std::iter::empty::<()>())
 }
 
+/// A pattern for `LIKE` that matches the `job.spec` of a job without a schedule. No text of a user's can match, since
+/// its quotes are escaped and a header's value is never an object.
+pub(crate) const WITHOUT_SCHEDULE: &str = r#"%,"schedule":null,"task":{%"#;
+
 /// Finds the JSON of the schedule in `job.spec`, without decoding the rest.
 pub(crate) fn schedule_json(spec: &str) -> Decoded<Option<&str>> {
     #[derive(Deserialize)]

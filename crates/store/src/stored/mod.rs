@@ -25,5 +25,5 @@ pub(crate) mod tests;
 pub(crate) use access::SignIn;
 pub(crate) use column::{Cause, Decoded, decode, encode, millis, parse_word, to_time};
 pub use import::Mark;
-pub(crate) use job::{JobFacts, SecretHeaders, schedule_json};
+pub(crate) use job::{JobFacts, SecretHeaders, WITHOUT_SCHEDULE, schedule_json};
 pub(crate) use run::{decode_attempt, decode_run_facts, encode_attempt, encode_run_facts};

@@ -100,20 +100,23 @@ async fn deleting_an_account_deletes_its_tokens_and_no_others() {
     add_token(db, bob, "of Bob").await;
     accounts::delete(db, ann).await.unwrap();
     assert!(accounts::get(db, ann).await.unwrap().is_none());
-    assert!(tokens::by_value(db, "of Ann").await.unwrap().is_none());
-    assert!(tokens::by_value(db, "of Bob").await.unwrap().is_some());
+    assert!(tokens::of(db, ann).await.unwrap().is_empty());
+    assert_eq!(tokens::of(db, bob).await.unwrap().len(), 1);
 }
 
 #[tokio::test]
 async fn a_token_is_found_by_its_exact_value_which_is_not_stored() {
     let store = TestStore::open().await;
     let db = store.db();
-    let token = add_token(db, UserId(1), "hush").await;
-    assert_same(
-        &tokens::by_value(db, "hush").await.unwrap().unwrap(),
-        &token,
-    );
-    assert!(tokens::by_value(db, "HUSH").await.unwrap().is_none());
+    let ann = add_account(db, "Ann").await.id;
+    let bob = add_account(db, "Bob").await.id;
+    let token = add_token(db, bob, "hush").await;
+    add_token(db, ann, "psst").await;
+    let values = ["hush", "HUSH", "psst"].map(str::to_owned);
+    let found = tokens::with_owners(db, values.into()).await.unwrap();
+    assert_same(&found["hush"].0, &token);
+    assert_eq!((found["hush"].1.id, found["psst"].1.id), (bob, ann));
+    assert!(!found.contains_key("HUSH"));
     assert!(!sql::rows(db, "SELECT * FROM api_token").await[0].contains("hush"));
 }
 

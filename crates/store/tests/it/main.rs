@@ -23,6 +23,7 @@ mod groups;
 mod history;
 mod imports;
 mod job_lists;
+mod job_search;
 mod jobs;
 mod large_edits;
 mod leases;

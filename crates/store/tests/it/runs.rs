@@ -1,7 +1,11 @@
 //! Finding and counting runs.
 
+use std::collections::HashMap;
+
 use onbeat_model::{Address, AttemptId, GroupId, JobId, RunState, Trigger};
-use onbeat_store::runs;
+use onbeat_store::idempotency_keys::{self, KeyUse};
+use onbeat_store::{runs, spent_keys};
+use sea_orm::ConnectionTrait;
 
 use crate::builders::{ALL_GROUPS, add_retry, at, only, run, run_ids};
 use crate::database::TestStore;
@@ -47,14 +51,41 @@ async fn an_idempotency_key_is_compared_exactly_within_its_job() {
         stored.push(run);
     }
     store.add_runs(&stored).await;
-    for (key, run) in keys.iter().zip(&stored) {
-        assert_eq!(
-            runs::with_key(db, JOB, key).await.unwrap().unwrap().id,
-            run.id,
-            "{key:?}"
-        );
-    }
-    assert!(runs::with_key(db, JobId(2), "key").await.unwrap().is_none());
+    let mut wanted = Vec::from_iter(keys.map(|key| (JOB, key.to_owned())));
+    let ids = stored.iter().map(|run| KeyUse::Run(run.id));
+    let expected = HashMap::from_iter(wanted.iter().cloned().zip(ids));
+    wanted.push((JobId(2), "key".to_owned()));
+    assert_eq!(idempotency_keys::uses(db, &wanted).await.unwrap(), expected);
+}
+
+#[tokio::test]
+async fn the_key_of_a_cleared_run_is_spent_for_its_own_job() {
+    let store = TestStore::open().await;
+    let db = store.db();
+    let mut cleared = run(JOB, GROUP, 0, RunState::Succeeded);
+    cleared.idempotency_key = Some("key".to_owned());
+    store.add_runs(&[cleared.clone()]).await;
+    spent_keys::keep(db, &[cleared.id]).await.unwrap();
+    let wanted = [JOB, JobId(2)].map(|job| (job, "key".to_owned()));
+    let uses = async || idempotency_keys::uses(db, &wanted).await.unwrap();
+    assert_eq!(
+        uses().await,
+        [(wanted[0].clone(), KeyUse::Run(cleared.id))].into()
+    );
+    db.execute_unprepared("DELETE FROM run").await.unwrap();
+    assert_eq!(uses().await, [(wanted[0].clone(), KeyUse::Spent)].into());
+}
+
+#[tokio::test]
+async fn a_read_of_runs_with_one_attempt_leaves_out_the_others() {
+    let store = TestStore::open().await;
+    let mut retried = run(JOB, GROUP, 1, RunState::Failed);
+    add_retry(&mut retried);
+    let stored = [run(JOB, GROUP, 0, RunState::Running), retried];
+    store.add_runs(&stored).await;
+    let ids = stored.each_ref().map(|run| run.id);
+    let found = runs::with_one_attempt(store.db(), &ids).await.unwrap();
+    assert_eq!(run_ids(&found), run_ids(&stored[..1]));
 }
 
 #[tokio::test]

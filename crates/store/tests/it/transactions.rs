@@ -47,3 +47,24 @@ async fn a_reading_transaction_sees_one_moment() {
         assert!(groups::all(reading).await.unwrap().is_empty());
     }
 }
+
+#[tokio::test]
+async fn a_transaction_goes_on_from_its_latest_savepoint_after_a_failed_statement() {
+    let store = TestStore::open().await;
+    let writing = store.write().await.unwrap();
+    for name in ["kept", "undone"] {
+        writing.set_savepoint().await.unwrap();
+        groups::insert(&writing, &mut group(name)).await.unwrap();
+    }
+    groups::insert(&writing, &mut group("kept"))
+        .await
+        .unwrap_err();
+    writing.roll_back_to_savepoint().await.unwrap();
+    groups::insert(&writing, &mut group("later")).await.unwrap();
+    commit(writing).await.unwrap();
+    let stored = groups::all(store.readers()).await.unwrap();
+    assert_eq!(
+        Vec::from_iter(stored.iter().map(|group| &group.name)),
+        ["kept", "later"]
+    );
+}

@@ -230,9 +230,9 @@ impl Server for World {
                 Event::Request(request) => request,
                 Event::Ended(result) => return result,
             };
-            if let Some(acknowledge) = request(self.engine()) {
+            if let Some(acknowledgement) = request(self.engine()) {
                 self.commit();
-                acknowledge();
+                (acknowledgement.send)();
             }
         }
     }
