@@ -19,8 +19,9 @@ pub struct AuditEntry {
     /// group.
     pub group: Option<GroupId>,
     pub job: Option<JobId>,
-    pub before: Option<Value>,
-    pub after: Option<Value>,
+    /// These two are JSON. They are kept as text, which takes far less time and memory than a tree of values.
+    pub before: Option<String>,
+    pub after: Option<String>,
 }
 
 impl AuditEntry {
@@ -48,25 +49,31 @@ impl AuditEntry {
 
     pub fn before(self, before: &impl Serialize) -> Self {
         Self {
-            before: Some(serde_json::json!(before)),
+            before: Some(to_json(before)),
             ..self
         }
     }
 
     /// Adds to `after` the names of the secrets that got another value, since no entry holds the values.
     pub fn replacing_secrets(mut self, names: Vec<String>) -> Self {
-        if let Some(Value::Object(after)) = &mut self.after
-            && !names.is_empty()
+        if !names.is_empty()
+            && let Some(after) = &mut self.after
+            && let Ok(Value::Object(mut fields)) = serde_json::from_str(after)
         {
-            after.insert("replaced_secrets".to_owned(), names.into());
+            fields.insert("replaced_secrets".to_owned(), names.into());
+            *after = to_json(&fields);
         }
         self
     }
 
     pub fn after(self, after: &impl Serialize) -> Self {
         Self {
-            after: Some(serde_json::json!(after)),
+            after: Some(to_json(after)),
             ..self
         }
     }
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("what is audited holds nothing that JSON cannot")
 }

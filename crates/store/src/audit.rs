@@ -8,7 +8,7 @@ use crate::connection::Db;
 use crate::error::Result;
 use crate::reading::read_page;
 use crate::sql::{CHUNK, contains_text, in_scope};
-use crate::stored::{Decoded, decode, encode, millis, parse_word, to_time};
+use crate::stored::{Decoded, decode, millis, parse_word, to_time};
 use crate::tables::audit;
 use crate::{bulk, moves};
 
@@ -45,8 +45,8 @@ fn to_row(entry: AuditEntry) -> audit::Model {
         subject,
         group_id: group.map(|group| group.0),
         job_id: job.map(|job| job.0),
-        before: before.as_ref().map(encode),
-        after: after.as_ref().map(encode),
+        before,
+        after,
     }
 }
 

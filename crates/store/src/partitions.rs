@@ -5,7 +5,8 @@ use onbeat_records::{Fence, Partition, Partitions};
 use sea_orm::sea_query::extension::mysql::{IndexHintScope, MySqlSelectStatementExt};
 use sea_orm::sea_query::{Expr, ExprTrait, Func, LockBehavior, LockType};
 use sea_orm::{
-    ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, UpdateMany,
+    ColumnTrait, DbBackend, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select,
+    UpdateMany,
 };
 
 use crate::connection::{Db, commit};
@@ -33,7 +34,7 @@ pub(crate) enum FenceCheck {
 /// Checks that the batch's engine still holds its partitions. Their rows stay locked, so a takeover
 /// comes either before the batch, which then fails, or after its commit.
 pub(crate) async fn check_fence(db: &impl Db, fence: &Fence) -> Result<FenceCheck> {
-    let Some(&(writer_partition, _)) = fence.epochs.first() else {
+    let Some(&(writer_partition, writer_epoch)) = fence.epochs.first() else {
         return Ok(FenceCheck::Passed {
             writer_partition: 0,
         });
@@ -43,11 +44,24 @@ pub(crate) async fn check_fence(db: &impl Db, fence: &Fence) -> Result<FenceChec
         .iter()
         .map(|(partition, _)| *partition)
         .collect();
-    let rows = by_key(held).lock_exclusive().all(db).await?;
+    let mut query = by_key(held).lock_exclusive();
+    let mut expected = fence.epochs.clone();
+    // SQLite locks no rows, and each row that it gives takes a hand-over between threads. So the rows that have the
+    // first one's epoch are left out there, which are usually all others.
+    if db.get_database_backend() == DbBackend::Sqlite {
+        query = query.filter(
+            Column::Id
+                .eq(writer_partition.number())
+                .or(Column::Epoch.ne(writer_epoch)),
+        );
+        expected
+            .retain(|(partition, epoch)| *partition == writer_partition || *epoch != writer_epoch);
+    }
+    let rows = query.all(db).await?;
     if !rows
         .iter()
-        .map(|row| row.epoch)
-        .eq(fence.epochs.iter().map(|(_, epoch)| *epoch))
+        .map(|row| (Partition::of(row.id), row.epoch))
+        .eq(expected)
     {
         return Err(StoreError::Fenced);
     }

@@ -9,7 +9,8 @@ use encoding_rs::Encoding;
 use onbeat_protocol::link::Diagnosis;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
-use tokio::task::yield_now;
+use tokio::sync::Semaphore;
+use tokio::task::{spawn_blocking, yield_now};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -19,6 +20,9 @@ use crate::handler::Failure;
 use crate::run::Run;
 
 const READ_BYTES: usize = 64 << 10;
+
+/// Bounds the processes that are being started at once, each of which takes a thread.
+static STARTS: Semaphore = Semaphore::const_new(8);
 
 /// How one command is supervised.
 pub(crate) struct Supervision<'a> {
@@ -55,7 +59,9 @@ pub(crate) async fn supervise(
         .stdin(Stdio::null())
         .stdout(input.try_clone().map_err(cannot_start)?)
         .stderr(input);
-    let mut tree = ProcessTree::spawn(command, supervision.temp_dir).map_err(cannot_start)?;
+    let mut tree = start(command, supervision.temp_dir)
+        .await
+        .map_err(cannot_start)?;
 
     let output_closed = CancellationToken::new();
     let mut wait_for_processes = pin!(async {
@@ -99,6 +105,18 @@ pub(crate) async fn supervise(
         }),
         _ => Ok(()),
     }
+}
+
+/// Starting a process blocks its thread until the new program is loaded, and the link may share this thread. If the
+/// future is dropped, so is the tree, which kills it.
+async fn start(command: Command, temp_dir: Option<&Path>) -> io::Result<ProcessTree> {
+    let temp_dir = temp_dir.map(Path::to_owned);
+    let permit = STARTS.acquire().await;
+    spawn_blocking(move || {
+        let _permit = permit;
+        ProcessTree::spawn(command, temp_dir.as_deref())
+    })
+    .await?
 }
 
 async fn stop_leftovers(tree: &mut ProcessTree, run: &Run) {

@@ -1,6 +1,7 @@
 //! Requests that come at the same time, and share reads and commits.
 
 use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
 
 use futures_util::future::join_all;
 use onbeat_model::{
@@ -121,6 +122,57 @@ fn an_edit_that_is_refused_after_it_has_written_is_taken_back_alone() {
     let names = stored_jobs(&mut world).into_iter().map(|job| job.spec.name);
     assert_eq!(Vec::from_iter(names), ["first", "last"]);
     assert_eq!(audited(&mut world, Action::CreateJob).len(), 2);
+}
+
+#[test]
+fn each_creation_is_checked_and_audited_in_the_name_of_its_own_caller() {
+    let mut world = World::with_executors(1);
+    let creating = world.spawn(|operations, admin| async move {
+        let user = json!({"name": "ann", "password": "a long password", "admin": true});
+        let user = serde_json::from_value(user).unwrap();
+        let user = operations.users.create(&admin, &user).await.unwrap();
+        let mut requests = vec![(admin.clone(), job_draft("first", json!({})))];
+        for scope in ["viewer", "editor"] {
+            let draft = serde_json::from_value(json!({"name": scope, "scope": scope})).unwrap();
+            let token = operations
+                .tokens
+                .create(&admin, user.id, &draft)
+                .await
+                .unwrap()
+                .token;
+            let caller = operations
+                .auth
+                .accept_token(&token, Ipv4Addr::LOCALHOST.into());
+            requests.push((caller.await.unwrap(), job_draft(scope, json!({}))));
+        }
+        join_all(
+            requests
+                .iter()
+                .map(|(caller, draft)| operations.jobs.create(caller, draft)),
+        )
+        .await
+    });
+    let errors = world.serve(creating).into_iter().map(Result::err);
+    assert_eq!(
+        Vec::from_iter(errors),
+        [None, Some(OperationError::Forbidden), None]
+    );
+
+    let filter = AuditFilter {
+        action: Some(Action::CreateJob),
+        ..AuditFilter::default()
+    };
+    let events = as_admin!(world.audit.list(&filter)).unwrap().items;
+    let entries = events
+        .iter()
+        .map(|event| (event.actor.as_str(), event.subject.as_str()));
+    assert_eq!(
+        Vec::from_iter(entries),
+        [
+            ("ann (editor)", "billing/editor"),
+            ("API token", "billing/first")
+        ]
+    );
 }
 
 #[test]

@@ -416,6 +416,18 @@ async fn a_batch_is_fenced_once_any_of_its_partitions_has_been_taken_over() {
 }
 
 #[tokio::test]
+async fn a_batch_is_fenced_by_a_takeover_that_evens_out_its_epochs() {
+    let store = TestStore::open().await;
+    take(&store, ServerId(1), numbered(&[1])).await;
+    let mut batch = counting_batch(&store).await;
+    store.commit_batch(&batch).await.unwrap();
+    take(&store, ServerId(2), numbered(&[2])).await;
+    batch.fence.number = 2;
+    let outcome = store.commit_batch(&batch).await;
+    assert!(matches!(outcome, Err(StoreError::Fenced)), "{outcome:?}");
+}
+
+#[tokio::test]
 async fn a_new_holder_may_use_the_batch_numbers_of_the_holder_before() {
     let store = TestStore::open().await;
     let db = store.db();
