@@ -376,6 +376,8 @@ async fn reads_whose_callers_would_take_a_skipped_row_for_absent_fail() {
         crate::job_lists::list(&Strict(db), &ALL_GROUPS, &JobFilter::default(), 9).await
     ));
     assert!(is_unreadable(runs::get(db, RunId(65)).await));
+    let first_attempt_only = "DELETE FROM attempt WHERE run_id = 65";
+    db.execute_unprepared(first_attempt_only).await.unwrap();
     assert!(is_unreadable(
         runs::with_one_attempt(db, &[RunId(65)]).await
     ));
