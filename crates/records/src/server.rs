@@ -5,9 +5,9 @@ use std::time::Duration;
 use onbeat_model::{Obstacle, ServerId, ServerState, Time};
 
 /// How long a lease lasts from each renewal, on the database's clock.
-pub const LEASE_DURATION: Duration = Duration::from_secs(3);
+pub const LEASE_DURATION: Duration = Duration::from_millis(1500);
 /// How often a server renews its lease.
-pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 
 /// One period of a process's membership. A server that has lost its lease joins again under a new
 /// id.

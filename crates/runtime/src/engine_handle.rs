@@ -99,7 +99,7 @@ impl EngineHandle {
         while self.query(is_waiting).await? {
             tokio::time::sleep(RECALL_POLL_INTERVAL).await;
         }
-        self.commit(|_| ()).await
+        self.commit_at_once(|_| ()).await
     }
 
     /// Queues an action that needs no answer.

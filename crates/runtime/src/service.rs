@@ -7,7 +7,7 @@ use onbeat_engine::Engine;
 use onbeat_operations::Operations;
 use onbeat_operations::setup::{self, SetupError};
 use onbeat_outbound::HttpClient;
-use onbeat_records::LEASE_DURATION;
+
 use onbeat_store::{Database, Store, StoreError};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +24,9 @@ use crate::wiring::{Parts, wire};
 use crate::{disk_watcher, local_executor, xxl};
 
 /// This is long enough for a dead server's lease to run out. After it, the server starts without being ready.
-const JOIN_TIMEOUT: Duration = LEASE_DURATION.saturating_mul(2);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(6);
+/// How long a server that stops waits for the others to take its partitions.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(3);
 /// This is longer than a run request may take, so that only a database that is away cuts a shutdown short.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -166,7 +168,7 @@ impl Service {
     /// taken. Whoever waits for a run gets it as it stands.
     pub async fn stop_sending(&self) {
         if self.cluster.is_shared() {
-            _ = timeout(LEASE_DURATION, self.cluster.leave()).await;
+            _ = timeout(HANDOVER_TIMEOUT, self.cluster.leave()).await;
         }
         self.cluster.leaving.cancel();
         self.engine.send(Engine::begin_shutdown);

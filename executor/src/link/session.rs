@@ -131,7 +131,7 @@ impl Reader {
                 .ok()
                 .filter(|_| Instant::now() < deadline);
             let Some(frame) = frame else {
-                let seconds = self.silence_timeout.as_secs();
+                let seconds = self.silence_timeout.as_secs_f64();
                 return Err(format!("nothing came for {seconds} s").into());
             };
             self.received_at = Instant::now();

@@ -74,9 +74,11 @@ impl JobState {
         })
     }
 
-    /// Whether a send, or a kill on a listening executor, is unanswered.
+    /// Whether an order has neither started nor come back, or a kill on a listening executor is unanswered.
     pub fn awaits_answer(&self) -> bool {
-        let is_sending = |run: &RunRecord| run.has(|attempt| attempt.phase == Phase::Sending);
+        let is_sending = |run: &RunRecord| {
+            run.memory.is_recalled || run.has(|attempt| attempt.phase == Phase::Sending)
+        };
         !self.kills_in_flight.is_empty() || self.runs.iter().any(is_sending)
     }
 

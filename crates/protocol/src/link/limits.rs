@@ -9,10 +9,10 @@ pub const PING_INTERVAL: Duration = Duration::from_secs(3);
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A server of a cluster uses this in place of [`PING_INTERVAL`], once it has sent `pace`.
-pub const CLUSTER_PING_INTERVAL: Duration = Duration::from_millis(400);
+pub const CLUSTER_PING_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The timeout that a server of a cluster gives in `pace`. The executor then uses it in place of [`IDLE_TIMEOUT`].
-pub const CLUSTER_IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+pub const CLUSTER_IDLE_TIMEOUT: Duration = Duration::from_millis(1250);
 
 /// A sender adds no further message to a frame that has reached this many bytes.
 pub const FULL_FRAME: usize = 256 << 10;

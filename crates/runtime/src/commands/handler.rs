@@ -101,7 +101,7 @@ impl CommandHandler {
                 self.sync
                     .for_request(|sync| async move { sync.catch_up().await })
                     .await?;
-let recalls = |engine: &mut Engine| Ok(engine.recall_deadline());
+                let recalls = |engine: &mut Engine| Ok(engine.recall_deadline());
                 if self.commit_for_user(partitions, recalls).await?.is_some() {
                     self.engine.await_recalls().await?;
                 }

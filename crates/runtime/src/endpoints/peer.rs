@@ -20,9 +20,9 @@ use crate::engine_sync::EngineSync;
 use crate::link_directory::LinkDirectory;
 use crate::peer::{Message, Notice, Peer, Request, Response};
 
-const PING_INTERVAL: Duration = Duration::from_millis(400);
+const PING_INTERVAL: Duration = Duration::from_millis(250);
 /// This is shorter than a lease, so that nothing still waits for a frozen server when it is taken over.
-const SILENCE_TIMEOUT: Duration = Duration::from_millis(2500);
+const SILENCE_TIMEOUT: Duration = Duration::from_millis(1250);
 
 /// Proof that a server has brought this server's key.
 pub struct PeerPass(pub(crate) ServerId);

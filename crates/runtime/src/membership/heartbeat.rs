@@ -15,7 +15,7 @@ use crate::health;
 use crate::link_directory::LinkDirectory;
 
 /// After this long a renewal is tried on another connection, in time to save the lease.
-const RENEWAL_TIMEOUT: Duration = Duration::from_millis(1200);
+const RENEWAL_TIMEOUT: Duration = Duration::from_millis(600);
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) struct Heartbeat {

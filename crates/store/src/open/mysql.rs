@@ -9,7 +9,8 @@ use sea_orm::sqlx::{self, ConnectOptions, MySql};
 use super::dialect::{Dialect, NamedValues};
 use super::error::{OpenError, unconnected};
 use super::pools::{
-    FIRST_CONNECT_TIMEOUT, IDLE_READER_TIMEOUT, IDLE_WRITER_TIMEOUT, Purpose, pool_options,
+    FIRST_CONNECT_TIMEOUT, IDLE_BATCH_TIMEOUT, IDLE_READER_TIMEOUT, IDLE_WRITER_TIMEOUT, Purpose,
+    pool_options,
 };
 use super::tls;
 use super::url::{DatabaseUrl, Kind};
@@ -118,7 +119,8 @@ fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx:
     // MySQL has no timeout for idle transactions alone, so a writer's connection is closed whenever it is idle.
     let (isolation, idle_timeout) = match purpose {
         Purpose::Reading | Purpose::EngineReading => ("REPEATABLE READ", IDLE_READER_TIMEOUT),
-        Purpose::Writing | Purpose::EngineWriting => ("READ COMMITTED", IDLE_WRITER_TIMEOUT),
+        Purpose::Writing => ("READ COMMITTED", IDLE_WRITER_TIMEOUT),
+        Purpose::EngineWriting => ("READ COMMITTED", IDLE_BATCH_TIMEOUT),
         Purpose::Migrating => ("READ COMMITTED", IDLE_READER_TIMEOUT),
     };
     let set_up = format!(
@@ -127,7 +129,7 @@ fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx:
          wait_timeout = {idle_timeout}, net_read_timeout = {idle_timeout}, net_write_timeout = {idle_timeout}, \
          innodb_lock_wait_timeout = {}",
         purpose.statement_timeout().as_secs(),
-        idle_timeout = idle_timeout.as_secs(),
+        idle_timeout = idle_timeout.as_millis().div_ceil(1000),
     );
     // MariaDB 12 gives `read_only` as a word, and the others as a number.
     let check = "ROLLBACK; SELECT 1 FROM DUAL \

@@ -11,9 +11,10 @@ use tokio::time::timeout;
 
 use super::url::DatabaseUrl;
 
-/// The database ends a writing transaction that is idle for this long. It is as long as a lease, so that a frozen
-/// server's locks go when its partitions do.
-pub(super) const IDLE_WRITER_TIMEOUT: Duration = LEASE_DURATION;
+/// The database ends a writing transaction that is idle for this long, which frees a frozen server's locks.
+pub(super) const IDLE_WRITER_TIMEOUT: Duration = Duration::from_secs(3);
+/// For a batch it is as long as a lease, so that a frozen server's locks on its partitions go when they do.
+pub(super) const IDLE_BATCH_TIMEOUT: Duration = LEASE_DURATION;
 /// Other transactions hold up no batch, and may be idle for this long.
 pub(super) const IDLE_READER_TIMEOUT: Duration = Duration::from_secs(60);
 pub(super) const FIRST_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

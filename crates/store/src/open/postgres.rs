@@ -5,7 +5,9 @@ use sea_orm::sqlx::postgres::PgConnectOptions;
 use sea_orm::sqlx::{self, ConnectOptions, Postgres};
 
 use super::dialect::{Dialect, NamedValues};
-use super::pools::{IDLE_READER_TIMEOUT, IDLE_WRITER_TIMEOUT, Purpose, pool_options};
+use super::pools::{
+    IDLE_BATCH_TIMEOUT, IDLE_READER_TIMEOUT, IDLE_WRITER_TIMEOUT, Purpose, pool_options,
+};
 use super::url::DatabaseUrl;
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -54,7 +56,8 @@ pub(super) fn options(url: &DatabaseUrl) -> Result<PgConnectOptions, sqlx::Error
 fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx::Error> {
     let (isolation, idle_timeout) = match purpose {
         Purpose::Reading | Purpose::EngineReading => ("repeatable read", IDLE_READER_TIMEOUT),
-        Purpose::Writing | Purpose::EngineWriting => ("read committed", IDLE_WRITER_TIMEOUT),
+        Purpose::Writing => ("read committed", IDLE_WRITER_TIMEOUT),
+        Purpose::EngineWriting => ("read committed", IDLE_BATCH_TIMEOUT),
         Purpose::Migrating => ("read committed", IDLE_READER_TIMEOUT),
     };
     // The timeout of statements covers waits for locks, and a client that freezes half way through sending one.

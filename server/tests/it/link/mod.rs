@@ -1,5 +1,6 @@
 //! Executors on the native link: the crate inside this process, and the standalone program.
 
+mod bursts;
 mod deploys;
 mod handlers;
 mod logs;
