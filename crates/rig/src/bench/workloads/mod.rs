@@ -94,7 +94,10 @@ impl fmt::Display for Workload {
             Self::Creations => write!(f, "Jobs created by {callers} callers"),
             Self::Apply { jobs } => write!(f, "An apply of {jobs} jobs"),
             Self::CappedRuns { runs, cap } => write!(f, "{runs} runs under a cap of {cap}"),
-            Self::Backfills { jobs, days } => write!(f, "Backfills of {days} days for {jobs} jobs"),
+            Self::Backfills { jobs, days } => write!(
+                f,
+                "Backfills of {days} days for {jobs} jobs that log a line"
+            ),
             Self::Scripts { shards } => write!(f, "A run of {shards} shell scripts"),
             Self::PageList { jobs } => write!(f, "XXL-JOB's pageList, ten rows of {jobs} jobs"),
         }

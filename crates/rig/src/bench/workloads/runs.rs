@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use chrono::TimeDelta;
+use onbeat_executor::Run;
 use serde_json::json;
 use tokio::process::Command;
 
 use super::GROUP;
 use super::definitions::daily_job;
 use crate::arrivals::Arrivals;
+use crate::executors::HANDLER;
 use crate::onbeat::{Onbeat, soon};
 use crate::rounds::{Line, line_of, median};
 
@@ -37,7 +39,16 @@ pub async fn capped(onbeat: &Onbeat, runs: usize, cap: usize) -> anyhow::Result<
 
 pub async fn backfills(onbeat: &Onbeat, jobs: usize, days: u64) -> anyhow::Result<Line> {
     onbeat.define(GROUP, jobs, daily_job).await?;
-    let _executor = onbeat.endpoint().link(GROUP, &Arrivals::default()).await?;
+    let log = async |run: Run| {
+        run.log(format!("Closed the books of {}.", run.scheduled_at()));
+        Ok(())
+    };
+    let _executor = onbeat
+        .endpoint()
+        .builder(GROUP)
+        .handler(HANDLER, log)
+        .start()
+        .await?;
     onbeat.await_executor(GROUP).await?;
     let began = Instant::now();
     let mut runs = 0;
