@@ -273,7 +273,9 @@ impl Trial {
             arrivals: &arrivals,
         };
         let running = peer.start(options, &jobs).await?;
-        sleep(peer.warm_up()).await;
+        // The first burst costs a peer more than later ones, and must be over before the measurement begins.
+        let two_periods = Duration::from_secs(2 * u64::from(self.period));
+        sleep(peer.warm_up().max(two_periods)).await;
         self.observe(&arrivals, &Usage::of([&running.scheduler]))
             .await
     }
@@ -359,7 +361,7 @@ impl Trial {
         })
     }
 
-    /// A peer is behind if it has started too few runs in those seconds, or started older ones in place of theirs.
+    /// A peer is behind if it has started too few runs in those seconds, or has started older ones.
     async fn await_peer(
         self,
         arrivals: &Arrivals,
@@ -367,7 +369,7 @@ impl Trial {
         seconds: f64,
     ) -> Option<Punctuality> {
         let due = self.jobs as f64 * seconds / f64::from(self.period);
-        if started < MIN_STARTED_SHARE * due {
+        if started.min(due) < MIN_STARTED_SHARE * started.max(due) {
             return None;
         }
         let punctuality = arrivals.await_punctuality(self.jobs).await;
