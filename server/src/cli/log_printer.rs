@@ -11,7 +11,9 @@ use super::client::{Client, ErrorReply};
 use super::lookup;
 use super::output::{self, Stream};
 
-const MIN_POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// Many runs end within a few milliseconds, so the first polls come sooner than those that follow new lines.
+const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(2);
+const BUSY_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How many pages of one open attempt are printed in one poll, so that a shard with a busy log cannot keep the other
 /// shards from being shown.
@@ -55,17 +57,18 @@ impl<'a> LogPrinter<'a> {
     pub async fn follow(&mut self, run: &mut Run, timeout: Duration) -> anyhow::Result<()> {
         let started = Instant::now();
         self.is_following = true;
-        let mut interval = MIN_POLL_INTERVAL;
+        let mut interval = FIRST_POLL_INTERVAL;
         loop {
             let has_printed = self.print_new_lines(run).await?;
             if !run.state.is_open() {
                 return Ok(());
             }
-            interval = if has_printed {
-                MIN_POLL_INTERVAL
+            let longest = if has_printed {
+                BUSY_POLL_INTERVAL
             } else {
-                MAX_POLL_INTERVAL.min(interval * 3 / 2)
+                MAX_POLL_INTERVAL
             };
+            interval = longest.min(interval * 3 / 2);
             tokio::time::sleep(interval.min(timeout.saturating_sub(started.elapsed()))).await;
             *run = lookup::get_run(self.client, run.id).await?;
             if run.state.is_open() && started.elapsed() >= timeout {

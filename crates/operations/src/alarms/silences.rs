@@ -24,16 +24,13 @@ impl Silences {
     /// Lists the silences that are in force or still to come.
     pub async fn list(&self, caller: &Caller) -> Result<Vec<Silence>, OperationError> {
         let db = self.store.read().await?;
-        let mut visible = Vec::new();
-        for record in store::silences::lasting_past(&db, self.clock.now()).await? {
-            if record
+        let mut records = store::silences::lasting_past(&db, self.clock.now()).await?;
+        records.retain(|record| {
+            record
                 .group
                 .is_none_or(|group| caller.may(Right::View, group))
-            {
-                visible.push(view(&db, &record).await?);
-            }
-        }
-        Ok(visible)
+        });
+        Ok(view_all(&db, &records).await?)
     }
 
     pub async fn create(
@@ -121,18 +118,25 @@ fn audit_entry(
 }
 
 async fn view(db: &impl Db, record: &SilenceRecord) -> store::Result<Silence> {
-    let groups = store::groups::names(db, record.group.map(|group| group.0)).await?;
-    let jobs = store::moves::names(db, record.job.zip(record.group)).await?;
-    Ok(Silence {
+    Ok(view_all(db, std::slice::from_ref(record)).await?.remove(0))
+}
+
+async fn view_all(db: &impl Db, records: &[SilenceRecord]) -> store::Result<Vec<Silence>> {
+    let job_of = |record: &SilenceRecord| record.job.zip(record.group);
+    let group_ids = Vec::from_iter(records.iter().filter_map(|record| Some(record.group?.0)));
+    let groups = store::groups::names(db, group_ids).await?;
+    let jobs = store::moves::names(db, Vec::from_iter(records.iter().filter_map(job_of))).await?;
+    let view = |record: &SilenceRecord| Silence {
         id: record.id,
         group: record
             .group
             .map(|group| groups.get(&group.0).cloned().unwrap_or_default()),
         job: record.job,
-        job_name: jobs.into_values().next().map(|job| job.name),
+        job_name: job_of(record).and_then(|job| Some(jobs.get(&job)?.name.clone())),
         from: record.from,
         until: record.until,
         note: record.note.clone(),
         author: record.author.clone(),
-    })
+    };
+    Ok(records.iter().map(view).collect())
 }

@@ -1,5 +1,7 @@
 //! The operations on holds.
 
+use std::collections::HashMap;
+
 use onbeat_model::{
     Action, Backlog, Conflict, GroupId, Hold, HoldDraft, HoldId, InputError, OperationError,
     ReleaseRequest, Right, Subject, Time,
@@ -34,11 +36,13 @@ impl Holds {
         let db = self.store.read().await?;
         let now = self.clock.now();
         let mut visible = Vec::new();
-        for record in store::holds::lasting_past(&db, now).await? {
-            if let Some(covered) = Covered::by(&db, record.scope).await?
+        let records = store::holds::lasting_past(&db, now).await?;
+        let scopes = Vec::from_iter(records.iter().map(|record| record.scope));
+        for (record, covered) in records.iter().zip(Covered::by_each(&db, &scopes).await?) {
+            if let Some(covered) = covered
                 && covered.require(caller, Right::View).is_ok()
             {
-                visible.push(covered.view(&record, now));
+                visible.push(covered.view(record, now));
             }
         }
         Ok(visible)
@@ -159,26 +163,41 @@ async fn end_orphans(db: &impl Db, now: Time) -> Result<(), OperationError> {
 impl Covered {
     /// Gives `None` if the job or the group has been deleted.
     async fn by(db: &impl Db, scope: HoldScope) -> store::Result<Option<Self>> {
-        Ok(match scope {
+        Ok(Self::by_each(db, &[scope]).await?.pop().flatten())
+    }
+
+    async fn by_each(db: &impl Db, scopes: &[HoldScope]) -> store::Result<Vec<Option<Self>>> {
+        let mut group_ids = Vec::new();
+        let mut job_ids = Vec::new();
+        for scope in scopes {
+            match scope {
+                HoldScope::Everything => {}
+                HoldScope::Group(id) => group_ids.push(id.0),
+                HoldScope::Job(id) => job_ids.push(*id),
+            }
+        }
+        let groups = store::groups::names(db, group_ids).await?;
+        let jobs = store::jobs::get_readable(db, job_ids).await?;
+        let jobs = HashMap::<_, _>::from_iter(
+            jobs.iter()
+                .filter(|job| !job.deleted)
+                .map(|job| (job.id, job)),
+        );
+        let covered = |scope: &HoldScope| match scope {
             HoldScope::Everything => Some(Self {
                 group: None,
                 job_name: None,
             }),
-            HoldScope::Group(id) => {
-                let name = store::groups::names(db, [id.0]).await?.remove(&id.0);
-                name.map(|name| Self {
-                    group: Some((id, name)),
-                    job_name: None,
-                })
-            }
-            HoldScope::Job(id) => {
-                let job = store::jobs::get_readable(db, vec![id]).await?.pop();
-                job.filter(|job| !job.deleted).map(|job| Self {
-                    group: Some((job.group, job.spec.group)),
-                    job_name: Some(job.spec.name),
-                })
-            }
-        })
+            HoldScope::Group(id) => groups.get(&id.0).map(|name| Self {
+                group: Some((*id, name.clone())),
+                job_name: None,
+            }),
+            HoldScope::Job(id) => jobs.get(id).map(|job| Self {
+                group: Some((job.group, job.spec.group.clone())),
+                job_name: Some(job.spec.name.clone()),
+            }),
+        };
+        Ok(scopes.iter().map(covered).collect())
     }
 
     /// Everyone may see a hold of everything.

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use onbeat_model::{GroupId, JobId, OperationError, name_key};
 use onbeat_records::{ChangedIds, Partitions};
 use onbeat_store::{self as store, LONGEST_TURN, StoreError};
@@ -43,17 +44,35 @@ impl EditQueue {
 
     /// Gives the job's id once the edit is committed, and the engines have stored its consequences.
     pub async fn submit(&self, caller: &Caller, edit: JobEdit) -> Result<JobId, OperationError> {
+        pause_for_call(async { self.push(caller, edit).await }).await?
+    }
+
+    /// Like [`Self::submit`], for edits that are made in this order, and of which each may be refused by itself.
+    pub async fn submit_all(
+        &self,
+        caller: &Caller,
+        edits: Vec<JobEdit>,
+    ) -> Result<Vec<Result<JobId, OperationError>>, OperationError> {
         pause_for_call(async {
-            let (reply, replied) = oneshot::channel();
-            let caller = caller.clone();
-            self.0.push(Queued {
-                caller,
-                edit,
-                reply,
-            });
-            replied.await.unwrap_or(Err(OperationError::Unavailable))
+            join_all(edits.into_iter().map(|edit| self.push(caller, edit))).await
         })
-        .await?
+        .await
+    }
+
+    /// Queues the edit at once.
+    fn push(
+        &self,
+        caller: &Caller,
+        edit: JobEdit,
+    ) -> impl Future<Output = Result<JobId, OperationError>> + use<> {
+        let (reply, replied) = oneshot::channel();
+        let caller = caller.clone();
+        self.0.push(Queued {
+            caller,
+            edit,
+            reply,
+        });
+        async { replied.await.unwrap_or(Err(OperationError::Unavailable)) }
     }
 }
 

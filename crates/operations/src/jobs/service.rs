@@ -204,15 +204,17 @@ impl Jobs {
             let edges = store::jobs::edges(self.store.readers()).await?;
             ids = graph::children_first(&ids, &edges);
         }
-        let mut refused = Vec::new();
-        for id in ids {
-            let error = match change {
-                JobChange::Start => self.start(caller, id).await.err(),
-                JobChange::Stop => self.stop(caller, id).await.err(),
-                JobChange::Delete => self.delete(caller, id).await.err(),
-            };
-            refused.extend(error.map(|error| (id, error)));
-        }
+        let edit_of = |id: &JobId| match change {
+            JobChange::Start => JobEdit::SetEnabled(*id, true),
+            JobChange::Stop => JobEdit::SetEnabled(*id, false),
+            JobChange::Delete => JobEdit::Delete(*id),
+        };
+        let outcomes = self
+            .queue
+            .submit_all(caller, ids.iter().map(edit_of).collect())
+            .await?;
+        let refusal = |(id, outcome): (JobId, Result<_, _>)| Some((id, outcome.err()?));
+        let mut refused = Vec::from_iter(ids.into_iter().zip(outcomes).filter_map(refusal));
         refused.sort_by_key(|(id, _)| *id);
         Ok(refused)
     }

@@ -17,11 +17,28 @@ async fn a_burst_beyond_the_capacity_runs_once_and_never_early_and_its_short_log
         run.log(format_args!("job {}", run.job_id()));
         Ok(())
     };
-    let _executor = server.linked(|builder| builder.capacity(4).handler_with("work", starts.clone(), work)).await;
-    let group = server.items("/groups").await.into_iter().map(|group| group["name"].clone()).find(|name| name != "local");
+    let _executor = server
+        .linked(|builder| {
+            builder
+                .capacity(4)
+                .handler_with("work", starts.clone(), work)
+        })
+        .await;
+    let group = server
+        .items("/groups")
+        .await
+        .into_iter()
+        .map(|group| group["name"].clone())
+        .find(|name| name != "local");
     let due = (Utc::now() + TimeDelta::seconds(3)).trunc_subsecs(0);
     let job = |index| json!({"group": group, "name": format!("job-{index}"), "task": {"handler": "work"}, "schedule": {"at": due}});
-    server.call("POST", "/apply", json!({"jobs": Value::from_iter((0..JOBS).map(job))})).await;
+    server
+        .call(
+            "POST",
+            "/apply",
+            json!({"jobs": Value::from_iter((0..JOBS).map(job))}),
+        )
+        .await;
 
     let runs = eventually("all runs", async || {
         let runs = server.items("/runs?state=succeeded&limit=1000").await;
@@ -36,6 +53,11 @@ async fn a_burst_beyond_the_capacity_runs_once_and_never_early_and_its_short_log
     assert_eq!(starts.len(), JOBS);
     for run in runs {
         assert!(time(&run["started_at"]) >= due);
-        assert!(server.log(&run["id"]).await.ends_with(&format!(" job {}\n", run["job"])));
+        assert!(
+            server
+                .log(&run["id"])
+                .await
+                .ends_with(&format!(" job {}\n", run["job"]))
+        );
     }
 }
