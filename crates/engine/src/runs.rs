@@ -206,6 +206,13 @@ pub(crate) fn stop_run(
     }
 }
 
+/// A run that an executor already has carries on, so that its result is not lost.
+pub(crate) fn cancel_if_job_is_deleted(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
+    if job.deleted && !run.is_under_way() && run.latest_attempts().all(AttemptRecord::is_unsent) {
+        stop_run(job, run, step, RunState::Cancelled, Reason::JobDeleted);
+    }
+}
+
 /// Ends the attempts of a run that have not been sent, and lets the others finish.
 pub(crate) fn end_unsent_attempts(
     job: &JobRecord,

@@ -9,6 +9,8 @@ use onbeat_protocol::link::Task;
 use onbeat_records::{LogKey, Report, Trace, Update};
 
 const HEARTBEAT_INTERVAL: TimeDelta = TimeDelta::seconds(30);
+/// An order that has waited in a queue for this long after its time is forgotten.
+const MAX_WAIT_IN_QUEUE: TimeDelta = TimeDelta::seconds(10);
 /// Every executor refuses to run the handler of this name.
 const UNKNOWN_HANDLER: &str = "unknown";
 
@@ -203,6 +205,8 @@ impl Executor {
         starts: &mut Vec<Start>,
         mut work: impl FnMut(&Order) -> Work,
     ) {
+        self.queue
+            .retain(|order| now - order.starts_at < MAX_WAIT_IN_QUEUE);
         loop {
             self.finish_work(now, starts);
             let due = self.queue.iter().position(|order| order.starts_at <= now);

@@ -17,6 +17,9 @@ const ORDER_BYTES: usize = 400;
 /// No server sends an order this far ahead. The bound keeps the arithmetic on instants from overflowing.
 const MAX_TIME_LEFT: Duration = Duration::from_secs(24 * 3600);
 
+/// An order that has waited this long after its time is forgotten, since its server may be about to give it up as lost.
+const MAX_WAIT: Duration = Duration::from_secs(10);
+
 /// An attempt that has not started, with the handler for it.
 pub(super) struct Work {
     pub attempt: Attempt,
@@ -94,12 +97,15 @@ impl OrderQueue {
                 continue;
             };
             // An order that was withdrawn may have been sent again, for another time.
-            if self
+            let is_current = self
                 .orders
                 .get(&attempt)
-                .is_some_and(|(at, _)| *at == server_time)
+                .is_some_and(|(at, _)| *at == server_time);
+            if is_current
+                && let Some(work) = self.remove(attempt)
+                && waited < MAX_WAIT
             {
-                return self.remove(attempt).zip(Some(waited));
+                return Some((work, waited));
             }
         }
     }
@@ -125,4 +131,57 @@ fn size(work: &Work) -> usize {
         Task::Http(call) => call.url.len() + call.body.len(),
     };
     ORDER_BYTES + task + work.attempt.params.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: Duration = Duration::from_millis(1);
+
+    fn push(queue: &mut OrderQueue, id: i64, at: i64, time_left: Duration, received_at: Instant) {
+        let attempt = Attempt {
+            id,
+            job_id: 1,
+            triggered_at: at,
+            key: String::new(),
+            number: 1,
+            task: Task::Handler("work".into()),
+            params: String::new(),
+            shard: (0, 1),
+            timeout: None,
+        };
+        let handler = Handler::blocking(|_| Ok(()));
+        let start = Start {
+            at,
+            in_us: time_left.as_micros() as u64,
+        };
+        queue.push(Work { attempt, handler }, start, received_at);
+    }
+
+    fn pop_all(queue: &mut OrderQueue, now: Instant) -> Vec<i64> {
+        std::iter::from_fn(|| Some(queue.pop_due(now)?.0.attempt.id)).collect()
+    }
+
+    #[test]
+    fn an_order_that_was_delayed_on_its_way_starts_with_the_others_of_its_time() {
+        let mut queue = OrderQueue::default();
+        let now = Instant::now();
+        push(&mut queue, 1, 1000, 50 * MS, now);
+        push(&mut queue, 2, 1000, 40 * MS, now + 30 * MS);
+        push(&mut queue, 3, 1001, 40 * MS, now + 30 * MS);
+        assert!(pop_all(&mut queue, now + 49 * MS).is_empty());
+        assert_eq!(pop_all(&mut queue, now + 50 * MS), [1, 2]);
+        assert_eq!(queue.next_start_after(now + 50 * MS), Some(now + 70 * MS));
+    }
+
+    #[test]
+    fn an_order_that_has_waited_too_long_never_starts() {
+        let mut queue = OrderQueue::default();
+        let now = Instant::now();
+        push(&mut queue, 1, 1000, Duration::ZERO, now);
+        push(&mut queue, 2, 1001, MS, now);
+        assert_eq!(pop_all(&mut queue, now + MAX_WAIT), [2]);
+        assert!(queue.is_empty() && queue.bytes == 0);
+    }
 }

@@ -7,10 +7,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use onbeat_model::{GroupId, JobId, Reason, RunState};
-use onbeat_records::{
-    AttemptRecord, DefinitionChanges, HoldRecord, Holds, JobRecord, Outline, RunRecord,
-};
+use onbeat_model::{GroupId, JobId};
+use onbeat_records::{DefinitionChanges, HoldRecord, Holds, JobRecord, Outline, RunRecord};
 
 use rustc_hash::FxHashSet;
 
@@ -178,8 +176,8 @@ impl Engine {
             planner::replay_earlier_schedules(job, step);
             job_alarms::job_changed(job, step.engine);
             planner::recompute_cursor(job, step.engine);
-            if job.record.deleted {
-                cancel_runs_of_deleted_job(job, step);
+            for run in &mut job.runs {
+                runs::cancel_if_job_is_deleted(&job.record, run, step);
             }
         });
     }
@@ -206,20 +204,5 @@ fn unindex_outline(engine: &mut EngineState, id: JobId, outline: &Outline) {
     }
     for parent in &outline.parents {
         engine.family_tree.unlink(*parent, id);
-    }
-}
-
-/// A run that an executor already has carries on, so that its result is not lost.
-fn cancel_runs_of_deleted_job(job: &mut JobState, step: &mut JobStep) {
-    for run in &mut job.runs {
-        if !run.is_under_way() && run.latest_attempts().all(AttemptRecord::is_unsent) {
-            runs::stop_run(
-                &job.record,
-                run,
-                step,
-                RunState::Cancelled,
-                Reason::JobDeleted,
-            );
-        }
     }
 }

@@ -10,9 +10,9 @@ use onbeat_records::{Ahead, AttemptRecord, JobRecord, Phase, RunRecord, Shards};
 
 use super::{planner, router};
 use crate::executors::capacity;
-use crate::permits;
 use crate::state::{EngineState, Executor, JobState, Recall};
 use crate::step::JobStep;
+use crate::{permits, runs};
 
 /// An executor that is killed takes its orders with it, so none is sent further ahead than its burst needs.
 pub(crate) const MAX_AHEAD: TimeDelta = TimeDelta::milliseconds(300);
@@ -223,6 +223,7 @@ pub(crate) fn take_returned_runs(job: &mut JobState, step: &mut JobStep) {
         let was_recalled = std::mem::take(&mut run.memory.is_recalled);
         run.memory.ahead = Ahead::Over;
         if run.facts.due_at <= step.now || !run.attempts.iter().all(AttemptRecord::is_unsent) {
+            runs::cancel_if_job_is_deleted(&job.record, run, step);
             continue;
         }
         run.facts.judged = false;

@@ -266,3 +266,24 @@ fn quick_handlers_are_kept_supplied_beyond_the_capacity_and_slow_ones_are_not() 
         assert_eq!(states(&world.stored_runs()), [Succeeded; 40]);
     }
 }
+
+#[test]
+fn a_run_that_waits_in_a_full_executor_ends_with_its_job_and_waits_out_a_hold() {
+    let mut world = with_queues(&[1]);
+    world.handler("job", |_| Work::succeeds_in(0.5));
+    let jobs = world.jobs("job", 3, every_ten_seconds(json!({})));
+    world.advance(10.1);
+    world.delete_job(jobs[1]);
+    world.hold(
+        HoldScope::Job(jobs[2]),
+        world.now(),
+        Some(world.began + seconds(15)),
+    );
+    world.advance(6.0);
+    assert_eq!(states(&world.runs(jobs[1])), [Cancelled]);
+    let start_times = jobs.iter().map(|job| world.start_times(*job));
+    assert_eq!(
+        Vec::from_iter(start_times),
+        [vec![10.0], vec![], vec![15.0]]
+    );
+}
