@@ -99,6 +99,9 @@ pub struct Finding {
     pub idle: bool,
     /// Whether the attempt arrived. The trace is looked for after `idle` has been established.
     pub trace: Trace,
+    /// How long the order waited in the executor's queue after its time.
+    #[serde(default)]
+    pub waited_ms: u32,
 }
 
 /// How an executor's link ended.

@@ -142,7 +142,11 @@ impl LocalExecutor {
                     Some(Attempt::Ended(_)) => Standing::Ended,
                     None => Standing::Unknown,
                 };
-                return Some(FromExecutor::Status { attempt, standing });
+                return Some(FromExecutor::Status {
+                    attempt,
+                    standing,
+                    waited_ms: 0,
+                });
             }
             FromServer::Cancel { attempt } => {
                 if let Some(Attempt::Running(stop)) = self.attempts.get(&attempt) {

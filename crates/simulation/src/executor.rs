@@ -371,9 +371,13 @@ impl Executor {
             Some(_) => Trace::NeverArrived,
         };
         let is_other = |index: &usize| starts[*index].order.log.attempt != attempt;
+        let start = starts
+            .iter()
+            .rfind(|start| start.order.log.attempt == attempt);
         Finding {
             idle: self.running.iter().all(is_other),
             trace,
+            waited_ms: start.filter(|_| self.queues()).map_or(0, Start::waited_ms),
         }
     }
 
@@ -393,6 +397,7 @@ impl Executor {
         Finding {
             idle: !self.is_busy_with(job, starts),
             trace,
+            waited_ms: 0,
         }
     }
 

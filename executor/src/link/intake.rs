@@ -91,6 +91,7 @@ impl Intake {
                 tracker.queue_reply(FromExecutor::Status {
                     attempt,
                     standing: tracker.standing(attempt),
+                    waited_ms: tracker.waited_ms(attempt),
                 });
             }
             FromServer::LogStored { attempt, line } => tracker.acknowledge_log(attempt, line),

@@ -101,6 +101,10 @@ impl AttemptTracker {
         }
     }
 
+    pub fn waited_ms(&self, attempt: i64) -> u32 {
+        self.open.get(&attempt).map_or(0, |open| open.waited_ms)
+    }
+
     /// Whether an order that cannot wait may start. For such an order, attempts count until their results are stored.
     pub fn has_room_at_once(&self, capacity: u32) -> bool {
         !self.draining && self.open.len() < capacity as usize

@@ -178,7 +178,8 @@ fn has_waited_enough_or_wake(
         return true;
     };
     let is_live = executor.is_live();
-    let expected_by = starts_at + time_for(executor.load.max(executor.bookings.count(starts_at)));
+    let burst_time = time_for(executor.load.max(executor.bookings.count(starts_at)));
+    let expected_by = starts_at + burst_time;
     if !step.due_or_wake_at(expected_by) {
         return false;
     }
@@ -188,8 +189,8 @@ fn has_waited_enough_or_wake(
     {
         return true;
     }
-    // Another executor may have room later. The intervals double.
-    step.wake_at(step.now + (step.now - starts_at));
+    // Another executor may have room later.
+    step.wake_at(step.now + burst_time);
     false
 }
 

@@ -8,7 +8,7 @@ use onbeat_model::{
 use onbeat_records::{AttemptRecord, LogKey, Phase, RunRecord, Stop, Trace};
 use thin_vec::ThinVec;
 
-use super::ahead;
+use super::{ahead, dispatcher};
 use crate::call::{CallKind, Finding};
 use crate::executors::log_copies;
 use crate::runs::{self, AttemptEnd};
@@ -324,9 +324,9 @@ pub(crate) fn inquiry_answered(
         attempt.memory.answered_at = Some(step.now);
         attempt.memory.busy_at = (!finding.idle).then_some(step.now);
         if finding.trace == Trace::Arrived {
+            dispatcher::note_start_time(attempt, finding.waited_ms, step);
             attempt.phase = Phase::Running;
             attempt.memory.is_queued = false;
-            attempt.started_at = attempt.started_at.or(attempt.cleared_at);
             run.facts.judged = true;
             step.save_lazily(attempt);
         }

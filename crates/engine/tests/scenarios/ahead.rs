@@ -287,3 +287,37 @@ fn a_run_that_waits_in_a_full_executor_ends_with_its_job_and_waits_out_a_hold() 
         [vec![10.0], vec![], vec![15.0]]
     );
 }
+
+#[test]
+fn a_start_that_the_server_learns_of_later_keeps_its_time_and_its_whole_timeout() {
+    for is_server_down in [true, false] {
+        let mut world = with_queues(&[1]);
+        let mut lengths = [2.0, 3.5].into_iter();
+        world.handler("job", move |_| Work::succeeds_in(lengths.next().unwrap()));
+        let jobs = world.jobs("job", 2, every_ten_seconds(json!({"timeout": 4})));
+        world.advance(10.2);
+        if is_server_down {
+            world.crash_server_for(2.0);
+        } else {
+            world.cut_link(0);
+            world.executors[0].next_heartbeat = Some(world.now() + seconds(3));
+        }
+        world.advance(6.0);
+        let run = world.runs(jobs[1]).remove(0);
+        assert_eq!(
+            (run.state, run.started_at),
+            (Succeeded, Some(world.began + seconds(12)))
+        );
+    }
+}
+
+#[test]
+fn a_waiting_order_moves_soon_after_another_executor_gets_room() {
+    let mut world = with_queues(&[1, 1]);
+    let mut lengths = [5.0, 0.7, 5.0].into_iter();
+    world.handler("job", move |_| Work::succeeds_in(lengths.next().unwrap()));
+    let jobs = world.jobs("job", 3, every_ten_seconds(json!({"route": "first"})));
+    world.advance(11.0);
+    assert_eq!(world.placements(jobs[2]), [1]);
+    assert!(world.start_times(jobs[2])[0] <= 10.72);
+}

@@ -7,13 +7,13 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use onbeat_model::{GroupId, JobId, OperationError, name_key};
+use onbeat_model::{GroupId, OperationError, name_key};
 use onbeat_records::{ChangedIds, Partitions};
 use onbeat_store::{self as store, LONGEST_TURN, StoreError};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::job_edit::{Edited, JobEdit, Save};
+use super::job_edit::{Edited, EditedJob, JobEdit, Save};
 use super::rules;
 use super::write::{JobWriter, NewJob};
 use crate::batching::Batcher;
@@ -24,7 +24,7 @@ use crate::workload::pause_for_call;
 /// PostgreSQL slows down for everyone while a transaction has more than 64 savepoints that have written.
 const MAX_EDITS_PER_COMMIT: usize = 60;
 
-type Reply = oneshot::Sender<Result<JobId, OperationError>>;
+type Reply = oneshot::Sender<Result<EditedJob, OperationError>>;
 
 #[derive(Clone)]
 pub(super) struct EditQueue(Arc<Batcher<Queued>>);
@@ -42,8 +42,12 @@ impl EditQueue {
         }))
     }
 
-    /// Gives the job's id once the edit is committed, and the engines have stored its consequences.
-    pub async fn submit(&self, caller: &Caller, edit: JobEdit) -> Result<JobId, OperationError> {
+    /// Gives the job once the edit is committed, and the engines have stored its consequences.
+    pub async fn submit(
+        &self,
+        caller: &Caller,
+        edit: JobEdit,
+    ) -> Result<EditedJob, OperationError> {
         pause_for_call(async { self.push(caller, edit).await }).await?
     }
 
@@ -52,7 +56,7 @@ impl EditQueue {
         &self,
         caller: &Caller,
         edits: Vec<JobEdit>,
-    ) -> Result<Vec<Result<JobId, OperationError>>, OperationError> {
+    ) -> Result<Vec<Result<EditedJob, OperationError>>, OperationError> {
         pause_for_call(async {
             join_all(edits.into_iter().map(|edit| self.push(caller, edit))).await
         })
@@ -64,7 +68,7 @@ impl EditQueue {
         &self,
         caller: &Caller,
         edit: JobEdit,
-    ) -> impl Future<Output = Result<JobId, OperationError>> + use<> {
+    ) -> impl Future<Output = Result<EditedJob, OperationError>> + use<> {
         let (reply, replied) = oneshot::channel();
         let caller = caller.clone();
         self.0.push(Queued {
@@ -116,7 +120,7 @@ async fn answer(edits: Edits, reply: Reply, outcome: Outcome) {
 }
 
 /// An edit's job, and the partitions that must learn of it.
-type Outcome = Result<(JobId, Partitions), OperationError>;
+type Outcome = Result<(EditedJob, Partitions), OperationError>;
 
 struct SharedTransaction {
     edit: Edit,
@@ -213,7 +217,10 @@ impl SharedTransaction {
             self.note(
                 reply,
                 Ok(Edited {
-                    job: written.job.id,
+                    job: EditedJob {
+                        id: written.job.id,
+                        record: None,
+                    },
                     ids,
                     is_written: true,
                 }),

@@ -31,9 +31,16 @@ pub(super) struct Save {
     children: Option<BTreeSet<JobId>>,
 }
 
+pub(super) struct EditedJob {
+    pub id: JobId,
+    /// The job as this edit left it, since another may change it before the reply. It is absent after a simple
+    /// creation, whose id nobody else has yet, and after a deletion.
+    pub record: Option<Box<JobRecord>>,
+}
+
 /// What an edit has done, before its commit.
 pub(super) struct Edited {
-    pub job: JobId,
+    pub job: EditedJob,
     pub ids: ChangedIds,
     /// Nothing is written for a job that is already as it was asked to be.
     pub is_written: bool,
@@ -141,7 +148,7 @@ async fn delete(edit: &Edit, caller: &Caller, id: JobId) -> Result<Edited, Opera
     let (job, entry) = JobWriter::new(edit, caller).delete(old).await?;
     edit.audit(entry).await?;
     Ok(Edited {
-        job: id,
+        job: EditedJob { id, record: None },
         ids: ChangedIds::of_job(&job),
         is_written: true,
     })
@@ -170,8 +177,12 @@ async fn finish(
         ids.add(ChangedIds::of_job(&written.job));
     }
     ids.add(placeholders::follow_renames(edit, caller, &former_paths).await?);
+    let record = store::jobs::get(&edit.db, saved.id).await?.map(Box::new);
     Ok(Edited {
-        job: saved.id,
+        job: EditedJob {
+            id: saved.id,
+            record,
+        },
         ids,
         is_written,
     })

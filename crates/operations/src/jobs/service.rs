@@ -15,7 +15,7 @@ use onbeat_store::job_search::JobSearch;
 use onbeat_store::{self as store, Store};
 
 use super::edit_queue::EditQueue;
-use super::job_edit::{JobEdit, Save};
+use super::job_edit::{EditedJob, JobEdit, Save};
 use super::links::{self, Children};
 use super::view::{view_jobs, view_without_runs};
 use super::{grid, pairing, waits};
@@ -123,10 +123,7 @@ impl Jobs {
     pub async fn get(&self, caller: &Caller, id: JobId) -> Result<Job, OperationError> {
         let db = self.store.read().await?;
         let job = lookup::job(&db, caller, Right::View, id).await?;
-        view_jobs(&db, caller, vec![job], 1)
-            .await?
-            .pop()
-            .ok_or(OperationError::NotFound(Subject::Job))
+        view_one(&db, caller, job).await
     }
 
     pub async fn create(&self, caller: &Caller, draft: &JobDraft) -> Result<Job, OperationError> {
@@ -329,29 +326,31 @@ impl Jobs {
         children: Option<&BTreeSet<JobId>>,
     ) -> Result<Job, OperationError> {
         let save = Box::new(Save::new(id, draft, children)?);
-        let Some(id) = id else {
-            let id = self.queue.submit(caller, JobEdit::Save(save)).await?;
-            return self.view_created(caller, id).await;
+        let edited = match id {
+            Some(id) if self.path_of(id).await? != save.spec.path() => {
+                self.rename(caller, JobEdit::Save(save)).await?
+            }
+            _ => self.queue.submit(caller, JobEdit::Save(save)).await?,
         };
+        self.view_edited(caller, edited).await
+    }
+
+    async fn path_of(&self, id: JobId) -> store::Result<String> {
         let names = store::jobs::names(self.store.readers(), [id]).await?;
-        if store::jobs::path(&names, id) == save.spec.path() {
-            self.queue.submit(caller, JobEdit::Save(save)).await?;
-        } else {
-            self.rename(caller, JobEdit::Save(save)).await?;
-        }
-        self.get(caller, id).await
+        Ok(store::jobs::path(&names, id))
     }
 
     /// A job's new name is written into the placeholders of any number of later jobs, so a rename
     /// shares its transaction with no other edit.
-    async fn rename(&self, caller: &Caller, save: JobEdit) -> Result<(), OperationError> {
+    async fn rename(&self, caller: &Caller, save: JobEdit) -> Result<EditedJob, OperationError> {
         let edit = self.edits.begin_large().await?;
         let edited = save.write(&edit, caller).await?;
         if edited.is_written {
-            edit.commit_and_sync(edited.ids).await
+            edit.commit_and_sync(edited.ids).await?;
         } else {
-            edit.roll_back_and_sync(edited.ids).await
+            edit.roll_back_and_sync(edited.ids).await?;
         }
+        Ok(edited.job)
     }
 
     async fn set_enabled(
@@ -360,10 +359,18 @@ impl Jobs {
         id: JobId,
         enabled: bool,
     ) -> Result<Job, OperationError> {
-        self.queue
+        let edited = self
+            .queue
             .submit(caller, JobEdit::SetEnabled(id, enabled))
             .await?;
-        self.get(caller, id).await
+        self.view_edited(caller, edited).await
+    }
+
+    async fn view_edited(&self, caller: &Caller, edited: EditedJob) -> Result<Job, OperationError> {
+        match edited.record {
+            Some(job) => view_one(&self.store.read().await?, caller, *job).await,
+            None => self.view_created(caller, edited.id).await,
+        }
     }
 
     /// Like [`Self::get`], for a job that is too new to have a history.
@@ -373,4 +380,13 @@ impl Jobs {
         caller.require(Right::View, group, Subject::Job)?;
         Ok(job)
     }
+}
+
+async fn view_one(
+    db: &impl store::Db,
+    caller: &Caller,
+    job: JobRecord,
+) -> Result<Job, OperationError> {
+    let view = view_jobs(db, caller, vec![job], 1).await?.pop();
+    view.ok_or(OperationError::NotFound(Subject::Job))
 }

@@ -170,6 +170,7 @@ mod tests {
             FromExecutor::Status {
                 attempt,
                 standing: Standing::Ended,
+                waited_ms: 4,
             },
             FromExecutor::Progress {
                 attempt,

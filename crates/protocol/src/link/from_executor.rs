@@ -53,6 +53,9 @@ pub enum FromExecutor {
         attempt: i64,
         /// What this process knows of the attempt.
         standing: Standing,
+        /// How long after its time the attempt started, if its order was queued.
+        #[serde(default, skip_serializing_if = "is_zero")]
+        waited_ms: u32,
     },
     /// How far a running attempt has got. At most one a second is sent for an attempt.
     Progress {

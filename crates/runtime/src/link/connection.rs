@@ -222,7 +222,12 @@ impl Connection {
                 Instant::now() + REPLY_TIMEOUT,
             )
             .await?;
-        let FromExecutor::Status { standing, .. } = reply else {
+        let FromExecutor::Status {
+            standing,
+            waited_ms,
+            ..
+        } = reply
+        else {
             return None;
         };
         if standing == Standing::Unknown
@@ -240,6 +245,7 @@ impl Connection {
         Some(Finding {
             idle: standing != Standing::Running,
             trace,
+            waited_ms,
         })
     }
 

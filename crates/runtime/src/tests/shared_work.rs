@@ -274,3 +274,18 @@ fn an_apply_links_new_jobs_to_parents_that_it_has_only_just_created() {
     let ran = BTreeSet::from_iter(ran.map(|job| job.spec.name.as_str()));
     assert_eq!(ran, ["extract", "load", "report"].into());
 }
+
+#[test]
+fn each_of_several_edits_of_one_job_is_answered_with_its_own_revision() {
+    let mut world = World::with_executors(1);
+    let job = world.job("job", json!({}));
+    let draft = |retries| (Some(job), job_draft("job", json!({"retries": retries})));
+    let saved = save_together(&mut world, (1..=5).map(draft).collect());
+    let saved = Vec::from_iter(saved.into_iter().map(Result::unwrap));
+    assert!(saved.iter().map(|job| job.spec.retries).eq(1..=5));
+    assert!(
+        BTreeSet::from_iter(saved.iter().map(|job| job.revision))
+            .into_iter()
+            .eq(2..=6)
+    );
+}

@@ -96,6 +96,7 @@ impl Client {
             return Some(Finding {
                 idle,
                 trace: Trace::Unknown,
+                waited_ms: 0,
             });
         };
         let trace = match (self.has_log(target, log).await.ok()?, witness) {
@@ -108,6 +109,10 @@ impl Client {
             }
             _ => Trace::Unknown,
         };
-        Some(Finding { idle, trace })
+        Some(Finding {
+            idle,
+            trace,
+            waited_ms: 0,
+        })
     }
 }

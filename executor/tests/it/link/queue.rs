@@ -34,7 +34,11 @@ async fn withdraw(peer: &mut Peer, attempt: i64) -> FromExecutor {
 }
 
 fn status(attempt: i64, standing: Standing) -> FromExecutor {
-    FromExecutor::Status { attempt, standing }
+    FromExecutor::Status {
+        attempt,
+        standing,
+        waited_ms: 0,
+    }
 }
 
 #[tokio::test]
@@ -44,12 +48,20 @@ async fn an_order_starts_no_sooner_than_its_time_and_is_then_not_withdrawn() {
     let time_left = Duration::from_millis(150);
     let sent_at = Instant::now();
     queue(&mut peer, time_left, call(1, "wait", "")).await;
-    assert!(matches!(
-        peer.next().await,
-        FromExecutor::Started { attempt: 1, .. }
-    ));
+    let FromExecutor::Started {
+        attempt: 1,
+        waited_ms,
+    } = peer.next().await
+    else {
+        panic!("the start is not reported")
+    };
     assert!(sent_at.elapsed() >= time_left);
-    assert_eq!(withdraw(&mut peer, 1).await, status(1, Standing::Running));
+    let running = FromExecutor::Status {
+        attempt: 1,
+        standing: Standing::Running,
+        waited_ms,
+    };
+    assert_eq!(withdraw(&mut peer, 1).await, running);
 }
 
 #[tokio::test]

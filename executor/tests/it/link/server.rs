@@ -238,7 +238,9 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Peer<S> {
     pub async fn standing(&mut self, id: i64) -> Standing {
         self.send(FromServer::Inquire { attempt: id }).await;
         match self.next().await {
-            FromExecutor::Status { attempt, standing } if attempt == id => standing,
+            FromExecutor::Status {
+                attempt, standing, ..
+            } if attempt == id => standing,
             other => panic!("not the status: {other:?}"),
         }
     }

@@ -61,6 +61,7 @@ async fn an_order_that_comes_after_the_inquiry_about_it_never_goes_out_but_a_new
             FromExecutor::Status {
                 attempt: 7,
                 standing: Standing::Unknown,
+                waited_ms: 0,
             },
         );
     };
