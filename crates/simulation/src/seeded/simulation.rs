@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use chrono::TimeDelta;
 use onbeat_model::{Address, GroupDraft, Misfire, Overlap, Route};
+use onbeat_records::RunRecord;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -13,6 +14,7 @@ use super::promises::{Checker, ScheduledJob};
 use crate::executor::{ConnectionDrop, Executor, Work};
 use crate::memory::World;
 use crate::shorthand::{job_draft, seconds};
+use crate::world::BILLING;
 
 const STEPS: usize = 500;
 const SCHEDULED_JOBS: usize = 3;
@@ -324,5 +326,11 @@ impl Simulation {
         }
         // This outlasts the longest wait for a silent executor.
         self.world.advance(900.0);
+        // In the group without executors, paced runs fail one at a time, after a minute and a pause for each attempt.
+        let is_left_waiting =
+            |run: &RunRecord| run.facts.paced && run.group != BILLING && run.state().is_open();
+        let left_waiting = self.world.store().runs().filter(is_left_waiting).count();
+        self.world
+            .advance(62.0 * f64::from(MAX_RETRIES + 1) * left_waiting as f64);
     }
 }
