@@ -5,7 +5,7 @@
 //! there, and the driver reads the front of the queue. When one of the engine's own runs ends, the engine moves its copy
 //! of the queue up, and so passes the permit on without waiting for the database.
 
-use onbeat_model::{AttemptId, GroupId};
+use onbeat_model::GroupId;
 use onbeat_records::{PermitChange, PermitStatus, RunRecord};
 use thin_vec::ThinVec;
 
@@ -96,19 +96,19 @@ pub(crate) fn grant_at_the_front(jobs: &mut Jobs, engine: &mut EngineState) {
         let Some(group) = engine.fleet.group_mut(group_id) else {
             continue;
         };
-        let queue = &mut group.known_cluster_queue;
+        let mut queue = std::mem::take(&mut group.known_cluster_queue);
         let mut requests = Vec::new();
         let mut position = 0;
         while let Some(entry) = queue.get_mut(position).filter(|_| position < cap) {
-            // A run shares its id with its first attempt.
-            let has_ended = engine.partitions.holds(entry.run)
-                && !engine.open_attempts.contains_key(&AttemptId(entry.run.0));
-            if has_ended {
+            if engine.partitions.holds(entry.run) && !engine.is_open(entry.run) {
                 queue.remove(position);
             } else {
                 requests.extend(entry.request.take());
                 position += 1;
             }
+        }
+        if let Some(group) = engine.fleet.group_mut(group_id) {
+            group.known_cluster_queue = queue;
         }
         for request in requests {
             grant(request, jobs, engine);

@@ -16,7 +16,7 @@ use super::definitions::index_outline;
 use crate::alarms::job_alarms;
 use crate::executors::{capacity, liveness, stored};
 use crate::permits;
-use crate::stages::{ahead, children, planner, zone_change};
+use crate::stages::{ahead, children, planner, withdrawal, zone_change};
 use crate::state::{EngineState, Executor, Jobs, MAX_LEAD, PermitRequest, QueuedPermit, Timers};
 use crate::step::JobStep;
 use crate::tasks::EarlierTasks;
@@ -238,7 +238,7 @@ impl Engine {
                     Executor::queues,
                 );
                 if may_have_been_sent(attempt, run.facts.judged, may_be_queued, state.now) {
-                    ahead::doubt(attempt, state.now);
+                    withdrawal::doubt(attempt, state.now);
                 }
                 if attempt.is_in_flight() {
                     capacity::force_reserve(&mut state.fleet, run.group, attempt);

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use super::Engine;
 use crate::alarms::job_alarms;
 use crate::executors::groups;
-use crate::stages::{ahead, completer, joins, planner};
+use crate::stages::{completer, joins, planner, withdrawal};
 use crate::state::{EngineState, JobState, MAX_LEAD};
 use crate::step::JobStep;
 use crate::{permits, runs, tasks};
@@ -85,7 +85,7 @@ impl Engine {
                 .into_iter()
                 .flat_map(|job| &mut job.runs);
             for run in runs.filter(|run| groups.contains(&run.group)) {
-                ahead::recall(run, &mut self.state);
+                withdrawal::recall(run, &mut self.state);
             }
         }
     }
@@ -105,7 +105,7 @@ impl Engine {
                     .holds
                     .covers(*id, run.group, run.facts.due_at.max(state.now))
                 {
-                    ahead::recall(run, state);
+                    withdrawal::recall(run, state);
                 }
             }
             if !job.runs.is_empty() || job.cursor.next.is_some_and(|next| next <= horizon) {
@@ -171,7 +171,7 @@ impl Engine {
     pub(super) fn apply_revision(&mut self, id: JobId) {
         self.update_job(id, |job, step| {
             for run in &mut job.runs {
-                ahead::recall(run, step.engine);
+                withdrawal::recall(run, step.engine);
             }
             planner::replay_earlier_schedules(job, step);
             job_alarms::job_changed(job, step.engine);

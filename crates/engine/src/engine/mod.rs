@@ -30,7 +30,9 @@ use crate::alarms::{group_alarms, job_alarms};
 use crate::call::Call;
 use crate::executors::maintenance;
 use crate::permits;
-use crate::stages::{admission, ahead, children, completer, holds, idle_check, planner, reaper};
+use crate::stages::{
+    admission, children, completer, holds, idle_check, planner, reaper, withdrawal,
+};
 use crate::state::{EngineState, JobState, Jobs, Limits, Timers};
 use crate::step::{JobStep, Priority};
 
@@ -160,10 +162,10 @@ impl Engine {
         };
         loop {
             let mut step = JobStep::with_priority(&mut self.state, id, priority);
-            ahead::take_returned_runs(job, &mut step);
+            withdrawal::take_returned_runs(job, &mut step);
             planner::plan(job, &mut step);
             holds::apply(job, &mut step);
-            ahead::withdraw_orders(job, &mut step);
+            withdrawal::withdraw_orders(job, &mut step);
             reaper::check_sent_attempts(job, &mut step);
             completer::close_ended_runs(job, &mut step);
             job_alarms::enforce_pause(job, &mut step);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use onbeat_model::{
-    AlarmId, AttemptId, ChosenTime, Conflict, GroupId, InputError, JobId, JobSpec, OperationError,
-    Reason, Route, RunId, RunState, Subject, Time, Trigger, TriggerRequest,
+    AlarmId, ChosenTime, Conflict, GroupId, InputError, JobId, JobSpec, OperationError, Reason,
+    Route, RunId, RunState, Subject, Time, Trigger, TriggerRequest,
 };
 use onbeat_records::{
     AuditEntry, Dating, EarlierTask, JobRecord, Phase, Rerun, RunRecord, Shards, TaskSource,
@@ -13,7 +13,7 @@ use onbeat_records::{
 use super::Engine;
 use crate::alarms::job_alarms;
 use crate::runs;
-use crate::stages::{ahead, children, joins};
+use crate::stages::{children, joins, withdrawal};
 use crate::state::{EngineState, JobState, MAX_OPEN_RUNS};
 
 impl Engine {
@@ -146,8 +146,7 @@ impl Engine {
     }
 
     pub fn is_open(&self, run: RunId) -> bool {
-        // A run shares its id with its first attempt.
-        self.state.open_attempts.contains_key(&AttemptId(run.0))
+        self.state.is_open(run)
     }
 
     pub fn cancel(&mut self, job: JobId, run: RunId, by: &str) {
@@ -237,7 +236,7 @@ impl Engine {
     fn cancel_runs(&mut self, id: JobId, by: &str, is_selected: impl Fn(&RunRecord) -> bool) {
         self.update_job(id, |job, step| {
             for run in job.runs.iter_mut().filter(|run| is_selected(run)) {
-                ahead::recall(run, step.engine);
+                withdrawal::recall(run, step.engine);
                 let reason = Reason::Cancelled { by: by.to_owned() };
                 runs::stop_run(&job.record, run, step, RunState::Cancelled, reason);
             }

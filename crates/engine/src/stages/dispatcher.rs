@@ -3,10 +3,10 @@
 use chrono::TimeDelta;
 use onbeat_model::{Reason, RunState, Time};
 use onbeat_records::outcome::shorten;
-use onbeat_records::{Ahead, AttemptRecord, JobRecord, LogKey, Phase, RunRecord, Shards};
+use onbeat_records::{Ahead, AttemptRecord, JobRecord, LogKey, Phase, RunRecord};
 
-use super::ahead;
 use super::reaper::INQUIRY_INTERVAL;
+use super::{router, withdrawal};
 use crate::call::{CallKind, Delivery};
 use crate::executors::capacity;
 use crate::order::Order;
@@ -108,7 +108,7 @@ pub(crate) fn send_answered(
         Delivery::Accepted => started(attempt, 0, step),
         Delivery::Queued => attempt.memory.is_queued = true,
         Delivery::Unknown => {
-            ahead::doubt(attempt, step.now);
+            withdrawal::doubt(attempt, step.now);
             if run.memory.is_recalled {
                 attempt.memory.next_inquiry = None;
             }
@@ -123,8 +123,8 @@ pub(crate) fn send_answered(
             runs::requeue_attempt(&job.record, run, attempt_index, step);
         }
         Delivery::Full => {
-            if run.facts.shards == Shards::Single {
-                attempt.unpin();
+            if router::may_move(&job.record, run) {
+                run.attempts[attempt_index].unpin();
             }
             runs::requeue_attempt(&job.record, run, attempt_index, step);
         }

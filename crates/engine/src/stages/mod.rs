@@ -6,7 +6,8 @@
 //! | `zone_change` | Moves a restored cursor that was worked out under other zone rules |
 //! | `holds` | Keeps the runs of a held job waiting, and ends those that a restore has left in doubt |
 //! | `admission` | Applies overlap to a run that is due, and lets it start when its turn comes |
-//! | `ahead` | Lets a run go to its executors before its time, and withdraws it if it must not start there |
+//! | `ahead` | Lets a run go to its executors before its time |
+//! | `withdrawal` | Takes back an order that waits in an executor and must not start there |
 //! | `assigner`, `router` | Divide a run into shards, and choose an executor for each attempt |
 //! | `dispatcher` | Sends the attempts whose assignment is committed |
 //! | `reaper` | Enforces timeouts and stops, settles doubt, and declares attempts lost |
@@ -30,4 +31,5 @@ pub(crate) mod planner;
 pub(crate) mod reaper;
 pub(crate) mod results;
 pub(crate) mod router;
+pub(crate) mod withdrawal;
 pub(crate) mod zone_change;

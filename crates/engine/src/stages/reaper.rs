@@ -8,7 +8,7 @@ use onbeat_model::{
 use onbeat_records::{AttemptRecord, LogKey, Phase, RunRecord, Stop, Trace};
 use thin_vec::ThinVec;
 
-use super::{ahead, dispatcher};
+use super::{dispatcher, withdrawal};
 use crate::call::{CallKind, Finding};
 use crate::executors::log_copies;
 use crate::runs::{self, AttemptEnd};
@@ -360,7 +360,7 @@ pub(crate) fn inquiry_answered(
         Some(Trace::NeverArrived) => {
             attempt.memory.returned = true;
             if attempt.memory.is_queued && !run.memory.is_recalled && attempt.stop.is_none() {
-                ahead::give_back(&job.record, run, attempt_index, step);
+                withdrawal::give_back(&job.record, run, attempt_index, step);
             }
             runs::requeue_attempt(&job.record, run, attempt_index, step);
         }

@@ -282,3 +282,8 @@ fn probed_choice(route: Route) -> Choice {
         Choice::FirstToAnswer
     }
 }
+
+/// Whether a run's attempt may go to another executor when its own has no room.
+pub(super) fn may_move(job: &JobRecord, run: &RunRecord) -> bool {
+    run.facts.shards == Shards::Single && job.spec.route != Route::ConsistentHash
+}

@@ -160,6 +160,11 @@ impl EngineState {
         acquired_at.max(self.database_failed_at)
     }
 
+    pub fn is_open(&self, run: RunId) -> bool {
+        // A run shares its id with its first attempt.
+        self.open_attempts.contains_key(&AttemptId(run.0))
+    }
+
     pub fn calendar_of(&self, job: &JobRecord) -> Option<Arc<Calendar>> {
         let name = job.spec.schedule.as_ref()?.calendar.as_ref()?;
         self.calendars.get(&name_key(name)).cloned()
