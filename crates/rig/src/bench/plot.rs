@@ -47,11 +47,16 @@ fn draw_picture(points: &[Point], picture: &Path) -> anyhow::Result<()> {
     let font = ("sans-serif", 17);
     area.fill(&WHITE)?;
     let (left, legend) = area.split_horizontally(670);
-    let jobs = span(points.iter().map(|(trial, _)| trial.jobs as f64));
+    let mut ticks = Vec::from_iter(points.iter().map(|(trial, _)| trial.jobs as f64));
+    ticks.dedup();
+    let jobs = span(ticks.iter().copied());
     let lateness = span(points.iter().map(|(_, p99)| *p99));
     let mut chart = ChartBuilder::on(&left);
     chart.margin(24).x_label_area_size(48).y_label_area_size(72);
-    let mut chart = chart.build_cartesian_2d(jobs.log_scale(), lateness.log_scale())?;
+    let mut chart = chart.build_cartesian_2d(
+        jobs.log_scale().with_key_points(ticks),
+        lateness.log_scale(),
+    )?;
     chart
         .configure_mesh()
         .light_line_style(TRANSPARENT)

@@ -21,7 +21,7 @@ use crate::usage::Usage;
 
 const GROUP: &str = "measured";
 const WARM_UP: Duration = Duration::from_secs(3);
-/// A peer that starts less than this share of the runs that fall due is falling behind.
+/// A scheduler that starts less than this share of the runs that fall due is falling behind.
 const MIN_STARTED_SHARE: f64 = 0.95;
 /// With more, these peers take minutes to set up or to work off one burst.
 const MAX_JOBS_OF_JAVA_PEERS: usize = 1000;
@@ -61,7 +61,7 @@ pub enum Variant {
 
 pub struct Outcome {
     pub trial: Trial,
-    /// A peer that falls ever further behind has none.
+    /// A scheduler that falls ever further behind has none.
     pub punctuality: Option<Punctuality>,
     rate: f64,
     cpu: Duration,
@@ -151,7 +151,15 @@ pub fn clusters() -> Vec<Trial> {
             ..load
         })
     };
-    sites.flat_map(loads).collect()
+    // This one takes all the processors that a small machine has, which must cost no server its lease.
+    let heavy = Trial {
+        database: Kind::Postgres,
+        servers: 3,
+        jobs: 20_000,
+        seconds: 30,
+        ..BURST
+    };
+    sites.flat_map(loads).chain([heavy]).collect()
 }
 
 pub fn sustained() -> Vec<Trial> {
@@ -226,7 +234,7 @@ impl Outcome {
     /// The lateness of a peer that falls behind only says how long it has run. So it is measured again, with about
     /// twice as long between two bursts as it needs for one.
     fn slower_trial(&self) -> Option<Trial> {
-        if self.punctuality.is_some() {
+        if self.punctuality.is_some() || !self.trial.transport.is_peer() {
             return None;
         }
         let needed = self.trial.jobs as f64 / self.rate;
@@ -317,6 +325,14 @@ impl Trial {
         sleep(WARM_UP).await;
         let outcome = self.observe(&arrivals, &onbeat.usage()).await?;
         let after = onbeat.metrics().await?;
+        let takeovers = after.sum("server_leases_lost_total", "");
+        ensure!(
+            takeovers == 0.0,
+            "{takeovers} servers were taken over while they were alive:\n{outcome}"
+        );
+        if outcome.punctuality.is_none() {
+            return Ok(outcome);
+        }
         let ended = |label| after.sum("runs_total", label) - before.sum("runs_total", label);
         let all = ended(r#"group="measured""#);
         let succeeded = ended(r#"group="measured",state="succeeded""#);
@@ -345,12 +361,15 @@ impl Trial {
         let memory = usage.peak_memory()?;
         let seconds = (window.end - window.start) as f64;
         let rate = runs / seconds;
-        let punctuality = match self.transport {
-            Transport::Peer(_) => self.await_peer(arrivals, runs, seconds).await,
-            Transport::Xxl | Transport::Link => {
-                Some(arrivals.await_punctuality(self.jobs * self.shards()).await)
-            }
-        };
+        let due = (self.jobs * self.shards()) as f64 * seconds / f64::from(self.period);
+        let mut punctuality = None;
+        if runs.min(due) >= MIN_STARTED_SHARE * runs.max(due) {
+            let seen = arrivals.await_punctuality(self.jobs * self.shards()).await;
+            // A peer that has started enough runs may have started older ones. Onbeat must lose none.
+            let is_behind =
+                self.transport.is_peer() && due - (seen.lost as f64) < MIN_STARTED_SHARE * due;
+            punctuality = (!is_behind).then_some(seen);
+        }
         Ok(Outcome {
             trial: self,
             punctuality,
@@ -359,21 +378,6 @@ impl Trial {
             memory,
             statements: None,
         })
-    }
-
-    /// A peer is behind if it has started too few runs in those seconds, or has started older ones.
-    async fn await_peer(
-        self,
-        arrivals: &Arrivals,
-        started: f64,
-        seconds: f64,
-    ) -> Option<Punctuality> {
-        let due = self.jobs as f64 * seconds / f64::from(self.period);
-        if started.min(due) < MIN_STARTED_SHARE * started.max(due) {
-            return None;
-        }
-        let punctuality = arrivals.await_punctuality(self.jobs).await;
-        (due - punctuality.lost as f64 >= MIN_STARTED_SHARE * due).then_some(punctuality)
     }
 
     fn shards(self) -> usize {
