@@ -480,7 +480,7 @@ pub async fn insert(db: &impl Db, record: &mut JobRecord) -> Result<()> {
     insert_parents(db, record).await
 }
 
-/// Inserts jobs, none of which is another's parent, and sets their ids.
+/// Inserts jobs, none of which is another's parent, and sets their ids. The transaction must hold the edit lock.
 pub async fn insert_many(db: &impl Db, records: &mut [&mut JobRecord]) -> Result<()> {
     if let [record] = records {
         return insert(db, record).await;
@@ -488,22 +488,22 @@ pub async fn insert_many(db: &impl Db, records: &mut [&mut JobRecord]) -> Result
     let rows = records.iter().map(|record| job_rows::to_row(record));
     bulk::append::<job::Entity>(db, rows.collect()).await?;
 
-    // MySQL does not return the ids of several rows, so they are found by the names.
-    let mut by_group = HashMap::<GroupId, HashMap<String, &mut JobId>>::new();
+    // MySQL does not return the ids of several rows. Under the edit lock, these jobs are the newest.
+    let newest: Vec<(i32, i32, String)> = job::Entity::find()
+        .order_by_desc(job::Column::Id)
+        .limit(records.len() as u64)
+        .select_only()
+        .columns([job::Column::Id, job::Column::GroupId, job::Column::Name])
+        .into_tuple()
+        .all(db)
+        .await?;
+    let ids: HashMap<_, _> = newest
+        .iter()
+        .map(|(id, group, name)| ((GroupId(*group), name), JobId(*id)))
+        .collect();
     for record in records.iter_mut() {
-        let ids = by_group.entry(record.group).or_default();
-        ids.insert(name_key(&record.spec.name), &mut record.id);
-    }
-    for (group, mut ids) in by_group {
-        let keys = Vec::from_iter(ids.keys().cloned());
-        for (stored, name) in by_names(db, group, &keys).await? {
-            if let Some(id) = ids.remove(&name_key(&name)) {
-                *id = stored;
-            }
-        }
-        if !ids.is_empty() {
-            return Err(DbErr::UnpackInsertId.into());
-        }
+        let id = ids.get(&(record.group, &record.spec.name));
+        record.id = *id.ok_or(DbErr::UnpackInsertId)?;
     }
 
     let links = records

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use onbeat_model::{GroupId, Job, JobId};
 use onbeat_records::JobRecord;
-use onbeat_store::run_lists::{self, Segments};
+
 use onbeat_store::{self as store, Db, Store};
 
 use crate::caller::Caller;
@@ -17,15 +17,14 @@ pub(super) async fn view_jobs(
 ) -> store::Result<Vec<Job>> {
     let ids: Vec<_> = records.iter().map(|job| job.id).collect();
     let next_times = store::jobs::next_times(db, &ids).await?;
-    let segments = Segments::read(db).await?;
     let visible = caller.visible_groups();
-    let mut jobs = Vec::new();
-    for job in records {
+    let mut last_runs = store::run_lists::last_ended(db, &ids, &visible, recent_runs).await?;
+    let view = |job: JobRecord| {
         let next_at = next_times.get(&job.id).copied();
-        let recent = run_lists::last_ended(db, &segments, job.id, &visible, recent_runs).await?;
-        jobs.push(job.view(next_at, recent));
-    }
-    Ok(jobs)
+        let recent = last_runs.remove(&job.id).unwrap_or_default();
+        job.view(next_at, recent)
+    };
+    Ok(records.into_iter().map(view).collect())
 }
 
 /// Reads those of the jobs that exist, each with its group, and leaves out their recent runs.

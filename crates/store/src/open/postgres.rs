@@ -60,10 +60,17 @@ fn pool(url: &DatabaseUrl, purpose: Purpose) -> Result<DatabaseConnection, sqlx:
         Purpose::EngineWriting => ("read committed", IDLE_BATCH_TIMEOUT),
         Purpose::Migrating => ("read committed", IDLE_READER_TIMEOUT),
     };
+    // A plan that was made for a small table would stay in use while one edit adds thousands of rows, and compare each
+    // of them with every value of a list. A batch mostly inserts, where planning anew would only cost time.
+    let plans = match purpose {
+        Purpose::Writing | Purpose::EngineReading => "force_custom_plan",
+        Purpose::Reading | Purpose::EngineWriting | Purpose::Migrating => "auto",
+    };
     // The timeout of statements covers waits for locks, and a client that freezes half way through sending one.
+    // Compiling a query takes longer than any of these takes to run.
     let set_up = format!(
         "SET default_transaction_isolation = '{isolation}'; SET idle_in_transaction_session_timeout = {}; \
-         SET statement_timeout = {}; SET client_min_messages = error",
+         SET statement_timeout = {}; SET client_min_messages = error; SET plan_cache_mode = {plans}; SET jit = off",
         idle_timeout.as_millis(),
         purpose.statement_timeout().as_millis(),
     );

@@ -4,12 +4,13 @@
 //! A planner cannot know which filter is the narrow one. So the index is chosen here, and the other
 //! filters are written in a form that no index serves.
 
+mod last_runs;
 mod page;
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use onbeat_model::{GroupId, JobId, LastRun, RunId, RunState, RunTime, Time};
+use onbeat_model::{JobId, RunId, RunState, RunTime, Time};
 use onbeat_records::{GroupScope, RunRecord};
 use sea_orm::sea_query::{Expr, ExprTrait, Func};
 use sea_orm::{
@@ -27,6 +28,7 @@ use crate::sql::CHUNK;
 use crate::stored::{millis, parse_word, to_time};
 use crate::tables::run::{Column, Entity};
 
+pub use last_runs::last_ended;
 pub use page::{PageLimits, RunPage, page};
 
 #[derive(Clone, Default)]
@@ -201,37 +203,6 @@ fn keep_newest(ids: &mut Vec<RunId>, limit: u64) {
     ids.sort_unstable_by_key(|id| Reverse(*id));
     ids.dedup();
     ids.truncate(limit as usize);
-}
-
-/// Those of a job's newest ended runs that ran in the `groups`, newest first.
-pub async fn last_ended(
-    db: &impl Db,
-    segments: &Segments,
-    job: JobId,
-    groups: &GroupScope,
-    limit: u32,
-) -> Result<Vec<LastRun>> {
-    let ended = Entity::find().filter(Column::EndedAt.is_not_null());
-    let ended =
-        ended
-            .select_only()
-            .columns([Column::Id, Column::GroupId, Column::State, Column::EndedAt]);
-    let mut rows: Vec<(i64, i32, String, i64)> =
-        first_rows(db, segments.of_job(job, ended, Order::Desc), limit.into()).await?;
-    // The query does not filter, or it might read through all of a former group's runs.
-    rows.retain(|(_, group, ..)| groups.includes(GroupId(*group)));
-    let mut last_runs = Vec::new();
-    for (id, _, state, ended_at) in rows {
-        let run = parse_word("state", &state).and_then(|state| {
-            Ok(LastRun {
-                id: RunId(id),
-                state,
-                ended_at: to_time(ended_at)?,
-            })
-        });
-        last_runs.extend(skip_unreadable_at(db, Column::Id, id, run)?);
-    }
-    Ok(last_runs)
 }
 
 impl Filter {

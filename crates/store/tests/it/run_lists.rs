@@ -287,29 +287,31 @@ async fn the_runs_of_a_job_are_found_in_more_segments_than_fit_in_one_statement(
 }
 
 #[tokio::test]
-async fn the_last_ended_runs_of_a_job_leave_out_open_ones_and_cross_segments() {
+async fn the_last_ended_runs_of_each_job_leave_out_open_ones_and_cross_segments() {
     let store = TestStore::open().await;
     let db = store.db();
     let stored = add_history(&store).await;
-    let segments = Segments::read(db).await.unwrap();
-    assert_eq!(segments.latest(), 1);
-    let ended = stored
-        .iter()
-        .rev()
-        .filter(|run| run.job == JOB)
-        .filter_map(|run| {
+    assert_eq!(Segments::read(db).await.unwrap().latest(), 1);
+    // These take several statements, and most of them have no runs.
+    let jobs = Vec::from_iter((1..=100).rev().map(JobId));
+    let mut found = run_lists::last_ended(db, &jobs, &Default::default(), 10)
+        .await
+        .unwrap();
+    assert!(found.len() > 1 && found[&JOB].len() == 10, "{found:?}");
+    for job in jobs {
+        let of_job = stored.iter().rev().filter(|run| run.job == job);
+        let ended = of_job.filter_map(|run| {
             Some(LastRun {
                 id: run.id,
                 state: run.state(),
                 ended_at: run.ended_at()?,
             })
         });
-    assert_eq!(
-        run_lists::last_ended(db, &segments, JOB, &Default::default(), 10)
-            .await
-            .unwrap(),
-        Vec::from_iter(ended.take(10))
-    );
+        assert_eq!(
+            found.remove(&job).unwrap_or_default(),
+            Vec::from_iter(ended.take(10))
+        );
+    }
 }
 
 #[tokio::test]
