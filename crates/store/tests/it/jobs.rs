@@ -1,8 +1,8 @@
 //! Storing jobs, and finding them by what they name.
 
-use onbeat_model::{JobId, Outcome, Time};
+use onbeat_model::{DatabaseKind, JobId, Outcome, Time};
 use onbeat_records::{Batch, Cursor, JobRecord, Partition, ReceiverKey};
-use onbeat_store::{groups, imports, jobs, schedules};
+use onbeat_store::{commit, groups, imports, jobs, schedules};
 use serde_json::json;
 
 use crate::builders::{
@@ -369,4 +369,51 @@ async fn names_and_links_are_read_whole_over_several_pages() {
     let keys = jobs::keys_in(db, group.id).await.unwrap();
     assert_eq!(keys.len(), parents.len() + 1);
     assert_eq!(keys[0], (child.id, "child".to_owned()));
+}
+
+#[tokio::test]
+async fn jobs_that_are_inserted_together_get_their_own_ids() {
+    let store = TestStore::open().await;
+    let groups = [
+        add_group(store.db(), "one").await,
+        add_group(store.db(), "other").await,
+    ];
+    add_many_jobs(store.db(), &groups[0]).await;
+    let new_job = |number: usize| {
+        job(
+            &groups[number % 2],
+            &format!("New {}", number / 2),
+            json!({}),
+        )
+    };
+    let mut new_jobs = Vec::from_iter((0..600).map(new_job));
+
+    let db = store.write_with_edit_lock().await.unwrap();
+    jobs::insert_many(&db, &mut Vec::from_iter(&mut new_jobs))
+        .await
+        .unwrap();
+    commit(db).await.unwrap();
+
+    let names = jobs::names(store.db(), new_jobs.iter().map(|job| job.id))
+        .await
+        .unwrap();
+    for job in new_jobs {
+        assert_eq!(jobs::path(&names, job.id), job.spec.path());
+    }
+}
+
+#[tokio::test]
+async fn postgresql_keeps_no_plan_from_the_start_of_an_edit() {
+    let store = TestStore::open().await;
+    if store.kind() != DatabaseKind::Postgresql {
+        return;
+    }
+    let group = add_group(store.db(), "one").await;
+    let db = store.write_large_edit().await.unwrap();
+    // Left to itself, it considers a lasting plan from the sixth time on.
+    for _ in 0..10 {
+        jobs::by_name(&db, group.id, "report").await.unwrap();
+    }
+    let plans = "SELECT generic_plans, custom_plans FROM pg_prepared_statements WHERE statement LIKE 'SELECT \"job\".%'";
+    assert_eq!(sql::rows(&db, plans).await, ["0 10"]);
 }
