@@ -7,13 +7,15 @@ use anyhow::Context;
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use crate::process::eventually;
 use crate::proxy::{Flow, Proxy};
 use crate::testbed::Testbed;
 
-/// A server that is recovering from an earlier fault gets this long to reach a commit.
+/// If a server has made no commit for this long, the faults of the database pause, since they may be what keeps it from one.
+const COMMIT_OVERDUE: Duration = Duration::from_secs(10);
+/// From then on it gets this long to recover from earlier faults.
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Executors on the link are killed only for this last part of a round. Their jobs wait until the takeovers pause, and
 /// would sit out all later faults.
@@ -183,10 +185,22 @@ impl PlannedFault {
             Fault::Kill | Fault::Restart => Some(testbed.right_time.read().await),
             _ => None,
         };
+        let _broken_database = match self.target {
+            Target::Database => Some(testbed.working_database.write().await),
+            Target::Server(_) | Target::ExecutorProxy(_) => None,
+        };
         let commit = async || {
-            timeout(COMMIT_TIMEOUT, to_database()?.catch_commit())
-                .await?
-                .context("no commit came")
+            let caught = to_database()?.catch_commit();
+            let give_up = async {
+                sleep(COMMIT_OVERDUE).await;
+                let _working = testbed.working_database.read().await;
+                sleep(COMMIT_TIMEOUT).await;
+            };
+            tokio::select! {
+                commit = caught => commit,
+                () = give_up => None,
+            }
+            .context("no commit came")
         };
         match self.fault {
             Fault::Kill => {

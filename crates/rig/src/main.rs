@@ -25,6 +25,9 @@ struct Options {
     /// 1,000 faults on each database, and not 18
     #[arg(long)]
     long: bool,
+    /// Another number of faults
+    #[arg(long)]
+    faults: Option<usize>,
     /// Another group sends hostile input meanwhile, as it does in the long round
     #[arg(long)]
     hostile: bool,
@@ -55,6 +58,7 @@ async fn run(
         databases,
         seed,
         long,
+        faults,
         hostile,
         jobs,
         timing,
@@ -74,7 +78,7 @@ async fn run(
     if !fills_the_disk {
         println!("NOT TESTED: a full disk, which takes root on Linux.");
     }
-    let faults = if long { 1000 } else { 18 };
+    let faults = faults.unwrap_or(if long { 1000 } else { 18 });
     let mean_interval = Duration::from_millis(2500);
     let play = async |kind| {
         let report = Round {

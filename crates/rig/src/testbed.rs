@@ -30,6 +30,8 @@ pub struct Testbed {
     /// A server that starts on a wrong clock believes it, so a step of the clock takes this for writing, and a fault
     /// that restarts a server for reading.
     pub(crate) right_time: RwLock<()>,
+    /// A fault of the database takes this for writing, so a reader keeps the next one waiting.
+    pub(crate) working_database: RwLock<()>,
     pub folder: TempDir,
 }
 
@@ -66,6 +68,7 @@ impl Testbed {
             disk,
             clock,
             right_time: RwLock::default(),
+            working_database: RwLock::default(),
             folder,
         })
     }
