@@ -3,7 +3,7 @@
 //! Each hundred jobs come with a group, an executor, a calendar, a user, a hold, a silence, five alarms, five chains
 //! and over a hundred runs with logs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Context;
 
@@ -52,7 +52,7 @@ pub struct Installation {
     /// The address of each group's executor, as JSON.
     addresses: Vec<String>,
     alarms: Vec<i64>,
-    /// These have succeeded, and have logs.
+    /// These have succeeded, and have logs. No hold covers their jobs.
     runs: Vec<i64>,
     /// The runs of joins.
     chains: Vec<i64>,
@@ -67,6 +67,12 @@ pub struct Installation {
 struct Named {
     id: i64,
     name: String,
+}
+
+#[derive(Deserialize)]
+struct JobsRun {
+    id: i64,
+    job: i64,
 }
 
 impl Installation {
@@ -124,23 +130,18 @@ impl Installation {
         }
         await_runs(api, runs).await?;
 
-        let listed = async |path| {
-            anyhow::Ok(
-                api.all::<Identified>(path)
-                    .await?
-                    .iter()
-                    .map(|item| item.id)
-                    .collect(),
-            )
-        };
+        let alarms = api.all::<Identified>("/alarms?").await?;
+        let held = HashSet::<_>::from_iter(job_ids.iter().skip(HELD).step_by(JOBS_IN_A_GROUP));
+        let mut succeeded = api.all::<JobsRun>("/runs?state=succeeded&").await?;
+        succeeded.retain(|run| !held.contains(&run.job));
         Ok(Self {
             jobs: job_ids,
             groups: group_ids,
             users,
             holds,
             addresses,
-            alarms: listed("/alarms?").await?,
-            runs: listed("/runs?state=succeeded&").await?,
+            alarms: alarms.iter().map(|alarm| alarm.id).collect(),
+            runs: succeeded.iter().map(|run| run.id).collect(),
             chains,
             random: StdRng::seed_from_u64(SEED),
             draws: 0,
