@@ -15,6 +15,7 @@ use url::Url;
 
 use super::error::LinkError;
 use super::intake::Intake;
+use super::patience::Patience;
 use super::session::{Session, Socket};
 use crate::client;
 use crate::error::StartError;
@@ -22,15 +23,10 @@ use crate::error::StartError;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The limit from the start of a dial to the `welcome`.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
-const MIN_BACKOFF: Duration = Duration::from_millis(100);
-/// The back-off stays short, because a server gives up on an absent executor's attempts after 15 seconds.
-const MAX_BACKOFF: Duration = Duration::from_secs(2);
+
 /// A link that lasted this long does not count as a failed dial.
 const MIN_STABLE_LINK_TIME: Duration = Duration::from_secs(1);
-/// After the loss of a server of a cluster, this many dials have a short timeout and do not grow the back-off. A frozen
-/// server still accepts connections, so a load balancer may lead back to it.
-const FAILOVER_DIALS: u32 = 6;
-const FAILOVER_UPGRADE_TIMEOUT: Duration = Duration::from_millis(500);
+
 const MAX_REASON_CHARS: usize = 200;
 
 pub(super) struct Dialer {
@@ -65,19 +61,12 @@ impl Dialer {
         close: &CancellationToken,
     ) {
         let mut last_warnings: Vec<Option<LinkError>> = self.urls.iter().map(|_| None).collect();
-        let mut backoff = MIN_BACKOFF;
-        let mut failover_dials_left: u32 = 0;
+        let mut patience = Patience::new(None);
         loop {
             for (url, last_warning) in self.urls.iter().zip(&mut last_warnings) {
                 let mut hello = hello.clone();
                 hello.draining = intake.tracker.lock().is_draining();
-                let upgrade_timeout = if failover_dials_left > 0 {
-                    FAILOVER_UPGRADE_TIMEOUT
-                } else {
-                    HANDSHAKE_TIMEOUT
-                };
-                failover_dials_left = failover_dials_left.saturating_sub(1);
-                let dial = self.dial(url, hello, upgrade_timeout);
+                let dial = self.dial(url, hello, &mut patience);
                 let Some(dialed) = close.run_until_cancelled(dial).await else {
                     return;
                 };
@@ -96,12 +85,7 @@ impl Dialer {
                         }
                         let broke_before = matches!(last_warning, Some(LinkError::Broken(_)));
                         if link_time > MIN_STABLE_LINK_TIME || !broke_before {
-                            backoff = MIN_BACKOFF;
-                            failover_dials_left = if session.is_clustered() {
-                                FAILOVER_DIALS
-                            } else {
-                                0
-                            };
+                            patience = Patience::new(session.is_clustered().then(Instant::now));
                         }
                         error
                     }
@@ -115,10 +99,8 @@ impl Dialer {
                     *last_warning = Some(error);
                 }
             }
-            close.run_until_cancelled(sleep(with_jitter(backoff))).await;
-            if failover_dials_left == 0 {
-                backoff = (backoff * 2).min(MAX_BACKOFF);
-            }
+            let pause = patience.next_pause(Instant::now());
+            close.run_until_cancelled(sleep(pause)).await;
         }
     }
 
@@ -126,12 +108,16 @@ impl Dialer {
         &self,
         url: &Url,
         hello: Hello,
-        upgrade_timeout: Duration,
+        patience: &mut Patience,
     ) -> Result<Session, LinkError> {
         let deadline = Instant::now() + HANDSHAKE_TIMEOUT;
         let timed_out = |_| LinkError::Unreachable("timed out".into());
+        let upgrade_timeout = patience
+            .short_timeout(Instant::now())
+            .unwrap_or(HANDSHAKE_TIMEOUT);
         let socket = timeout(upgrade_timeout, self.upgrade(url))
             .await
+            .inspect_err(|_| patience.note_timeout())
             .map_err(timed_out)??;
         timeout_at(deadline, Session::handshake(socket, hello))
             .await
@@ -165,12 +151,6 @@ impl Dialer {
         let stream = response.upgrade().await.map_err(unreachable)?;
         Ok(Socket::from_raw_socket(stream, Role::Client, Some(config)).await)
     }
-}
-
-fn with_jitter(backoff: Duration) -> Duration {
-    let shortest = (backoff / 2).max(MIN_BACKOFF);
-    let longest = (backoff * 3 / 2).min(MAX_BACKOFF);
-    rand::random_range(shortest..=longest)
 }
 
 /// Explains a response that did not open a WebSocket.

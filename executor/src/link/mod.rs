@@ -5,6 +5,7 @@ mod error;
 mod intake;
 mod log_buffer;
 mod order_queue;
+mod patience;
 mod result_files;
 mod session;
 mod tracker;
