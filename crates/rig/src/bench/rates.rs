@@ -164,7 +164,7 @@ pub fn clusters() -> Vec<Trial> {
 
 pub fn sustained() -> Vec<Trial> {
     let rates = [
-        (Kind::Sqlite, 75_000),
+        (Kind::Sqlite, 60_000),
         (Kind::Postgres, 25_000),
         (Kind::Mysql, 8000),
     ];
@@ -176,7 +176,7 @@ pub fn sustained() -> Vec<Trial> {
     });
     long.into_iter()
         .chain([Trial {
-            jobs: 75_000,
+            jobs: 60_000,
             seconds: 20,
             ..SPREAD
         }])
