@@ -190,6 +190,7 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
     );
     println!("|---|---|---|---|---|---|---|---|---|---|");
     let mut outcomes = Vec::new();
+    let mut unchecked = Vec::new();
     for trial in trials
         .into_iter()
         .filter(|trial| trial.to_string().contains(&options.matching))
@@ -216,6 +217,10 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
                 }
                 rounds => rounds?,
             };
+            let fell_behind = rounds.iter().any(|round| round.punctuality.is_none());
+            if fell_behind && !trial.transport.is_peer() {
+                unchecked.push(trial.to_string());
+            }
             let outcome = Outcome::of_rounds(&rounds);
             println!("{outcome}");
             next = outcome.slower_trial();
@@ -226,8 +231,12 @@ pub async fn measure(options: &Options, trials: Vec<Trial>) -> anyhow::Result<Ve
         .iter()
         .filter(|outcome| !outcome.trial.transport.is_peer());
     ours.filter_map(|outcome| outcome.punctuality)
-        .try_for_each(Punctuality::require_exactly_once)
-        .map(|()| outcomes)
+        .try_for_each(Punctuality::require_exactly_once)?;
+    ensure!(
+        unchecked.is_empty(),
+        "Onbeat fell behind or lost runs in a round of {unchecked:?}"
+    );
+    Ok(outcomes)
 }
 
 impl Outcome {
