@@ -23,10 +23,8 @@ use crate::error::StartError;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The limit from the start of a dial to the `welcome`.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
-
 /// A link that lasted this long does not count as a failed dial.
 const MIN_STABLE_LINK_TIME: Duration = Duration::from_secs(1);
-
 const MAX_REASON_CHARS: usize = 200;
 
 pub(super) struct Dialer {

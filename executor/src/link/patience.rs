@@ -60,7 +60,6 @@ impl Patience {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     #[test]

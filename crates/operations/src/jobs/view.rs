@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use onbeat_model::{GroupId, Job, JobId};
 use onbeat_records::JobRecord;
-
 use onbeat_store::{self as store, Db, Store};
 
 use crate::caller::Caller;
