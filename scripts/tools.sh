@@ -109,7 +109,7 @@ set_up_java_hosts() {
 set_up_java_peers() {
     set_up_maven || return 1
     local sources=crates/rig/peers peer folder
-    for peer in quartz elastic-job; do
+    for peer in quartz elastic-job db-scheduler; do
         folder=$cache/java-peers/$peer
         if ! cmp -s $sources/pom.xml "$folder/fetched"; then
             say "Fetching $peer into $folder"

@@ -56,12 +56,14 @@ pub fn App(has_wasm: bool) -> impl IntoView {
                     <Route path=path!("jobs/new") view=NewJobPage />
                     <Route path=path!("jobs/:id") view=JobPage />
                     <Route path=path!("jobs/:id/edit") view=EditJobPage />
+                    <Route path=path!("jobs/:id/timers") view=TimersPage />
                     <Route path=path!("cron") view=CronPage />
                     <Route path=path!("calendars") view=CalendarsPage />
                     <Route path=path!("calendars/edit") view=CalendarFormPage />
                     <Route path=path!("calendars/import") view=ImportCalendarPage />
                     <Route path=path!("runs") view=RunsPage />
                     <Route path=path!("runs/:id") view=RunPage />
+                    <Route path=path!("runs/:id/item") view=ItemPage />
                     <Route path=path!("chains/:id") view=ChainPage />
                     <Route path=path!("holds") view=HoldsPage />
                     <Route path=path!("holds/new") view=NewHoldPage />

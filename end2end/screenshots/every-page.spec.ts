@@ -1,6 +1,7 @@
 import type { Page } from "@playwright/test";
 
 import { expect, signInAs, test } from "../support/fixtures.ts";
+import { districts, fanOutJob, runToEnd, setTimers } from "../support/keyed.ts";
 import { failedNight } from "../support/night.ts";
 import { populate, populateSettings, shoot } from "./scene.ts";
 
@@ -10,7 +11,7 @@ const FORMS = ["/jobs/new", "/cron", "/alarms/silence", "/holds/new", "/alarms/c
 
 async function shootAll(page: Page, look: string, urls: string[], unfold = false): Promise<void> {
   for (const url of urls) {
-    await shoot(page, url, `${look}${url.replaceAll(/\/\d+/g, "-one").replaceAll("/", "-")}`, true, unfold);
+    await shoot(page, url, `${look}${url.replace(/\?.*/, "").replaceAll(/\/\d+/g, "-one").replaceAll("/", "-")}`, true, unfold);
     const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
     expect.soft(overflow, `${url} scrolls sideways`).toBeLessThanOrEqual(0);
   }
@@ -38,6 +39,11 @@ for (const { screen, locale, colorScheme } of [...LOOKS, { screen: "desktop", lo
       const hold = await onbeat.rest<{ id: number }>("POST", "holds", { group: "billing", reason: "Database upgrade" });
       await shootAll(page, `${look}-night`, ["/holds", `/holds/${hold.id}/release`, `/chains/${failed.id}`, `/jobs/${settle.id}`]);
       await shootAll(page, `${look}-night`, [`/jobs/${settle.id}/edit`], true);
+      const { job: sync } = await fanOutJob(onbeat, "geo", districts(300), ["district-17", "district-40"]);
+      const synced = await runToEnd(onbeat, sync);
+      await setTimers(onbeat, sync, [{ key: "order-1042", in: "30m", params: "order=1042", expires: "1h" }, { key: "order-1043", in: "2d" }]);
+      const keyed = [`/jobs/${sync.id}`, `/jobs/${sync.id}/edit`, `/jobs/${sync.id}/timers`, `/runs/${synced.id}`];
+      await shootAll(page, `${look}-keyed`, [...keyed, `/runs/${synced.id}/item?key=district-17`]);
       await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
     });
   });

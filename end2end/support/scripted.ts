@@ -6,6 +6,8 @@ export interface Attempt {
   shard: number;
   number: number;
   params: string;
+  /** The key of the item or the timer that this is an attempt of. */
+  key?: string;
   /** Logs whole lines. A `line` beyond the last one leaves a gap. */
   log: (text: string, line?: number) => void;
   end: (outcome: "succeeded" | "failed", message?: string) => void;
@@ -17,6 +19,7 @@ interface Message {
   shard: number;
   number: number;
   params: string;
+  work_key?: string;
 }
 
 /** Connects an executor on the link whose handler `scripted` does what the test says. It ends with the server. */
@@ -26,13 +29,14 @@ export async function scriptedExecutor(onbeat: Onbeat, group: string, handle: (a
   const send = (message: object) => {
     link.send(JSON.stringify([message]));
   };
-  const start = ({ attempt, shard, number, params }: Message) => {
+  const start = ({ attempt, shard, number, params, work_key: key }: Message) => {
     let next = 1;
     send({ type: "accepted", attempt });
     handle({
       shard,
       number,
       params,
+      key,
       log: (text, line = next) => {
         send({ type: "log", attempt, line, text });
         next = line + text.split("\n").length - 1;

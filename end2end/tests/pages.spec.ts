@@ -12,6 +12,7 @@ test("every page comes rendered, hydrates without an error, and asks no other ho
     ["/", "Dashboard"],
     ["/jobs", "Every second"],
     [`/jobs/${job.id}`, "Every second"],
+    [`/jobs/${job.id}/timers`, "No timer matches"],
     ["/cron", "Time zone"],
     ["/calendars", "Calendars"],
     ["/calendars/edit", "Calendars"],
@@ -55,6 +56,7 @@ test("what does not exist is a 404 that says so", async ({ admin, expectedErrors
     ["/runs/1", "There is no such run"],
     ["/chains/1", "There is no such run"],
     ["/jobs/1/edit", "There is no such job"],
+    ["/runs/1/item?key=north", "There is no such run"],
     ["/groups/99/edit", "There is no such group"],
     ["/users/99/edit", "There is no such user"],
   ] as const) {

@@ -50,6 +50,9 @@ for (const { role, operates, edits, scripts } of [
     const silence = (group: string) => onbeat.rest<{ id: number }>("POST", "silences", { group, duration: 600 });
     const hold = (group: string) => onbeat.rest<{ id: number }>("POST", "holds", { group, reason: "Later", from: tomorrow });
     const [ourHold, hiddenHold] = [await hold("demo"), await hold("secret")];
+    for (const { id } of [job, hidden]) {
+      await onbeat.rest("PUT", `jobs/${id}/timers/order`, { in: "1h" });
+    }
     const rules = [
       ["get_job", { id: job.id }, 200],
       ["get_job", { id: hidden.id }, 404],
@@ -83,6 +86,19 @@ for (const { role, operates, edits, scripts } of [
       ["purge_runs", { request: { before: "2020-01-01", job: job.id } }, given(edits)],
       ["purge_runs", { request: { before: "2020-01-01" } }, 403],
       ["delete_job", { id: (await onbeat.createJob("spare")).id }, given(edits)],
+      ["set_timer", { id: job.id, draft: { key: "mine", in: "1h" } }, given(operates)],
+      ["set_timer", { id: hidden.id, draft: { key: "mine", in: "1h" } }, 404],
+      ["move_timer", { id: job.id, key: "order", to: { in: "2h" } }, given(operates)],
+      ["move_timer", { id: hidden.id, key: "order", to: { in: "2h" } }, 404],
+      ["cancel_timer", { id: job.id, key: "order" }, given(operates)],
+      ["cancel_timer", { id: hidden.id, key: "order" }, 404],
+      ["find_timers", { id: job.id, filter: { prefix: "order" } }, 200],
+      ["find_timers", { id: hidden.id, filter: { prefix: "order" } }, 404],
+      ["get_timer_summary", { id: job.id }, 200],
+      ["get_timer_summary", { id: hidden.id }, 404],
+      ["list_items", { id: run.id, filter: {} }, 200],
+      ["list_items", { id: hiddenRun.id, filter: {} }, 404],
+      ["get_item", { id: hiddenRun.id, key: "north" }, 404],
       ["save_calendar", { draft: { name: "mine" } }, 403],
       ["read_holidays", { file: "" }, 403],
       ["import_calendar", { name: "mine", file: "", options: {} }, 403],

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onbeat_protocol::link::Task;
+use onbeat_protocol::link::{Item, Task};
 use serde::{Deserialize, Serialize};
 
 /// One attempt that a server asks for, whichever transport brought it.
@@ -22,6 +22,10 @@ pub(crate) struct Attempt {
     pub shard: (u32, u32),
     /// The timeout is counted from the handler's start.
     pub timeout: Option<Duration>,
+    /// The key of the timer or the item that this is an attempt of.
+    pub work_key: Option<String>,
+    /// Whether this is the first task of a fan-out. Only the link says so.
+    pub lists_items: bool,
 }
 
 /// How an attempt ended.
@@ -46,13 +50,25 @@ pub(crate) struct AttemptResult {
 /// XXL-JOB's admin stores no more of a result's message.
 const MAX_MESSAGE_CHARS: usize = 15_000;
 
+/// A list may take this many bytes as a JSON string. A callback carries it twice, for two dialects, and must stay under
+/// the 1 MiB that proxies commonly allow.
+const MAX_LIST_BYTES: usize = 500 << 10;
+
 impl Attempt {
+    /// The result in listening mode. Any attempt there may be a fan-out's first task, so a list is not cut.
     pub fn result(&self, outcome: Outcome, message: &str) -> AttemptResult {
+        let is_list = outcome == Outcome::Succeeded
+            && Item::may_be_list(message)
+            && serde_json::to_vec(message).is_ok_and(|json| json.len() <= MAX_LIST_BYTES);
         AttemptResult {
             attempt_id: self.id,
             triggered_at: self.triggered_at,
             outcome,
-            message: truncate_message(message),
+            message: if is_list {
+                message.to_owned()
+            } else {
+                truncate_message(message)
+            },
         }
     }
 }

@@ -10,12 +10,13 @@ use tokio::sync::oneshot;
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use crate::attempt::{Attempt, Outcome};
 use crate::capture::{self, CURRENT_LOG};
 use crate::handler::{Handler, HandlerResult, WorkKind};
-use crate::run::Run;
+use crate::run::{Backend, Run};
 use crate::run_log::RunLog;
 use crate::scripts::KILL_DELAY;
 
@@ -133,6 +134,7 @@ pub(crate) async fn execute(
     attempt: &Arc<Attempt>,
     handler: Handler,
     log: &RunLog,
+    backend: Backend,
     stop_receiver: oneshot::Receiver<StopReason>,
     cancel_grace: Duration,
 ) -> Completion {
@@ -142,7 +144,9 @@ pub(crate) async fn execute(
         attempt: attempt.clone(),
         log: log.clone(),
         cancellation: cancellation.clone(),
+        backend,
     };
+    let _item_sender = spawn_item_sender(&run);
     let mut task = spawn_handler(handler, run);
     let reason = tokio::select! {
         biased;
@@ -180,8 +184,29 @@ fn spawn_handler(handler: Handler, run: Run) -> JoinHandle<HandlerResult> {
     let span = tracing::error_span!(parent: None, "run", handler = name, job = run.job_id(), attempt = run.attempt_id());
     capture::attach(&span, &run.log);
     let log = run.log.clone();
-    let call = async move { (handler.call)(run).await };
+    let emitter = run.backend.emitter().cloned();
+    let call = async move {
+        let result = (handler.call)(run).await;
+        match emitter {
+            // The box keeps the task of every other attempt small.
+            Some(emitter) => Box::pin(emitter.finish(result)).await,
+            None => result,
+        }
+    };
     tokio::spawn(CURRENT_LOG.scope(log, call).instrument(span))
+}
+
+/// A first task's items are sent by a task of their own, which goes on while the handler does something else.
+fn spawn_item_sender(run: &Run) -> Option<AbortOnDropHandle<()>> {
+    let Backend::Link {
+        requests,
+        emitter: Some(emitter),
+    } = &run.backend
+    else {
+        return None;
+    };
+    let sending = emitter.send_all(requests.clone(), run.attempt_id(), run.cancellation.clone());
+    Some(AbortOnDropHandle::new(tokio::spawn(sending)))
 }
 
 async fn wait_for_timeout(limit: Option<Duration>) -> StopReason {

@@ -1,20 +1,25 @@
 //! The handle to a running executor.
 
+use std::fmt;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard, WaitForCancellationFutureOwned};
 
 use crate::hooks::{self, Hook};
+use crate::requests::Requests;
+use crate::timers::Timers;
 
 /// A running executor.
 ///
 /// Dropping it begins a [`shutdown`](Self::shutdown) that nothing waits for.
-#[derive(Debug)]
 #[must_use = "an executor stops when it is dropped"]
 pub struct Executor {
     address: String,
     local_addr: SocketAddr,
+    /// There are no requests in listening mode.
+    requests: Option<Arc<Requests>>,
     stop: DropGuard,
     task: JoinHandle<()>,
 }
@@ -25,6 +30,7 @@ impl Executor {
     pub(crate) fn spawn<F: Future<Output = ()> + Send + 'static>(
         address: String,
         local_addr: SocketAddr,
+        requests: Option<Arc<Requests>>,
         on_stop: Vec<Hook>,
         serve: impl FnOnce(WaitForCancellationFutureOwned) -> F,
     ) -> Self {
@@ -37,6 +43,7 @@ impl Executor {
         Self {
             address,
             local_addr,
+            requests,
             stop: stop.drop_guard(),
             task,
         }
@@ -53,6 +60,11 @@ impl Executor {
     /// On the link no port is open, and this is `0.0.0.0:0`.
     pub fn local_addr(&self) -> SocketAddr {
         self.local_addr
+    }
+
+    /// The timers of the job that has this name in the executor's group. They can be used before the link is up.
+    pub fn timers(&self, job_name: impl Into<String>) -> Timers {
+        Timers::new(job_name.into(), self.requests.clone())
     }
 
     /// Shuts down gracefully.
@@ -72,5 +84,14 @@ impl Executor {
     pub async fn run_until(self, signal: impl Future) {
         signal.await;
         self.shutdown().await;
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor")
+            .field("address", &self.address)
+            .field("local_addr", &self.local_addr)
+            .finish_non_exhaustive()
     }
 }

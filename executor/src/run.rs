@@ -8,8 +8,12 @@ use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Attempt;
+use crate::fan_out::{Emitter, Item, Results};
 use crate::params::{self, ParamsError};
+use crate::requests::{RequestError, Requests};
 use crate::run_log::RunLog;
+use crate::testing::TestItems;
+use crate::timers::Timers;
 
 /// What a handler is given: its parameters, its log and its cancellation signal.
 ///
@@ -19,6 +23,28 @@ pub struct Run {
     pub(crate) attempt: Arc<Attempt>,
     pub(crate) log: RunLog,
     pub(crate) cancellation: CancellationToken,
+    pub(crate) backend: Backend,
+}
+
+/// Where a run's calls about timers, items and results go.
+#[derive(Clone)]
+pub(crate) enum Backend {
+    Link {
+        requests: Arc<Requests>,
+        /// Only the first task of a fan-out has an emitter.
+        emitter: Option<Arc<Emitter>>,
+    },
+    Listening,
+    Test(Arc<TestItems>),
+}
+
+impl Backend {
+    pub fn emitter(&self) -> Option<&Arc<Emitter>> {
+        match self {
+            Self::Link { emitter, .. } => emitter.as_ref(),
+            Self::Listening | Self::Test(_) => None,
+        }
+    }
 }
 
 impl Run {
@@ -56,6 +82,11 @@ impl Run {
     /// XXL-JOB's protocol has no such key, so in listening mode this is the attempt's id.
     pub fn key(&self) -> &str {
         &self.attempt.key
+    }
+
+    /// The key of the timer or the item that this is an attempt of. In listening mode there is none.
+    pub fn work_key(&self) -> Option<&str> {
+        self.attempt.work_key.as_deref()
     }
 
     /// 1 for the first try, 2 for the first retry, and so on. In listening mode it is always 1.
@@ -100,6 +131,78 @@ impl Run {
     /// Whether the run has been asked to stop. See [`cancelled`](Self::cancelled).
     pub fn is_cancelled(&self) -> bool {
         self.cancellation.is_cancelled()
+    }
+
+    /// The timers of the job that has this name in the executor's group.
+    pub fn timers(&self, job_name: impl Into<String>) -> Timers {
+        let requests = match &self.backend {
+            Backend::Link { requests, .. } => Some(requests.clone()),
+            Backend::Listening | Backend::Test(_) => None,
+        };
+        Timers::new(job_name.into(), requests)
+    }
+
+    /// Adds items to the fan-out whose first task this is, and completes when they are stored. It waits out an outage.
+    ///
+    /// The iterator is read as the server takes the items, so it may be of any length. No items are a list too. A key that
+    /// the run already has is passed over, so a retry can emit everything again.
+    ///
+    /// So that a loop is fast, a call with exactly one item completes once that is queued, if an earlier item is stored
+    /// already. A later call then reports its error, and `emit([])` waits for it. In any case, the attempt succeeds only
+    /// once all its items are stored.
+    ///
+    /// # Errors
+    ///
+    /// If an item is refused or the run is asked to stop. The attempt then fails, whatever the handler returns. It is an
+    /// error too if this is not the first task of a fan-out on the link.
+    // Stating `Send` spares the caller the compiler's proof, which fails for an iterator with a closure over references.
+    pub fn emit(
+        &self,
+        items: impl IntoIterator<Item = Item, IntoIter: Send>,
+    ) -> impl Future<Output = Result<(), RequestError>> + Send {
+        let items = items.into_iter();
+        async move {
+            match self.backend.emitter() {
+                Some(emitter) => emitter.emit(items.map(Item::into_request)).await,
+                None => self.emit_without_emitter(items),
+            }
+        }
+    }
+
+    /// [`emit`](Self::emit) for a [blocking handler](crate::Builder::blocking_handler), or any other thread that may block.
+    ///
+    /// # Errors
+    ///
+    /// As for `emit`.
+    ///
+    /// # Panics
+    ///
+    /// If it is called in async code.
+    pub fn emit_blocking(&self, items: impl IntoIterator<Item = Item>) -> Result<(), RequestError> {
+        let items = items.into_iter();
+        match self.backend.emitter() {
+            Some(emitter) => emitter
+                .runtime
+                .block_on(emitter.emit(items.map(Item::into_request))),
+            None => self.emit_without_emitter(items),
+        }
+    }
+
+    fn emit_without_emitter(&self, items: impl Iterator<Item = Item>) -> Result<(), RequestError> {
+        match &self.backend {
+            Backend::Link { .. } => Err(RequestError::Refused(
+                "only the first task of a fan-out can emit items".into(),
+            )),
+            Backend::Listening => Err(RequestError::NotOnLink),
+            Backend::Test(_) if self.is_cancelled() => Err(RequestError::RunEnded),
+            Backend::Test(recorded) => recorded.record(items),
+        }
+    }
+
+    /// The results of the items, if this is the `then` of a fan-out. Its parameters are the
+    /// [`ItemCounts`](crate::ItemCounts).
+    pub fn results(&self) -> Results {
+        Results::new(self.clone())
     }
 }
 

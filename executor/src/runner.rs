@@ -18,6 +18,7 @@ use crate::handler_registry::HandlerRegistry;
 use crate::logs::{LogFile, LogStore};
 use crate::outbox::Outbox;
 use crate::recent_attempts::RecentAttempts;
+use crate::run::Backend;
 use crate::run_log::RunLog;
 
 /// What becomes of an attempt whose job is busy on this executor.
@@ -242,6 +243,7 @@ impl Runner {
                 &attempt,
                 handler,
                 &RunLog::new(log.clone()),
+                Backend::Listening,
                 stop_receiver,
                 self.cancel_grace,
             )

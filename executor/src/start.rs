@@ -80,6 +80,7 @@ async fn start_link(config: Config, handlers: HandlerRegistry) -> Result<Executo
     Ok(Executor::spawn(
         link.address(),
         no_port,
+        Some(link.requests()),
         config.on_stop,
         |shutdown_signal| link.run(shutdown_signal, config.shutdown_grace),
     ))
@@ -122,6 +123,7 @@ async fn start_listening(
     Ok(Executor::spawn(
         listener.address().to_owned(),
         listener.local_addr(),
+        None,
         config.on_stop,
         |shutdown_signal| listener.run(runner, shutdown_signal, config.shutdown_grace),
     ))

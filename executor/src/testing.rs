@@ -21,19 +21,24 @@ use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use onbeat_protocol::link::Task;
+use onbeat_protocol::link::{ItemResult, Task};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Attempt;
-use crate::run::Run;
+use crate::fan_out::Item;
+use crate::requests::RequestError;
+use crate::run::{Backend, Run};
 use crate::run_log::{LogSink, RunLog};
 
 /// Makes a [`Run`] for a test, and shows what the handler did with it.
+///
+/// The run has no server, so its [timer calls](Run::timers) fail with [`RequestError::NotOnLink`].
 #[must_use]
 pub struct TestRun {
     attempt: Attempt,
     sink: Arc<RecordingSink>,
+    items: Arc<TestItems>,
     cancellation: CancellationToken,
 }
 
@@ -50,10 +55,13 @@ impl TestRun {
             params: String::new(),
             shard: (0, 1),
             timeout: None,
+            work_key: None,
+            lists_items: false,
         };
         Self {
             attempt,
             sink: Arc::default(),
+            items: Arc::default(),
             cancellation: CancellationToken::new(),
         }
     }
@@ -88,12 +96,25 @@ impl TestRun {
         self
     }
 
+    /// Sets [`Run::work_key`].
+    pub fn work_key(mut self, key: impl Into<String>) -> Self {
+        self.attempt.work_key = Some(key.into());
+        self
+    }
+
+    /// Sets what [`Run::results`] gives.
+    pub fn results(self, results: impl IntoIterator<Item = ItemResult>) -> Self {
+        *self.items.results.lock() = results.into_iter().collect();
+        self
+    }
+
     /// The [`Run`] to pass to the handler.
     pub fn run(&self) -> Run {
         Run {
             attempt: Arc::new(self.attempt.clone()),
             log: RunLog::new(self.sink.clone()),
             cancellation: self.cancellation.clone(),
+            backend: Backend::Test(self.items.clone()),
         }
     }
 
@@ -105,6 +126,11 @@ impl TestRun {
     /// The lines given to [`Run::log`] so far, each with its time.
     pub fn log(&self) -> String {
         self.sink.log.lock().clone()
+    }
+
+    /// The items given to [`Run::emit`] so far.
+    pub fn emitted(&self) -> Vec<Item> {
+        self.items.emitted.lock().clone()
     }
 
     /// The latest [`Run::progress`], in percent.
@@ -138,5 +164,22 @@ impl LogSink for RecordingSink {
 
     fn set_progress(&self, percent: u8) {
         *self.progress.lock() = Some(percent);
+    }
+}
+
+/// Stands in for the server's side of a fan-out.
+#[derive(Default)]
+pub(crate) struct TestItems {
+    emitted: Mutex<Vec<Item>>,
+    pub results: Mutex<Vec<ItemResult>>,
+}
+
+impl TestItems {
+    pub fn record(&self, items: impl Iterator<Item = Item>) -> Result<(), RequestError> {
+        for item in items {
+            let item = item.into_request()?;
+            self.emitted.lock().push(Item::new(item.key, item.params));
+        }
+        Ok(())
     }
 }

@@ -1,13 +1,16 @@
 //! Format 2 gives tables and columns plain names, and records the format where every edit checks it. It also keeps what
 //! has to outlast an edit, a move or a purge: earlier tasks, a former group's retention, and idempotency keys.
 //! Each cursor gets the zone offset of its next time, each total how long its runs were open, and holds get a table.
+//! So do timers and the items of fan-outs.
 //!
 //! A server of format 1 checks no format once it runs. It is barred by the renaming itself: it can no longer find the
 //! table in which it renews its lease, nor the one that it locks to edit or to join.
 //!
 //! Indexes keep their names, because SQLite could rename one only by building it anew.
 
+use crate::dialect::IndexKind;
 use sea_orm_migration::prelude::*;
+use sea_orm_migration::schema::string_len;
 use sea_orm_migration::schema::{
     big_integer, big_integer_null, boolean, boolean_null, integer, integer_null, pk_auto, string,
     text, text_null,
@@ -88,12 +91,52 @@ impl MigrationTrait for Migration {
         for table in added_tables() {
             dialect.create_table(table).await?;
         }
+        // This index begins with the state, so that no planner takes it for a search by key.
+        dialect
+            .create_index(
+                "keyed_work",
+                &["state", "owner", "position", "work_key"],
+                IndexKind::Plain,
+            )
+            .await?;
+        dialect
+            .create_index(
+                "keyed_work",
+                &["attempt_id"],
+                IndexKind::Partial("attempt_id IS NOT NULL"),
+            )
+            .await?;
         Ok(())
     }
 }
 
-fn added_tables() -> [dialect::Table; 4] {
+fn added_tables() -> [dialect::Table; 6] {
     [
+        // Timers and items. The owner is a timer's job or an item's run, and no run's id is as low as a job's.
+        table(
+            "keyed_work",
+            [
+                big_integer("owner"),
+                string_len("work_key", 256),
+                string_len("state", 16),
+                big_integer("position"),
+                // The last attempt that was sent of an item which has not succeeded. Lines of its log may still come.
+                big_integer_null("attempt_id"),
+                text_null("params"),
+                text_null("facts"),
+            ],
+        )
+        .keyed_by(&["owner", "work_key"]),
+        // A job has a row from its first timer on.
+        table(
+            "timer_tally",
+            [
+                integer("job_id"),
+                big_integer("pending"),
+                integer("largest"),
+            ],
+        )
+        .keyed_by(&["job_id"]),
         // The tasks and parameters that edits have replaced.
         table(
             "earlier_task",

@@ -91,7 +91,7 @@ fn reports(items: Vec<Callback>) -> Vec<Report> {
         Report::new(
             AttemptId(item.log_id),
             state,
-            outcome::shorten(item.message),
+            outcome::shorten_unless_list(item.message),
         )
     };
     let has_result = |item: &Callback| item.code != 0;

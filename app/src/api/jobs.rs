@@ -43,9 +43,13 @@ pub async fn update_job(id: JobId, draft: Secret<JobDraft>) -> Result<Job, ApiEr
 }
 
 #[server(prefix = "/console", endpoint = "delete_job", input = Json)]
-pub async fn delete_job(id: JobId) -> Result<(), ApiError> {
+pub async fn delete_job(
+    id: JobId,
+    #[server(default)] discard_timers: bool,
+) -> Result<(), ApiError> {
     let (operations, caller) = signed_in()?;
-    with_status(operations.jobs.delete(&caller, id).await)
+    let options = onbeat_model::DeleteOptions { discard_timers };
+    with_status(operations.jobs.delete(&caller, id, options).await)
 }
 
 #[server(prefix = "/console", endpoint = "start_job", input = Json)]
@@ -65,12 +69,20 @@ pub async fn stop_job(id: JobId) -> Result<Job, ApiError> {
 pub async fn change_jobs(
     ids: Vec<JobId>,
     change: JobChange,
+    #[server(default)] discard_timers: bool,
 ) -> Result<Vec<(JobId, OperationError)>, ApiError> {
     let (operations, caller) = signed_in()?;
     with_status(
         operations
             .jobs
-            .change_many(&caller, onbeat_model::BulkRequest { change, ids })
+            .change_many(
+                &caller,
+                onbeat_model::BulkRequest {
+                    change,
+                    ids,
+                    discard_timers,
+                },
+            )
             .await,
     )
 }

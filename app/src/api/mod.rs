@@ -7,13 +7,17 @@ pub(crate) mod alarms;
 mod browser_session;
 pub(crate) mod calendars;
 mod error;
+#[cfg(feature = "ssr")]
+mod excerpt;
 pub(crate) mod groups;
 pub(crate) mod holds;
+pub(crate) mod items;
 pub(crate) mod jobs;
 pub(crate) mod overview;
 pub(crate) mod runs;
 mod secret;
 pub(crate) mod session;
+pub(crate) mod timers;
 pub(crate) mod users;
 
 #[cfg(feature = "ssr")]

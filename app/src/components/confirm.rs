@@ -61,8 +61,14 @@ pub fn ConfirmDialog() -> impl IntoView {
             .for_each(|asked| asked.command.run())
     };
 
+    // The browser reports a close late, when the next question may have opened the dialog again.
+    let on_close = move |_| {
+        if !dialog.get().is_some_and(|dialog| dialog.open()) {
+            confirmation.set(None);
+        }
+    };
     view! {
-        <dialog node_ref=dialog aria-labelledby="question" on:close=move |_| confirmation.set(None)>
+        <dialog node_ref=dialog aria-labelledby="question" on:close=on_close>
             <h2 id="question">{part(|asked| asked.title)}</h2>
             <p>{part(|asked| asked.consequence)}</p>
             <div class="actions">

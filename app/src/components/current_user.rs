@@ -83,7 +83,7 @@ impl CurrentUser {
 
     pub fn may_copy(self, job: &Job) -> bool {
         self.may(
-            if job.spec.code().is_some() {
+            if job.spec.has_new_code(None) {
                 Right::EditScripts
             } else {
                 Right::Edit

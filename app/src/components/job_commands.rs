@@ -1,11 +1,13 @@
 //! The commands that both a job's row and its page offer.
 
 use leptos::prelude::*;
-use onbeat_model::{Job, TriggerRequest};
+use onbeat_model::{Conflict, Job, OperationError, TriggerRequest};
 
-use super::{Command, Confirmation, open_run};
+use super::{Command, ConfirmPrompt, Confirmation, open_run};
+use crate::api::ApiError;
 use crate::api::jobs::{start_job, stop_job, trigger_job};
 use crate::language::{Text, text, tr, translated};
+use crate::number::grouped;
 
 #[derive(Clone, Copy)]
 pub struct JobCommands {
@@ -54,4 +56,74 @@ impl JobCommands {
             command,
         }
     }
+}
+
+/// The question that follows a deletion which the server has refused because of pending timers.
+#[derive(Clone, Copy)]
+pub struct TimersConsent {
+    prompt: ConfirmPrompt,
+    count: RwSignal<u64>,
+    confirmation: Confirmation,
+}
+
+impl TimersConsent {
+    /// `command` deletes with the timers.
+    pub fn to(command: Command) -> Self {
+        let count = RwSignal::new(0);
+        let confirmation = Confirmation {
+            title: translated(move |locale| {
+                tr!(
+                    locale,
+                    timers.discard_question,
+                    count = grouped(count.get())
+                )
+            }),
+            consequence: text!(timers.discard_consequence),
+            verb: text!(timers.discard),
+            command,
+        };
+        Self {
+            prompt: ConfirmPrompt::get(),
+            count,
+            confirmation,
+        }
+    }
+
+    /// Gives the number of pending timers for which a deletion was refused, or else 0.
+    pub fn count_in(error: &OperationError) -> u64 {
+        match error {
+            OperationError::Conflict(Conflict::TimersPending { count }) => *count,
+            _ => 0,
+        }
+    }
+
+    pub fn ask_if_any(self, count: u64) {
+        if count > 0 {
+            self.count.set(count);
+            self.prompt.ask(self.confirmation);
+        }
+    }
+}
+
+/// Makes the command that deletes one job. `delete` is told whether pending timers may be discarded.
+pub fn delete_command<Call>(
+    delete: impl Fn(bool) -> Call + Clone + Send + Sync + 'static,
+) -> Command
+where
+    Call: Future<Output = Result<(), ApiError>> + 'static,
+{
+    let with_timers = delete.clone();
+    let consent = TimersConsent::to(Command::new(move || with_timers(true)));
+    let call = move || {
+        let deletion = delete(false);
+        async move {
+            match deletion.await {
+                Err(ApiError::Refused(OperationError::Conflict(Conflict::TimersPending {
+                    count,
+                }))) => Ok(count),
+                outcome => outcome.map(|()| 0),
+            }
+        }
+    };
+    Command::then(call, move |count| consent.ask_if_any(count))
 }

@@ -28,7 +28,7 @@ where
 }
 
 /// Builds a form afresh for each query, which says what the form is about.
-pub fn with_query(page: fn(Query) -> AnyView) -> impl IntoView {
+pub fn with_query(page: impl Fn(Query) -> AnyView + Send + 'static) -> impl IntoView {
     let query = Query::of_page();
     let own_path = query.path.get_untracked();
     // The query of the next page arrives while this one is still there.
@@ -40,6 +40,17 @@ pub fn with_query(page: fn(Query) -> AnyView) -> impl IntoView {
         search.with(|_| ());
         untrack(|| page(query))
     }
+}
+
+/// Gives the address of one of the console's pages with a query.
+pub fn href_with(path: String, query: &[(&str, String)]) -> String {
+    let query = query.iter().filter(|(_, value)| !value.is_empty());
+    let search = Serializer::new(String::new()).extend_pairs(query).finish();
+    crate::href(if search.is_empty() {
+        path
+    } else {
+        format!("{path}?{search}")
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +87,7 @@ impl Query {
             .ok()
     }
 
-    pub fn cursor(self) -> Option<i64> {
+    pub fn cursor<T: FromStr>(self) -> Option<T> {
         self.get(CURSOR)
     }
 
@@ -115,26 +126,29 @@ impl Query {
     }
 
     /// Gives the cursor of each page after the first, up to this one.
-    fn cursors(self) -> Vec<i64> {
+    fn cursors(self) -> Vec<String> {
         let earlier = self.get::<String>(EARLIER).unwrap_or_default();
-        let earlier = earlier.split('_').filter_map(|cursor| cursor.parse().ok());
+        let earlier = earlier
+            .split_terminator('_')
+            .map(|cursor| cursor.replace("%5F", "_").replace("%25", "%"));
         earlier.chain(self.cursor()).collect()
     }
 
-    fn url_of_page(self, cursors: &[i64]) -> String {
-        let mut cursors: Vec<_> = cursors.iter().map(i64::to_string).collect();
+    fn url_of_page(self, mut cursors: Vec<String>) -> String {
         let last = cursors.pop().unwrap_or_default();
-        self.url_with(&[(CURSOR, last), (EARLIER, cursors.join("_"))])
+        let escape = |cursor: &String| cursor.replace('%', "%25").replace('_', "%5F");
+        let earlier: Vec<_> = cursors.iter().map(escape).collect();
+        self.url_with(&[(CURSOR, last), (EARLIER, earlier.join("_"))])
     }
 }
 
 #[component]
-pub fn Pager(query: Query, next: Signal<Option<i64>>) -> impl IntoView {
-    let link = move |label: Text, cursors: Signal<Option<Vec<i64>>>| {
-        let href = move || query.url_of_page(&cursors.get().unwrap_or_default());
+pub fn Pager(query: Query, next: Signal<Option<String>>) -> impl IntoView {
+    let link = move |label: Text, cursors: Signal<Option<Vec<String>>>| {
+        let href = move || query.url_of_page(cursors.get().unwrap_or_default());
         view! { <a class="button" href=href hidden=move || cursors.read().is_none()>{label}</a> }
     };
-    let first = move || query.cursor().map(|_| Vec::new());
+    let first = move || query.cursor::<String>().map(|_| Vec::new());
     let previous = move || Some(query.cursors().split_last()?.1.to_vec());
     // Until the next page has come, `next` is still the cursor that asked for it.
     let following = move || {

@@ -7,7 +7,7 @@ use onbeat_model::Run;
 
 use super::{Elapsed, ExactTime, RelativeTime, RunBadge, Selection, rows};
 use crate::href;
-use crate::language::{Localize, run_outcome, text, translated};
+use crate::language::{Localize, run_status, text, translated};
 
 /// Returns a function that opens the page of a run, for a command that has just made one.
 pub fn open_run() -> impl Fn(Run) + Send + Sync + 'static {
@@ -80,6 +80,7 @@ fn run_row(run: Memo<Run>, of_one_job: bool, selection: Option<Selection<Run>>) 
                         <span class="detail" hidden=of_one_job>
                             {translated(move |locale| format!("{} · {}", run.read().group, trigger.localize(locale)))}
                         </span>
+                        {run.read_untracked().timer.clone().map(|key| view! { <span class="detail code excerpt">{key}</span> })}
                     </div>
                 </div>
             </td>
@@ -97,7 +98,7 @@ fn run_row(run: Memo<Run>, of_one_job: bool, selection: Option<Selection<Run>>) 
             </td>
             <td class="wide">
                 <span class="excerpt">
-                    {translated(move |locale| run.with(|run| run_outcome(run, locale)))}
+                    {translated(move |locale| run.with(|run| run_status(run, locale)))}
                 </span>
             </td>
         </tr>

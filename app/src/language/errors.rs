@@ -6,6 +6,7 @@ use onbeat_model::{Conflict, FieldError, InputError, OperationError, Subject};
 use super::{Localize, tr};
 use crate::api::ApiError;
 use crate::i18n::Locale;
+use crate::number::grouped;
 
 impl Localize for ApiError {
     fn localize(&self, locale: Locale) -> String {
@@ -45,6 +46,9 @@ impl Localize for Conflict {
             Self::Edited => tr!(locale, conflict.edited),
             Self::TaskChanged => tr!(locale, conflict.task_changed),
             Self::ShardsChanged => tr!(locale, conflict.shards_changed),
+            Self::TimersPending { count } => {
+                tr!(locale, conflict.timers_pending, count = grouped(*count))
+            }
             conflict => conflict.describe(locale.into()),
         }
     }
@@ -68,6 +72,7 @@ impl Localize for InputError {
             Self::BadInstant => tr!(locale, input_error.bad_instant),
             Self::BadUrl => tr!(locale, input_error.bad_url),
             Self::OneTask => tr!(locale, input_error.one_task),
+            Self::Excludes { setting } if setting == "fan_out" => tr!(locale, fan_out.no_broadcast),
             Self::NeverFires => tr!(locale, input_error.never_fires),
             Self::BadShardParams => tr!(locale, input_error.bad_shard_params),
             Self::NoEarlierJob { text } => tr!(locale, input_error.no_earlier_job, text),

@@ -2,8 +2,8 @@
 
 use chrono::Weekday;
 use onbeat_model::{
-    CatchUp, ChannelKind, Day, DayKind, DrainEnd, ExecutorState, JoinPeriod, Misfire, Overlap,
-    Period, Role, Route, RunState, Scope, Subject, Trigger,
+    CatchUp, ChannelKind, Day, DayKind, DrainEnd, ExecutorState, ItemState, JoinPeriod, Misfire,
+    Overlap, Period, Role, Route, RunState, Scope, Subject, TimerState, Trigger,
 };
 
 use super::{Localize, tr};
@@ -21,6 +21,29 @@ impl Localize for RunState {
             Self::Cancelled => tr!(locale, state.cancelled),
             Self::Skipped => tr!(locale, state.skipped),
             Self::Missed => tr!(locale, state.missed),
+        }
+    }
+}
+
+impl Localize for ItemState {
+    fn localize(&self, locale: Locale) -> String {
+        match self {
+            Self::Failed => tr!(locale, state.failed),
+            Self::Running => tr!(locale, state.running),
+            Self::Pending => tr!(locale, items.pending),
+            Self::Cancelled => tr!(locale, state.cancelled),
+            Self::Succeeded => tr!(locale, state.succeeded),
+        }
+    }
+}
+
+impl Localize for TimerState {
+    fn localize(&self, locale: Locale) -> String {
+        match self {
+            Self::Pending => tr!(locale, timers.pending),
+            Self::Fired => tr!(locale, timers.fired),
+            Self::Cancelled => tr!(locale, state.cancelled),
+            Self::Expired => tr!(locale, timers.expired),
         }
     }
 }
@@ -44,6 +67,7 @@ impl Localize for Trigger {
             Self::Parent => tr!(locale, trigger.parent),
             Self::Backfill => tr!(locale, trigger.backfill),
             Self::Rerun => tr!(locale, trigger.rerun),
+            Self::Timer => tr!(locale, trigger.timer),
         }
     }
 }

@@ -8,9 +8,9 @@ mod setting;
 
 use leptos::prelude::*;
 use onbeat_model::catalog::Template;
-use onbeat_model::{AuditEvent, Task};
+use onbeat_model::{AuditEvent, Step, Task};
 
-pub use self::reasons::{attempt_outcome, hold_reason, run_outcome};
+pub use self::reasons::{attempt_outcome, hold_reason, item_outcome, run_outcome, run_status};
 pub use self::setting::LanguageSetting;
 #[cfg(feature = "ssr")]
 pub use self::setting::requested_locale;
@@ -73,5 +73,13 @@ pub fn task_summary(task: &Task) -> String {
         Task::Handler(handler) => handler.clone(),
         Task::Script(script) => script.language.to_string(),
         Task::Http(http) => format!("{} {}", http.method, http.url),
+    }
+}
+
+pub fn step_name(step: Step) -> Text {
+    match step {
+        Step::First => text!(job_form.task),
+        Step::Item => text!(fan_out.task),
+        Step::Then => text!(fan_out.then),
     }
 }

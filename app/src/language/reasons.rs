@@ -1,9 +1,12 @@
 //! Translations of the reasons that Onbeat gives for a run, a hold, a delivery or a server.
 
-use onbeat_model::{Attempt, DeliveryFailure, Describe, Diagnosis, Hold, Obstacle, Reason, Run};
+use onbeat_model::{
+    Attempt, DeliveryFailure, Describe, Diagnosis, Hold, Item, Obstacle, Reason, Run,
+};
 
 use super::{Localize, actor_name, tr};
 use crate::i18n::Locale;
+use crate::number::grouped;
 
 impl Localize for Reason {
     fn localize(&self, locale: Locale) -> String {
@@ -30,6 +33,24 @@ pub fn attempt_outcome(attempt: &Attempt, locale: Locale) -> String {
         &attempt.message,
         locale,
     )
+}
+
+pub fn item_outcome(item: &Item, locale: Locale) -> String {
+    outcome(&item.reason, &item.diagnosis, &item.message, locale)
+}
+
+/// Says how far an open fan-out has got, or else what the run's outcome is.
+pub fn run_status(run: &Run, locale: Locale) -> String {
+    match run.fan_out.filter(|_| run.state.is_open()) {
+        Some(progress) => tr!(
+            locale,
+            items.so_far,
+            succeeded = grouped(progress.succeeded),
+            failed = grouped(progress.failed),
+            total = grouped(progress.total)
+        ),
+        None => run_outcome(run, locale),
+    }
 }
 
 /// A run in which several shards failed is summed up.

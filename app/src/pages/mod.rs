@@ -19,6 +19,7 @@ mod jobs;
 mod run;
 mod runs;
 mod sign_in;
+mod timers;
 mod users;
 
 pub use account::{AccountFlash, AccountPage, NewApiTokenPage, PasswordPage};
@@ -37,7 +38,8 @@ pub use job::JobPage;
 pub use job_form::{EditJobPage, NewJobPage};
 pub use jobs::{CreatedJob, JobsPage};
 
-pub use run::RunPage;
+pub use run::{ItemPage, RunPage};
 pub use runs::RunsPage;
 pub use sign_in::SignInPage;
+pub use timers::TimersPage;
 pub use users::{EditUserPage, NewUserPage, UsersPage};

@@ -33,6 +33,6 @@ mod step;
 mod tasks;
 
 pub use call::{Answer, Call, CallKind, Delivery, Finding, LinkEnd, Presence};
-pub use engine::{Engine, Reported};
+pub use engine::{Engine, Reported, StoredTimers};
 pub use order::Order;
-pub use state::{Limits, PermitRequest};
+pub use state::{Limits, PermitRequest, ReadMark, WorkRead};

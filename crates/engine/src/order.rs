@@ -1,5 +1,7 @@
 //! The order that tells an executor to run one attempt.
 
+use md5::{Digest, Md5};
+use onbeat_model::Step;
 use onbeat_model::placeholder::Expansion;
 use onbeat_model::{HttpTask, JobId, Method, Reason, Span, Task, Time};
 use onbeat_protocol::link;
@@ -29,6 +31,10 @@ pub struct Order {
     pub timeout: Option<Span>,
     pub shard: u32,
     pub shard_total: u32,
+    /// The key of the timer or the item.
+    pub work_key: Option<String>,
+    /// The attempt is the first task of a fan-out.
+    pub lists_items: bool,
 }
 
 impl Order {
@@ -45,7 +51,8 @@ impl Order {
         let mut expansion = run.expansion(attempt);
         let params = expansion.params(&run.facts.params);
         let shard_total = run.facts.shards.total();
-        let task = match &job.spec.task {
+        let own_task = job.spec.task_of(run.step()).ok_or(Reason::TaskUnknown)?;
+        let task = match own_task {
             Task::Handler(name) => link::Task::Handler(name.clone()),
             Task::Script(script) => link::Task::Script(link::Script {
                 language: script.language.to_string(),
@@ -59,24 +66,44 @@ impl Order {
         Ok(Self {
             job: job.id,
             log,
-            run_key: if shard_total == 1 {
-                run.id.to_string()
-            } else {
-                format!("{}-{}", run.id, attempt.shard)
-            },
+            run_key: run_key(run, attempt),
             number: attempt.number,
             scheduled_at: run.scheduled_at,
             starts_at,
             will_wait,
             task,
-            script_saved_at: job.script_saved_at,
+            script_saved_at: match own_task {
+                Task::Script(script) if run.step() != Step::First => stand_in_time(&script.source),
+                _ => job.script_saved_at,
+            },
             allow_commands,
             params,
             timeout: attempt.timeout,
             shard: attempt.shard,
             shard_total,
+            work_key: run.work_key().map(str::to_owned),
+            lists_items: run.lists_items(),
         })
     }
+}
+
+fn run_key(run: &RunRecord, attempt: &AttemptRecord) -> String {
+    match &run.memory.item {
+        Some(item) => format!("{}-{}", item.run, item.place.position),
+        None if attempt.is_then => format!("{}-then", run.id),
+        None if run.facts.shards.total() == 1 => run.id.to_string(),
+        None => format!("{}-{}", run.id, attempt.shard),
+    }
+}
+
+/// Java executors tell a job's scripts apart by a time alone. A fan-out's scripts have no versions, so theirs follows from
+/// the source.
+fn stand_in_time(source: &str) -> Time {
+    let millis = Md5::digest(source)
+        .iter()
+        .take(5)
+        .fold(0, |millis, byte| millis << 8 | i64::from(*byte));
+    Time::from_timestamp_millis(millis).unwrap_or_default()
 }
 
 fn http_call(

@@ -23,7 +23,8 @@ pub(crate) fn cluster_cap(engine: &EngineState, group: GroupId) -> Option<u32> {
 /// Gives the run a permit and returns true, unless none is free or other jobs have waited longer.
 /// In that case the job is queued, and is advanced again when its turn comes.
 pub(crate) fn acquire_or_enqueue(run: &mut RunRecord, step: &mut JobStep) -> bool {
-    if run.memory.has_permit {
+    // A fan-out is one run, whose permit covers its items.
+    if run.memory.has_permit || run.is_item() {
         return true;
     }
     if cluster_cap(step.engine, run.group).is_some() {

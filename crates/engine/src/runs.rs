@@ -1,6 +1,7 @@
 //! Creates, stops and ends runs and attempts. A retry goes into the same batch as the end that
 //! causes it.
 
+use onbeat_model::Step;
 use std::ops::RangeBounds;
 
 use onbeat_model::{AttemptId, Diagnosis, JobId, Reason, RunId, RunState, Time, Trigger, Zone};
@@ -64,6 +65,7 @@ pub(crate) fn new_run(
             due_at,
             params: job.spec.params.clone(),
             has_given_params: false,
+            has_literal_params: false,
             task_version: job.task_versions.current,
             is_original: false,
             shards: Shards::Undecided,
@@ -74,6 +76,8 @@ pub(crate) fn new_run(
             rerun_of: None,
             dating: Dating::usual_for(trigger),
             backfill: None,
+            timer: None,
+            fan_out: job.spec.fan_out.as_ref().map(|_| Box::default()),
         },
         attempts: vec![attempt],
         memory: Default::default(),
@@ -134,6 +138,10 @@ pub(crate) fn end_attempt(
 }
 
 fn add_retry(job: &JobRecord, run: &mut RunRecord, attempt_index: usize, engine: &mut EngineState) {
+    // The closing attempt of a fan-out is retried only as an attempt of `then`.
+    if run.attempts[attempt_index].is_then && run.step() != Step::Then {
+        return;
+    }
     let ended = &mut run.attempts[attempt_index];
     let jitter = engine.random.random();
     let Some(delay) = retry::delay(&job.spec, ended.state(), ended.number, jitter) else {
@@ -146,6 +154,7 @@ fn add_retry(job: &JobRecord, run: &mut RunRecord, attempt_index: usize, engine:
     let due_at = engine.now + delay;
     let mut retry = new_attempt(job.id, engine, ended.shard, ended.number + 1, due_at);
     retry.shard_params = ended.shard_params.clone();
+    retry.is_then = ended.is_then;
     // A shard returns to its executor if that is still live. Any other retry is routed anew.
     if run.facts.shards != Shards::Single {
         retry.executor = ended.executor.clone();

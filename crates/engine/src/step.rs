@@ -1,5 +1,6 @@
 //! One pass over one job, and the two things that a job can wait for in it: a time and a commit.
 
+use crate::state::Priority;
 use chrono::TimeDelta;
 use onbeat_model::{GroupId, JobId, RunId, Time};
 use onbeat_records::{AttemptRecord, stuck};
@@ -28,14 +29,6 @@ pub(crate) struct JobStep<'a> {
     wake_at: Option<Time>,
     plan_at: Option<Time>,
     must_repeat: bool,
-}
-
-/// Whether a job may use an executor's free capacity while other jobs are queued for it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Priority {
-    Normal,
-    /// The job has just left the head of an executor's queue, so it goes before the queued jobs.
-    Dequeued,
 }
 
 /// What a job waits for after a step.

@@ -17,6 +17,7 @@ pub fn read(input: &[u8]) -> Option<()> {
         message: "\"42\" 行 ${run.id}".into(),
     }];
     let mut expansion = Expansion::new(Values {
+        item: None,
         scheduled_at: NOW,
         zone: "Europe/Berlin".parse().ok()?,
         run: RunId(1),

@@ -62,6 +62,9 @@ pub struct ApplyOptions {
     pub dry_run: bool,
     /// Deletes the jobs that are not among `jobs`, in the groups that are among `groups`.
     pub prune: bool,
+    /// Prunes jobs that have pending timers too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub discard_timers: bool,
 }
 
 /// What an apply changed or, in a dry run, would change.

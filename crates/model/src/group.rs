@@ -78,6 +78,9 @@ pub struct Capabilities {
     /// Whether the executor is sent runs ahead of their time, and keeps them until then.
     #[serde(default)]
     pub queues: bool,
+    /// Whether the executor emits the items of a fan-out.
+    #[serde(default)]
+    pub items: bool,
 }
 
 keyword! {

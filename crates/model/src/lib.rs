@@ -39,6 +39,7 @@ pub mod stack_trace;
 mod text;
 pub mod texts;
 mod time;
+mod timer;
 pub mod xxl;
 mod zone;
 
@@ -80,4 +81,5 @@ pub use script_language::ScriptLanguage;
 pub use span::{Span, SpanDraft};
 pub use text::{list_entries, name_key};
 pub use time::{TICK, Time};
+pub use timer::*;
 pub use zone::{UnknownZoneName, Zone, ZoneOffset, ZoneRules, ZoneRulesError};

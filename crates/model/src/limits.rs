@@ -19,3 +19,7 @@ pub const ADDRESSES: usize = 1000;
 pub const EXECUTOR_TOKEN: usize = 255;
 /// A result's message is cut at this many characters, as in XXL-JOB.
 pub const RESULT_MESSAGE: usize = 15_000;
+
+/// The most timers' runs and items that one job has under way.
+pub const CONCURRENCY: u32 = 2000;
+pub const PENDING_TIMERS_PER_GROUP: u64 = 20_000_000;

@@ -111,10 +111,10 @@ impl Caller {
 
     /// Every executor of a group holds its token, so the token gives no right to scripts: one
     /// executor must not decide what code the others run.
-    pub(crate) fn with_group_token(group: &GroupRecord, origin: IpAddr) -> Self {
+    pub(crate) fn with_group_token(group: &GroupRecord, role: Role, origin: IpAddr) -> Self {
         let name = format!("{}{}", group.name, AuditEvent::GROUP_TOKEN_SUFFIX);
         let grant = GrantRecord {
-            role: Role::Editor,
+            role,
             scripts: false,
         };
         Self {

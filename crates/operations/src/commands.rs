@@ -22,7 +22,9 @@ pub(crate) async fn send(
 ) -> Result<Vec<RunId>, OperationError> {
     runtime.require_writable()?;
     let command = Command::UserRequest(request, Some(Box::new(entry)));
-    pause_for_call(runtime.command(to.into(), command)).await?
+    Ok(pause_for_call(runtime.command(to.into(), command))
+        .await??
+        .runs)
 }
 
 /// Gives the partitions' engines a command that may be repeated. It outlasts the replacement of an engine, which the

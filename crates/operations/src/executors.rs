@@ -1,5 +1,7 @@
 //! What executors ask for. A group's token acts for that group alone.
 
+use crate::batching::BatchReader;
+use onbeat_model::Role;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -28,6 +30,8 @@ pub struct ExecutorPass {
 pub struct LinkPass {
     pub admission: Admission,
     pub token: String,
+    /// In whose name the link may set timers. Only a group's own token gives that right.
+    pub timer_caller: Option<Caller>,
 }
 
 /// What a listening executor says when it registers or leaves.
@@ -66,6 +70,8 @@ pub struct Executors {
     pub(crate) foreign_runs: ForeignRuns,
     /// The token in the server's settings, which executors of every group may bring.
     pub(crate) shared_token: Option<String>,
+    /// Finds the groups that admit a token.
+    pub(crate) token_groups: BatchReader<String, Vec<GroupRecord>>,
 }
 
 impl Executors {
@@ -85,7 +91,12 @@ impl Executors {
         let groups = if secret::matches(self.shared_token.as_deref(), token) {
             None
         } else {
-            Some(store::groups::by_token(self.store.readers(), token, self.clock.now()).await?)
+            Some(
+                self.token_groups
+                    .get(token.to_owned())
+                    .await?
+                    .unwrap_or_default(),
+            )
         };
         if groups.as_ref().is_some_and(Vec::is_empty) {
             return Err(OperationError::Unauthenticated);
@@ -97,9 +108,7 @@ impl Executors {
         })
     }
 
-    /// Lets a token manage the jobs of the named group, if it is that group's own token and no
-    /// other group's. A token that is shared, well known or only entered with an address does not
-    /// tell which group is calling.
+    /// Lets a group's [own token](Self::only_group) manage the jobs of the named group.
     pub async fn accept_group_token(
         &self,
         token: &str,
@@ -107,20 +116,39 @@ impl Executors {
         from: IpAddr,
     ) -> Result<Caller, OperationError> {
         let pass = self.check_token(token, from).await?;
-        let mut owners = pass.groups.unwrap_or_default();
-        owners.retain(|group| {
-            let mut own_tokens = group.own_tokens(self.clock.now());
-            own_tokens.any(|own| secret::matches(Some(own), token))
-        });
-        let [only] = owners.as_slice() else {
-            return Err(OperationError::Unauthenticated);
+        let own = self
+            .only_group(&pass)
+            .filter(|own| name_key(&own.name) == name_key(group));
+        let own = own.ok_or(OperationError::Unauthenticated)?;
+        identify(Party::GroupToken(own.id)).await?;
+        Ok(Caller::with_group_token(own, Role::Editor, from))
+    }
+
+    /// Gives a group's own token the rights of a trigger there. The caller must be used for timers alone.
+    pub async fn accept_for_timers(
+        &self,
+        token: &str,
+        from: IpAddr,
+    ) -> Result<Caller, OperationError> {
+        let pass = self.check_token(token, from).await?;
+        let own = self
+            .only_group(&pass)
+            .ok_or(OperationError::Unauthenticated)?;
+        identify(Party::GroupToken(own.id)).await?;
+        Ok(Caller::with_group_token(own, Role::Operator, from))
+    }
+
+    /// The group whose own token this is, if it is no other group's. A token that is shared, well known or only entered
+    /// with an address does not tell which group is calling.
+    fn only_group<'a>(&self, pass: &'a ExecutorPass) -> Option<&'a GroupRecord> {
+        let owns_it = |group: &&GroupRecord| {
+            group
+                .own_tokens(self.clock.now())
+                .any(|own| secret::matches(Some(own), &pass.token))
         };
-        let is_named = name_key(&only.name) == name_key(group);
-        if is_named && !only.is_built_in() && !WEAK_TOKENS.contains(&token) {
-            identify(Party::GroupToken(only.id)).await?;
-            Ok(Caller::with_group_token(only, from))
-        } else {
-            Err(OperationError::Unauthenticated)
+        match Vec::from_iter(pass.groups.iter().flatten().filter(owns_it))[..] {
+            [only] if !only.is_built_in() && !WEAK_TOKENS.contains(&&*pass.token) => Some(only),
+            _ => None,
         }
     }
 
@@ -179,7 +207,9 @@ impl Executors {
                           Empty its addresses to use the link.";
             return Err(InputError::unreadable(detail).at("group").into());
         }
+        let own = self.only_group(pass).filter(|own| own.id == group.id);
         Ok(LinkPass {
+            timer_caller: own.map(|own| Caller::with_group_token(own, Role::Operator, pass.origin)),
             admission: pass.admission(&group),
             token: pass.token.clone(),
         })

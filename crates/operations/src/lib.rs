@@ -35,6 +35,7 @@ mod metrics;
 mod runs;
 mod servers;
 pub mod setup;
+mod timers;
 
 // The bundle of the subjects' services.
 

@@ -1,11 +1,10 @@
 //! The one way from an operation to the running system.
 
+use onbeat_records::Effects;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use onbeat_model::{
-    Address, ChannelSpec, ExecutorFailure, GroupId, OperationError, RunId, ServerId,
-};
+use onbeat_model::{Address, ChannelSpec, ExecutorFailure, GroupId, OperationError, ServerId};
 use onbeat_records::{Command, GroupScope, Health, LogKey, Partition, Partitions, Report, Target};
 use tokio_util::sync::CancellationToken;
 
@@ -14,15 +13,15 @@ use tokio_util::sync::CancellationToken;
 #[async_trait]
 pub trait Runtime: Send + Sync {
     /// Gives each server that holds some of the partitions the command for its part. Resolves once
-    /// all effects are stored, with the runs that the commands made.
+    /// all effects are stored, with what the commands made.
     async fn command_each(
         &self,
         partitions: Partitions,
         command_for: &(dyn Fn(Partitions) -> Command + Sync),
-    ) -> Result<Vec<RunId>, OperationError>;
+    ) -> Result<Effects, OperationError>;
 
     /// Gives one partition's holder a command, as [`Self::command_each`] does.
-    async fn command(&self, to: Partition, command: Command) -> Result<Vec<RunId>, OperationError> {
+    async fn command(&self, to: Partition, command: Command) -> Result<Effects, OperationError> {
         self.command_each(Partitions::only(to), &|_| command.clone())
             .await
     }

@@ -1,5 +1,6 @@
 //! Builds the services, and gives each the handles that it uses.
 
+use crate::timers::Timers;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
@@ -56,6 +57,7 @@ pub struct Services {
     pub runs: Runs,
     pub servers: Servers,
     pub silences: Silences,
+    pub timers: Timers,
     pub tokens: PersonalTokens,
     pub users: Users,
 }
@@ -145,6 +147,22 @@ impl Operations {
                 runtime: runtime.clone(),
                 groups: groups.clone(),
                 shared_token: executor_token.clone(),
+                token_groups: BatchReader::new(
+                    (store.clone(), clock.clone()),
+                    |(store, clock), tokens: Vec<String>| async move {
+                        let mut found = std::collections::HashMap::new();
+                        for token in tokens {
+                            let groups = onbeat_store::groups::by_token(
+                                store.readers(),
+                                &token,
+                                clock.now(),
+                            )
+                            .await?;
+                            found.insert(token, groups);
+                        }
+                        Ok(found)
+                    },
+                ),
             },
             groups,
             holds: Holds {
@@ -171,6 +189,7 @@ impl Operations {
                 clock: clock.clone(),
                 servers: servers.clone(),
             },
+            timers: Timers::new(store.clone(), clock.clone(), runtime.clone()),
             runs: Runs {
                 trigger_reads: TriggerReads::new(&store),
                 store: store.clone(),

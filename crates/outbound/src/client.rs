@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use onbeat_protocol::link::{CallError, Diagnosis, HttpCall};
+use onbeat_protocol::link::{CallError, Diagnosis, HttpCall, Item};
 use reqwest::Response;
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use tokio::time::timeout;
@@ -47,6 +47,9 @@ pub struct CallOutcome {
     /// Whole lines that show the request, each redirect and the reply with up to 1 MB of its body, or 4 KB after a
     /// success. The values of secret headers and of `Set-Cookie` are masked.
     pub log: String,
+    /// The whole body of a successful reply, with its secrets masked, if it may be a fan-out's list of items. A body
+    /// over 1 MB is never one.
+    pub list: Option<String>,
 }
 
 /// What a server answered to a single request.
@@ -117,6 +120,7 @@ impl HttpClient {
             timed_out,
             diagnosis: result.err().filter(|_| message == unmasked),
             message,
+            list: succeeded.then(|| list_in(&body, &transcript)).flatten(),
             log: transcript.into_text(),
         }
     }
@@ -214,6 +218,14 @@ async fn with_timeout<T>(
     timeout(Duration::from_millis(after_ms), exchange)
         .await
         .unwrap_or(Err(CallError::TimedOut { after_ms }))
+}
+
+fn list_in(body: &Body, transcript: &Transcript) -> Option<String> {
+    if body.is_over_limit() {
+        return None;
+    }
+    let text = body.text();
+    Item::may_be_list(&text).then(|| transcript.mask(&text))
 }
 
 /// Returns the line that describes the status, if the call expects that status.

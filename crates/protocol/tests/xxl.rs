@@ -232,7 +232,11 @@ fn a_large_batch_comes_in_bounded_parts_with_only_the_start_of_each_message() {
     let mut items = Vec::from_iter((1..=25_000).map(|id| json!({"logId": id, "handleCode": 200})));
     let text = "\u{1}对".repeat(200_000);
     items[0]["handleMsg"] = json!(text);
-    items[1] = json!({"logId": 2, "executeResult": {"msg": vec![0; 200_000], "code": 500}});
+    items[1] = json!({"logId": 2, "executeResult": {"msg": {"a": vec![0; 200_000]}, "code": 500}});
+    // A list may be a fan-out's items, and is kept whole.
+    let list = json!(vec![0; 200_000]);
+    items[2]["handleMsg"] = list.clone();
+    items[3]["handleMsg"] = json!(list.to_string());
     let body = json!({"callbackList": items}).to_string();
 
     let parts = Vec::from_iter(CallbackReader::new(&body).unwrap());
@@ -241,8 +245,12 @@ fn a_large_batch_comes_in_bounded_parts_with_only_the_start_of_each_message() {
     assert!(results.iter().map(|result| result.log_id).eq(1..=25_000));
     let kept = results[0].message.trim_end_matches('\u{fffd}');
     assert!(text.starts_with(kept) && (15_001..100_000).contains(&kept.chars().count()));
-    assert!(results[1].code == 500 && results[1].message.starts_with("[0,0,"));
+    assert!(results[1].code == 500 && results[1].message.starts_with(r#"{"a":[0,0,"#));
     assert!(results[1].message.len() < 200_000);
+    assert_eq!(
+        [&results[2].message, &results[3].message],
+        [&list.to_string(); 2]
+    );
     assert!(CallbackReader::new(&body[..body.len() - 1]).is_err());
 }
 

@@ -14,6 +14,8 @@ pub enum Phase {
     /// The attempt may or may not have reached the executor.
     InDoubt,
     Running,
+    /// The closing attempt of a fan-out keeps its run open. No executor has it.
+    AwaitingItems,
     Ended(RunState),
 }
 
@@ -24,7 +26,10 @@ pub struct AttemptRecord {
     pub number: u32,
     pub phase: Phase,
     pub due_at: Time,
+    /// For a fan-out's `then`, these are the counts.
     pub shard_params: Option<String>,
+    /// The attempt closes a fan-out, or is a retry of its `then`.
+    pub is_then: bool,
     pub executor: Option<Address>,
     pub choice: Option<Choice>,
     /// The earliest time at which the attempt can have been sent. The executor files the log under
@@ -74,6 +79,8 @@ pub struct AttemptMemory {
     pub is_queued: bool,
     /// The executor towards whose capacity the attempt counts.
     pub held_on: Option<Address>,
+    /// It counts there as a timer or an item.
+    pub is_backlog_load: bool,
     /// The time since which no executor could take the attempt.
     pub starved_since: Option<Time>,
     /// The time since which the attempt's executor has been without its link.
@@ -152,6 +159,7 @@ impl AttemptRecord {
             phase: Phase::Waiting,
             due_at,
             shard_params: None,
+            is_then: false,
             executor: None,
             choice: None,
             cleared_at: None,
@@ -176,7 +184,9 @@ impl AttemptRecord {
     pub fn state(&self) -> RunState {
         match self.phase {
             Phase::Waiting | Phase::Assigned => RunState::Queued,
-            Phase::Sending | Phase::InDoubt | Phase::Running => RunState::Running,
+            Phase::Sending | Phase::InDoubt | Phase::Running | Phase::AwaitingItems => {
+                RunState::Running
+            }
             Phase::Ended(state) => state,
         }
     }

@@ -1,5 +1,9 @@
 //! The changes that the engine commits in one transaction.
 
+use std::sync::Arc;
+
+use crate::{TimerTally, WorkChange, WorkOwner, WorkRecord};
+use onbeat_model::ItemState;
 use std::collections::BTreeMap;
 
 use onbeat_model::{Address, AlarmId, AttemptId, GroupId, JobId, RunId, RunState, Time};
@@ -25,6 +29,11 @@ pub struct Batch {
     /// Attempts other than the first of their run.
     pub attempts: BTreeMap<AttemptId, Option<AttemptChange>>,
     pub cursors: Vec<(JobId, Cursor)>,
+    /// Timers and items, by their owner and key.
+    pub work: BTreeMap<(WorkOwner, Arc<str>), WorkChange>,
+    pub timer_tallies: BTreeMap<JobId, TimerTally>,
+    /// Numbers of ended items to count in the metrics. They are not stored.
+    pub ended_items: BTreeMap<(GroupId, ItemState), u64>,
     /// The key is the child job and its parent's run.
     pub arrivals: BTreeMap<(JobId, RunId), Option<Arrival>>,
     pub executors: BTreeMap<(GroupId, Address), Option<ExecutorRecord>>,
@@ -130,6 +139,24 @@ impl AttemptChange {
 impl Batch {
     /// Takes what is unsaved of a run, and marks the run as saved.
     pub fn save_run(&mut self, run: &mut RunRecord) {
+        match run.as_item() {
+            Some(item) => self.save_work(run.job, Arc::new(item)),
+            None => self.save_rows_of(run),
+        }
+        for attempt in &mut run.attempts {
+            attempt.memory.unsaved = false;
+            attempt.memory.stored = None;
+        }
+    }
+
+    pub fn save_work(&mut self, job: JobId, record: Arc<WorkRecord>) {
+        self.work.insert(
+            (record.owner, record.place.key.clone()),
+            WorkChange { job, record },
+        );
+    }
+
+    fn save_rows_of(&mut self, run: &mut RunRecord) {
         let change = Box::new(RunChange::of(run));
         let is_new = std::mem::take(&mut run.memory.is_new);
         if is_new || self.new_runs.contains_key(&run.id) {
@@ -149,10 +176,6 @@ impl Batch {
             self.attempts
                 .insert(attempt.id, Some(AttemptChange::of(run, attempt)));
         }
-        for attempt in &mut run.attempts {
-            attempt.memory.unsaved = false;
-            attempt.memory.stored = None;
-        }
     }
 
     pub fn delete_run(&mut self, run: &RunRecord) {
@@ -166,9 +189,9 @@ impl Batch {
         }
     }
 
-    /// How many runs the batch writes or deletes.
+    /// How many runs, timers and items the batch writes or deletes.
     pub fn run_count(&self) -> usize {
-        self.new_runs.len() + self.runs.len()
+        self.new_runs.len() + self.runs.len() + self.work.len()
     }
 
     /// Whether the batch stores the run's end, withdraws the run, or hands it to another server.

@@ -23,6 +23,7 @@ impl Batch {
             .chain(self.attempts.values().flatten().map(|attempt| attempt.job))
             .chain(self.cursors.iter().map(|(job, _)| *job))
             .chain(self.arrivals.keys().map(|(child, _)| *child))
+            .chain(self.work.values().map(|change| change.job))
             .chain(self.streaks.keys().copied())
             .chain(self.alarms.values().filter_map(|alarm| alarm.job))
             .chain(messages.filter_map(|(_, message)| sender_of(message)));
@@ -48,6 +49,7 @@ impl Batch {
                 attempt.as_ref().is_some_and(|attempt| has_job(attempt.job))
             }),
             cursors: cursors.copied().collect(),
+            work: select(&self.work, |_, change| has_job(change.job)),
             arrivals: select(&self.arrivals, |(child, _), _| has_job(*child)),
             executors: select(&self.executors, |(group, address), _| {
                 has(Owner::Executor(*group, address.clone()))

@@ -1,10 +1,13 @@
 //! What an operation asks of the server that holds a partition, which may be the same server.
 //! Rights have been checked before a command is made.
 
+use crate::TimerRequest;
+use onbeat_model::Timer;
 use onbeat_model::{
     Address, AlarmId, AttemptId, ChosenTime, Diagnosis, DrainEnd, GroupId, JobId, RunId, RunState,
     Time, TriggerRequest,
 };
+use onbeat_protocol::link::Item;
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::LogTail;
@@ -18,6 +21,10 @@ pub enum Command {
     CatchUp,
     /// A user's request. The audit entry goes into the batch that carries the request out.
     UserRequest(UserRequest, Option<Box<AuditEntry>>),
+    /// Changes the timers of a job, for which rights were checked in this group.
+    Timers(JobId, GroupId, TimerRequest),
+    /// Adds items to the fan-out whose first task this attempt of the group is.
+    Emit(GroupId, AttemptId, Vec<Item>),
     /// Makes a closed run a success.
     MarkSucceeded {
         run: RunId,
@@ -80,12 +87,30 @@ pub enum UserRequest {
     DismissAlarm(JobId, AlarmId),
 }
 
+/// What commands have made or changed.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Effects {
+    pub runs: Vec<RunId>,
+    pub timers: Vec<Timer>,
+}
+
+impl From<Vec<RunId>> for Effects {
+    fn from(runs: Vec<RunId>) -> Self {
+        Self {
+            runs,
+            timers: Vec::new(),
+        }
+    }
+}
+
 /// A rerun, as an operation has settled and allowed it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Rerun {
     pub run: RunId,
     /// The shards to run again, unless all are.
     pub only_shards: Option<Vec<u32>>,
+    /// The rerun takes the items that have not succeeded in the run, in place of a first task.
+    pub only_failed_items: bool,
     /// The rerun is one of several, which wait for each other whatever the job's overlap policy.
     pub is_paced: bool,
     /// The rerun takes the run's task and parameters, and not the job's.
@@ -94,6 +119,8 @@ pub struct Rerun {
     pub given_params: Option<String>,
     /// The job's task version for which the rerun was allowed. It is refused if the job has another.
     pub job_task_version: u32,
+    /// The version of the run that the caller named. `run` may be a later rerun of its failed items.
+    pub original_task_version: u32,
 }
 
 /// An executor's report of how an attempt ended.

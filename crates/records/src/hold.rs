@@ -153,6 +153,14 @@ impl Holds {
         restore.map(|restore| restore.hold)
     }
 
+    /// The hold of the restore that brought back a timer which had fallen due by then, if one did.
+    pub fn restore_of_timer(&self, set_at: Time, due_at: Time) -> Option<HoldId> {
+        let restore = self
+            .latest_restore
+            .filter(|restore| set_at < restore.at && due_at <= restore.at);
+        restore.map(|restore| restore.hold)
+    }
+
     fn longest_covering(&self, job: JobId, group: GroupId, time: Time) -> Option<&HoldRecord> {
         let covering = self
             .lasting_past(job, group, time)

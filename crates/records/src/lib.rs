@@ -19,6 +19,7 @@ mod group;
 mod hold;
 mod import;
 mod job;
+mod keyed_run;
 pub mod outcome;
 pub mod partition;
 mod partition_message;
@@ -29,6 +30,7 @@ mod snapshot;
 pub mod stuck;
 mod task;
 mod view;
+mod work;
 
 pub use account::{AccountRecord, GrantRecord, TokenRecord};
 pub use alarm::{
@@ -41,7 +43,7 @@ pub use batch::{AttemptChange, Batch, Fence, PermitChange, RunChange};
 pub use batch_parts::Owner;
 pub use changes::{ChangedIds, DefinitionChanges};
 pub use clock::{CLOCK_LEAP, Clock, REWIND_MARGIN};
-pub use command::{Command, Report, Rerun, Update, UserRequest};
+pub use command::{Command, Effects, Report, Rerun, Update, UserRequest};
 pub use fingerprint::fingerprint;
 pub use group::{
     Admission, Dialect, ExecutorRecord, GroupRecord, GroupScope, Listing, OldToken, Target,
@@ -49,6 +51,7 @@ pub use group::{
 pub use hold::{HeldStretch, HoldRecord, HoldScope, Holds};
 pub use import::{DayMark, ForeignRun, GroupMark, JobMark, ResultMark, UserMark, ZoneMark};
 pub use job::{Cursor, EarlierSchedule, JobRecord, Outline, ResultKey};
+pub use keyed_run::{FanOutFacts, FiredTimer, ItemOf};
 pub use partition::{Partition, Partitions};
 pub use partition_message::{ParentEnd, PartitionMessage, StoredMessage};
 pub use rollup::{EndedRun, Measure, Streak, Timings};
@@ -58,3 +61,7 @@ pub use run::{
 pub use server::{Contact, HEARTBEAT_INTERVAL, Health, LEASE_DURATION, ServerRecord};
 pub use snapshot::{PartitionSnapshot, SharedSnapshot};
 pub use task::{EarlierTask, TaskSource, TaskVersions, earlier_versions};
+pub use work::{
+    TimerFacts, TimerRequest, TimerTally, WorkChange, WorkFacts, WorkOwner, WorkPage, WorkPlace,
+    WorkQuery, WorkRecord, first_position_from, item_cursor,
+};

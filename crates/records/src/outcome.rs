@@ -2,6 +2,7 @@
 
 use onbeat_model::RunState;
 use onbeat_model::limits::RESULT_MESSAGE;
+use onbeat_protocol::link::{Item, MAX_LIST_BYTES};
 
 /// Gives the shard whose end is the run's, or `None` while a shard is open. A run succeeds only if
 /// all shards do.
@@ -22,6 +23,15 @@ pub fn deciding<T: Copy>(
     shards
         .min_by_key(precedence)
         .filter(|shard| !state(*shard).is_open())
+}
+
+/// Like [`shorten`], but leaves whole what may be a fan-out's list of items. The engine cuts that after it has been read.
+pub fn shorten_unless_list(message: String) -> String {
+    if message.len() <= MAX_LIST_BYTES && Item::may_be_list(&message) {
+        message
+    } else {
+        shorten(message)
+    }
 }
 
 /// Cuts a result message to the length that is stored.

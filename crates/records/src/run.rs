@@ -1,5 +1,8 @@
 //! A run: one firing of a job, with its attempts.
 
+use std::sync::Arc;
+
+use crate::{FanOutFacts, FiredTimer, ItemOf, WorkRecord};
 use onbeat_model::placeholder::{EarlierResult, Expansion, Values};
 use onbeat_model::stack_trace::root_cause_first;
 use onbeat_model::{
@@ -41,6 +44,8 @@ pub struct RunFacts {
     pub params: String,
     /// A person gave the parameters, so a rerun keeps them.
     pub has_given_params: bool,
+    /// The parameters are a timer's or an item's. They are an application's data, in which nothing is a placeholder.
+    pub has_literal_params: bool,
     /// The job's task version that the run was made with, or that its latest attempt took.
     pub task_version: u32,
     /// The run repeats an earlier run's task exactly, so no edit reaches it.
@@ -58,6 +63,9 @@ pub struct RunFacts {
     pub dating: Dating,
     /// The first run of the backfill that made this run or its ancestor.
     pub backfill: Option<RunId>,
+    pub timer: Option<Box<FiredTimer>>,
+    /// Every run that is made while its job has a fan-out has this.
+    pub fan_out: Option<Box<FanOutFacts>>,
 }
 
 /// What a run's scheduled time means to a join that pairs by period.
@@ -76,7 +84,7 @@ impl Dating {
     pub fn usual_for(trigger: Trigger) -> Self {
         match trigger {
             Trigger::Schedule | Trigger::Misfire | Trigger::Parent => Self::Dated,
-            Trigger::Manual => Self::Undated,
+            Trigger::Manual | Trigger::Timer => Self::Undated,
             Trigger::Backfill | Trigger::Rerun => Self::Repeated,
         }
     }
@@ -128,6 +136,9 @@ pub struct RunMemory {
     pub cluster_permit: PermitStatus,
     /// How the run had ended before a late result reopened it.
     pub reopened_from: Option<RunState>,
+    pub item: Option<Box<ItemOf>>,
+    /// The timer as it was while pending, if its run has been written ahead and can still be withdrawn.
+    pub pending_timer: Option<Arc<WorkRecord>>,
 }
 
 /// Whether a run goes to its executors ahead of its time.
@@ -175,6 +186,9 @@ impl RunRecord {
 
     /// The attempt that decides how the run ended, once all have ended.
     pub fn verdict(&self) -> Option<&AttemptRecord> {
+        if self.facts.fan_out.is_some() {
+            return self.fan_out_verdict();
+        }
         outcome::deciding(self.latest_attempts(), AttemptRecord::state)
     }
 
@@ -197,7 +211,11 @@ impl RunRecord {
     }
 
     pub fn has_started(&self) -> bool {
-        self.has(|attempt| attempt.started_at.is_some())
+        self.has(|attempt| attempt.started_at.is_some()) || self.items_began_at().is_some()
+    }
+
+    fn items_began_at(&self) -> Option<Time> {
+        self.facts.fan_out.as_ref()?.began_at
     }
 
     fn is_between_shards(&self) -> bool {
@@ -213,7 +231,10 @@ impl RunRecord {
     /// A paced run is for a time of its own, which no later run makes up for. A run from before a
     /// move is not the present `group`'s to end.
     pub fn may_be_replaced_in(&self, group: GroupId) -> bool {
-        self.group == group && !self.facts.paced && (self.facts.judged || self.is_under_way())
+        self.group == group
+            && !self.is_keyed()
+            && !self.facts.paced
+            && (self.facts.judged || self.is_under_way())
     }
 
     pub fn occupies_executor(&self, attempt: &AttemptRecord) -> bool {
@@ -224,6 +245,7 @@ impl RunRecord {
         self.attempts
             .iter()
             .filter_map(|attempt| attempt.started_at)
+            .chain(self.items_began_at())
             .min()
     }
 
@@ -269,7 +291,7 @@ impl RunRecord {
 
     /// Gives `None` unless the run has failed in several shards.
     pub fn failed_shards(&self) -> Option<FailedShards> {
-        if self.attempts.len() < 2 || !self.state().is_failure() {
+        if self.attempts.len() < 2 || self.facts.fan_out.is_some() || !self.state().is_failure() {
             return None;
         }
         let has_failed = |attempt: &&AttemptRecord| attempt.state().is_failure();
@@ -304,7 +326,9 @@ impl RunRecord {
         }
         match self.reason() {
             Some(reason) => reason.to_string(),
-            None if verdict.state() != RunState::Succeeded => verdict.message.clone(),
+            None if verdict.state() != RunState::Succeeded || self.facts.fan_out.is_some() => {
+                verdict.message.clone()
+            }
             None => {
                 let mut shards: Vec<_> = self
                     .latest_attempts()
@@ -332,8 +356,11 @@ impl RunRecord {
     /// Takes out of memory the retried attempts that are stored and can change no more, and gives
     /// their ids. Each shard's first attempt stays, since it says when the run started.
     pub fn forget_retried_attempts(&mut self) -> impl Iterator<Item = AttemptId> {
-        let is_settled = |attempt: &mut AttemptRecord| {
-            attempt.retried
+        // An item's attempts are stored together, so all of them stay.
+        let is_item = self.is_item();
+        let is_settled = move |attempt: &mut AttemptRecord| {
+            !is_item
+                && attempt.retried
                 && attempt.number > 1
                 && attempt.state() != RunState::Lost
                 && !attempt.memory.unsaved
@@ -366,12 +393,16 @@ impl RunRecord {
         Expansion::new(Values {
             scheduled_at: self.scheduled_at,
             zone: self.facts.zone,
-            run: self.id,
+            run: self.shown_id(),
             attempt: attempt.id,
             attempt_number: attempt.number,
             shard: attempt.shard,
             shard_total: self.facts.shards.total(),
             shard_params: attempt.shard_params.as_deref(),
+            item: match &attempt.shard_params {
+                Some(own) => Some(&**own).filter(|_| attempt.is_then),
+                None => Some(&*self.facts.params).filter(|_| self.facts.has_literal_params),
+            },
             results: self
                 .facts
                 .lineage

@@ -1,5 +1,6 @@
 //! What an engine starts from, as read from the database at one moment.
 
+use crate::{TimerTally, WorkRecord};
 use std::collections::BTreeSet;
 
 use onbeat_model::{Ancestor, Calendar, GroupId, JobId, RunId};
@@ -37,6 +38,10 @@ pub struct PartitionSnapshot {
     pub streaks: Vec<(JobId, Streak)>,
     /// The open runs are ordered oldest first, and so are `arrivals`.
     pub open_runs: Vec<RunRecord>,
+    /// The items of `open_runs` that are under way or wait for a retry.
+    pub open_items: Vec<WorkRecord>,
+    /// Only the jobs that have pending timers are listed.
+    pub timer_tallies: Vec<(JobId, TimerTally)>,
     /// The tasks that open runs were made with, and that edits have replaced since.
     pub earlier_tasks: Vec<EarlierTask>,
     pub arrivals: Vec<(JobId, Arrival)>,

@@ -3,10 +3,11 @@
 //! Each edit of a job's task or parameters makes a new *task version*, and a run notes the version
 //! that it was made with. The versions that edits replace are kept as [`EarlierTask`]s.
 
+use onbeat_model::Step;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use onbeat_model::{JobId, JobSpec, Task, Time, Trigger};
+use onbeat_model::{JobId, JobSpec, Time, Trigger};
 use rustc_hash::FxHashMap;
 
 use crate::job::JobRecord;
@@ -48,19 +49,23 @@ impl JobRecord {
     pub fn replace_task_of(&mut self, old: &Self) -> Option<EarlierTask> {
         self.task_versions = old.task_versions;
         let has_same_params = self.spec.has_params_of(&old.spec);
-        if has_same_params && self.spec.task == old.spec.task {
+        if has_same_params && self.spec.has_tasks_of(&old.spec) {
             return None;
         }
         let versions = &mut self.task_versions;
         versions.current += 1;
-        if !has_same_params || !self.spec.task.is_version_of(&old.spec.task) {
+        if !has_same_params || !self.spec.has_versions_of(&old.spec) {
             versions.same_params_since = versions.current;
         }
         let mut spec = old.spec.clone();
         spec.group.clear();
         spec.after.clear();
-        if let Task::Http(http) = &mut spec.task {
-            for secret in http.secret_headers.values_mut() {
+        for step in Step::ALL {
+            for secret in spec
+                .http_mut(step)
+                .into_iter()
+                .flat_map(|http| http.secret_headers.values_mut())
+            {
                 secret.0 = None;
             }
         }
@@ -77,12 +82,10 @@ impl JobRecord {
     /// headers the job no longer has for that origin.
     pub fn with_task(&self, earlier: &EarlierTask) -> Option<Self> {
         let mut spec = earlier.spec.clone();
-        if let Task::Http(http) = &mut spec.task {
-            let present = match &self.spec.task {
-                Task::Http(present) => Some(&**present),
-                _ => None,
-            };
-            http.keep_secrets_of(present).ok()?;
+        for step in Step::ALL {
+            if let Some(http) = spec.http_mut(step) {
+                http.keep_secrets_of(self.spec.http_of(step)).ok()?;
+            }
         }
         Some(Self {
             spec,
@@ -124,7 +127,7 @@ impl RunRecord {
     /// Whether the run can have got its parameters together with the task in `spec`. It cannot if
     /// the job was edited while a release ran that kept no task versions.
     pub fn fits(&self, spec: &JobSpec) -> bool {
-        self.is_by_hand() || self.facts.params == spec.params
+        self.is_by_hand() || self.facts.has_given_params || self.facts.params == spec.params
     }
 
     /// Format 1 does not say who gave a run its parameters. If they are not those of `spec`, and the

@@ -1,5 +1,6 @@
 //! Records as users see them: without secrets, and without the engine's bookkeeping.
 
+use onbeat_model::Step;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -22,7 +23,11 @@ impl RunRecord {
         let state = self.state();
         let started_at = self.started_at();
         let never_tried = started_at.is_none() && !state.is_open() && !state.is_failure();
-        let attempts = self.attempts.iter().filter(|_| !never_tried);
+        // A fan-out's closing attempt is the engine's own, unless it has become one of `then`.
+        let is_shown = |attempt: &&AttemptRecord| {
+            !never_tried && (!attempt.is_then || self.step() == Step::Then)
+        };
+        let attempts = self.attempts.iter().filter(is_shown);
         let shared = Arc::new(self.without_attempts());
         let view_attempt = |attempt| self.view_attempt(attempt, deferred_params(&shared, attempt));
         Run {
@@ -56,6 +61,8 @@ impl RunRecord {
                 .unwrap_or_default(),
             rerun_of: self.facts.rerun_of,
             backfill: self.facts.backfill,
+            timer: self.facts.timer.as_ref().map(|timer| timer.key.to_string()),
+            fan_out: self.view_fan_out(),
             attempts: attempts.map(view_attempt).collect(),
         }
     }
@@ -80,11 +87,12 @@ impl RunRecord {
         params
     }
 
-    fn view_attempt(&self, attempt: &AttemptRecord, params: AttemptParams) -> Attempt {
+    pub(crate) fn view_attempt(&self, attempt: &AttemptRecord, params: AttemptParams) -> Attempt {
         Attempt {
             id: attempt.id,
             shard: attempt.shard,
             shard_total: self.facts.shards.total(),
+            then: attempt.is_then,
             number: attempt.number,
             state: attempt.state(),
             executor: attempt.executor.clone(),

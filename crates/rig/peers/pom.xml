@@ -57,5 +57,30 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>db-scheduler</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.github.kagkarlsson</groupId>
+          <artifactId>db-scheduler</artifactId>
+          <version>16.7.1</version>
+        </dependency>
+        <dependency>
+          <groupId>com.zaxxer</groupId>
+          <artifactId>HikariCP</artifactId>
+          <version>6.3.3</version>
+        </dependency>
+        <dependency>
+          <groupId>org.postgresql</groupId>
+          <artifactId>postgresql</artifactId>
+          <version>42.7.8</version>
+        </dependency>
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-simple</artifactId>
+          <version>1.7.36</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

@@ -19,7 +19,7 @@ pub struct Api {
 #[derive(Deserialize)]
 struct Page<T> {
     items: Vec<T>,
-    next: Option<i64>,
+    next: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -172,7 +172,13 @@ impl Api {
             let Some(next) = page.next else {
                 return Ok(items);
             };
-            cursor = format!("&cursor={next}");
+            let next = next
+                .as_str()
+                .map_or_else(|| next.to_string(), str::to_owned);
+            cursor = format!(
+                "&cursor={}",
+                String::from_iter(url::form_urlencoded::byte_serialize(next.as_bytes()))
+            );
         }
     }
 }

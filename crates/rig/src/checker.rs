@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::hash::Hash;
 
 use crate::executors::{Start, XXL_GROUP};
 use crate::load::{History, Job, Run};
@@ -11,10 +12,10 @@ const EXAMPLES_SHOWN: usize = 3;
 /// A way in which one of Onbeat's promises was broken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Breach {
-    /// A scheduled time has no record, or a parent's success no child.
+    /// A scheduled time, an acknowledged timer or an item has no record, or a parent's success no child.
     Unrecorded,
     RecordedTwice,
-    /// A run is recorded for a time that was never due.
+    /// A run is recorded for a time that was never due, or a fan-out has an item or a `then` that it should not have.
     Unscheduled,
     StartedTwice,
     StartedEarly,
@@ -22,8 +23,20 @@ pub enum Breach {
     StartedUnrecorded,
     SucceededWithoutStarting,
     NeverEnded,
-    /// The daily totals differ from the history.
+    /// The daily totals differ from the history, or a fan-out's counts from its items.
     Miscounted,
+    /// The record of an outcome differs from what the handler did.
+    WrongOutcome,
+    /// A handler was given other parameters or results than it should have been.
+    WrongParams,
+    /// Work was tried again after a success or beyond its retries, or given up before them.
+    WronglyRetried,
+    /// A timer whose cancel was acknowledged has a run, or is not stored as cancelled.
+    FiredAfterCancel,
+    /// A call about a timer was refused without cause, or was not told the run that the timer has become.
+    WronglyAnswered,
+    /// The round had too few cases of some kind to prove anything about them.
+    TooLittleHappened,
 }
 
 /// What the check found, for the jobs on each kind of executor.
@@ -31,11 +44,17 @@ pub enum Breach {
 pub struct Verdict {
     pub native: Tally,
     pub xxl: Tally,
+    /// Only a round of faults has timers and fan-outs.
+    pub timers: Tally,
+    pub xxl_timers: Tally,
+    pub fan_outs: Tally,
 }
 
 #[derive(Default)]
 pub struct Tally {
     pub states: BTreeMap<String, u64>,
+    /// How often each kind of case came about that the round is meant to bring about.
+    pub cases: BTreeMap<&'static str, u64>,
     pub breaches: BTreeMap<Breach, Vec<String>>,
 }
 
@@ -60,7 +79,11 @@ pub fn check(history: &History, starts: &[Start]) -> Verdict {
 
     let mut verdict = Verdict::default();
     let no_runs = BTreeMap::new();
-    for job in &history.jobs {
+    for job in history
+        .jobs
+        .iter()
+        .filter(|job| job.schedule.is_some() || job.parent().is_some())
+    {
         let tally = if job.group == XXL_GROUP {
             &mut verdict.xxl
         } else {
@@ -92,7 +115,9 @@ pub fn check(history: &History, starts: &[Start]) -> Verdict {
                 );
             }
         }
-        tally.check_starts(job, own, started.remove(&job.id).unwrap_or_default());
+        if job.fan_out.is_none() {
+            tally.check_starts(job, own, started.remove(&job.id).unwrap_or_default());
+        }
     }
     let ended: u64 = history
         .runs
@@ -107,6 +132,17 @@ pub fn check(history: &History, starts: &[Start]) -> Verdict {
         );
     }
     verdict
+}
+
+pub(crate) fn group_by<T, K: Eq + Hash>(
+    values: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> HashMap<K, Vec<T>> {
+    let mut groups = HashMap::<K, Vec<T>>::new();
+    for value in values {
+        groups.entry(key(&value)).or_default().push(value);
+    }
+    groups
 }
 
 impl Run {
@@ -190,8 +226,32 @@ impl Tally {
         }
     }
 
-    fn add(&mut self, breach: Breach, example: String) {
+    pub(crate) fn add(&mut self, breach: Breach, example: String) {
         self.breaches.entry(breach).or_default().push(example);
+    }
+
+    pub(crate) fn count_state(&mut self, state: &str) {
+        *self.states.entry(state.to_owned()).or_default() += 1;
+    }
+
+    /// Counts the cases that apply.
+    pub(crate) fn count_cases(&mut self, cases: impl IntoIterator<Item = (&'static str, bool)>) {
+        for (case, _) in cases.into_iter().filter(|(_, applies)| *applies) {
+            *self.cases.entry(case).or_default() += 1;
+        }
+    }
+
+    /// Adds a breach for each kind of case that has come about less often than is given.
+    pub(crate) fn require(&mut self, least: &[(&str, u64)]) {
+        for (case, least) in least {
+            let count = self.cases.get(case).copied().unwrap_or_default();
+            if count < *least {
+                self.add(
+                    Breach::TooLittleHappened,
+                    format!("{case}: {count}, and not {least}"),
+                );
+            }
+        }
     }
 
     pub fn runs(&self) -> u64 {
@@ -202,11 +262,12 @@ impl Tally {
 impl Verdict {
     /// A listening executor cannot recognise a repeat, so a second start there is counted and not failed.
     pub fn is_clean(&self) -> bool {
-        self.native.breaches.is_empty()
-            && self
-                .xxl
-                .breaches
-                .keys()
+        let linked = [&self.native, &self.timers, &self.fan_outs];
+        let listening = [&self.xxl, &self.xxl_timers];
+        linked.iter().all(|tally| tally.breaches.is_empty())
+            && listening
+                .iter()
+                .flat_map(|tally| tally.breaches.keys())
                 .all(|breach| *breach == Breach::StartedTwice)
     }
 
@@ -219,14 +280,27 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (name, tally) in [("native", &self.native), ("XXL-JOB", &self.xxl)] {
+        let tallies = [
+            ("native", "runs", &self.native),
+            ("XXL-JOB", "runs", &self.xxl),
+            ("native", "timers, with their runs", &self.timers),
+            ("XXL-JOB", "timers, with their runs", &self.xxl_timers),
+            ("native", "fan-outs", &self.fan_outs),
+        ];
+        for (name, counted, tally) in tallies {
             let breaches: usize = tally.breaches.values().map(Vec::len).sum();
+            if tally.runs() == 0 && breaches == 0 {
+                continue;
+            }
             writeln!(
                 f,
-                "  {name}: {} runs {:?}, {breaches} breaches",
+                "  {name}: {} {counted} {:?}, {breaches} breaches",
                 tally.runs(),
                 tally.states
             )?;
+            if !tally.cases.is_empty() {
+                writeln!(f, "    {:?}", tally.cases)?;
+            }
             for (breach, examples) in &tally.breaches {
                 writeln!(
                     f,
@@ -258,13 +332,14 @@ mod tests {
             name: "job".into(),
             created_at: at(0),
             updated_at: at(3),
+            schedule: Some("every second".into()),
+            fan_out: None,
         };
         let run = |(second, state): &(i64, &str)| Run {
-            id: 0,
             job: 1,
             scheduled_at: at(*second),
             state: (*state).into(),
-            reason: None,
+            ..Run::default()
         };
         let history = History {
             jobs: vec![job],

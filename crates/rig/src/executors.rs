@@ -6,13 +6,17 @@ use std::time::Duration;
 
 use anyhow::Context;
 use chrono::Utc;
-use onbeat_executor::{Executor, Failure, Run};
+use onbeat_executor::{Executor, Failure, Run, Timers};
+use serde_json::json;
 
+use crate::linked_executor::LinkedExecutor;
 use crate::process::{Process, eventually, free_port};
 use crate::proxy::{Flow, Proxy};
 use crate::site::Site;
+use crate::submitted::{self, Journal};
 
 pub const NATIVE_GROUP: &str = "native";
+pub const LINKED_EXECUTORS: usize = 2;
 /// The Java host has this name built in.
 pub const XXL_GROUP: &str = "billing";
 /// The Java host's handler `record` needs the scheduled time as its parameter.
@@ -31,10 +35,12 @@ pub struct Executors {
     /// All traffic between the executors and the servers passes through these proxies.
     pub proxies: Vec<Proxy>,
     pub has_xxl: bool,
+    pub(crate) journal: Journal,
     starts: Arc<Mutex<Vec<Start>>>,
     xxl_record: PathBuf,
-    linked: Vec<Mutex<Option<Executor>>>,
+    linked: Vec<Mutex<Option<LinkedExecutor>>>,
     java_host: Option<Process>,
+    /// The linked executors have their group's own token, since the shared one may not set timers.
     token: String,
 }
 
@@ -44,9 +50,15 @@ impl Executors {
         let starts = Arc::<Mutex<Vec<Start>>>::default();
         let mut proxies = Vec::new();
         let mut linked = Vec::new();
-        for index in 0..2 {
+        let journal = Journal::default();
+        let group = site.nodes[0]
+            .api
+            .post("/groups", json!({"name": NATIVE_GROUP}))
+            .await?;
+        let token = group["token"].as_str().context("the group has no token")?;
+        for index in 0..LINKED_EXECUTORS {
             let balancer = site.balancer(index).await?;
-            let executor = start_linked(&balancer, &site.token, &starts).await?;
+            let executor = start_linked(&balancer, token, &starts, &journal).await?;
             linked.push(Mutex::new(Some(executor)));
             proxies.push(balancer);
         }
@@ -96,7 +108,7 @@ impl Executors {
                 .filter_map(|group| group["executors"].as_array())
                 .flatten();
             let live = executors.filter(|executor| executor["state"] == "live");
-            (live.count() == 2 + usize::from(java.is_some())).then_some(())
+            (live.count() == LINKED_EXECUTORS + usize::from(java.is_some())).then_some(())
         };
         eventually("the executors to register", all_live).await?;
         Ok(Self {
@@ -106,7 +118,8 @@ impl Executors {
             xxl_record: folder.join("starts"),
             linked,
             java_host: host,
-            token: site.token.clone(),
+            journal,
+            token: token.to_owned(),
         })
     }
 
@@ -124,7 +137,7 @@ impl Executors {
         *slot() = None;
         tokio::time::sleep(lasts).await;
         proxy.set(Flow::Open);
-        let executor = start_linked(proxy, &self.token, &self.starts).await?;
+        let executor = start_linked(proxy, &self.token, &self.starts, &self.journal).await?;
         *slot() = Some(executor);
         Ok(())
     }
@@ -136,6 +149,14 @@ impl Executors {
         tokio::time::sleep(lasts).await;
         host.thaw();
         Ok(())
+    }
+
+    /// Gives a job's timers through one linked executor, unless that is killed at the moment.
+    pub(crate) fn timers(&self, executor: usize, job: &str) -> Option<Timers> {
+        let slot = self.linked[executor]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        Some(slot.as_ref()?.executor.timers(job))
     }
 
     pub fn starts(&self) -> Vec<Start> {
@@ -167,15 +188,14 @@ async fn start_linked(
     balancer: &Proxy,
     token: &str,
     starts: &Arc<Mutex<Vec<Start>>>,
-) -> anyhow::Result<Executor> {
+    journal: &Journal,
+) -> anyhow::Result<LinkedExecutor> {
     let builder = Executor::builder(NATIVE_GROUP)
         .server(balancer.url())
         .token(token)
         .capacity(2000);
-    Ok(builder
-        .handler_with("record", starts.clone(), record)
-        .start()
-        .await?)
+    let builder = builder.handler_with("record", starts.clone(), record);
+    LinkedExecutor::start(submitted::with_handlers(builder, journal)).await
 }
 
 /// Some jobs take a while and log, so that faults also find runs under way.

@@ -11,6 +11,7 @@ mod faults;
 pub mod fixture;
 pub mod hostile;
 mod kind;
+mod linked_executor;
 mod load;
 mod process;
 mod proxy;
@@ -18,6 +19,7 @@ mod round;
 mod scratch;
 mod site;
 mod storage;
+mod submitted;
 mod testbed;
 pub mod timing;
 

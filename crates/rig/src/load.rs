@@ -12,10 +12,10 @@ use crate::api::Api;
 use crate::executors::{Executors, NATIVE_GROUP, XXL_GROUP, XXL_PARAMS};
 
 /// Open runs get this long to end, which is longer than it takes to give an attempt up and work off what waited behind it.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(420);
+pub(crate) const DRAIN_TIMEOUT: Duration = Duration::from_secs(420);
 
 /// This bounds how long a job waits for an executor that was killed out of sight.
-const TIMEOUT_SECONDS: u32 = 120;
+pub(crate) const TIMEOUT_SECONDS: u32 = 120;
 
 /// Jobs that fire every second. One in twenty has a child, and with XXL-JOB's executor one in ten runs there.
 pub struct Load {
@@ -38,15 +38,54 @@ pub struct Job {
     pub name: String,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
+    /// A job that only takes timers has neither this nor a parent.
+    pub schedule: Option<Value>,
+    pub fan_out: Option<Value>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Run {
     pub id: i64,
     pub job: i32,
     pub scheduled_at: DateTime<Utc>,
     pub state: String,
     pub reason: Option<Value>,
+    /// The key of the timer that became this run.
+    pub timer: Option<String>,
+    pub fan_out: Option<Counts>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// A fan-out's items, as its run counts them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub struct Counts {
+    pub total: usize,
+    pub succeeded: usize,
+    pub failed: usize,
+    pub cancelled: usize,
+    pub open: usize,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Attempt {
+    pub id: i64,
+    pub state: String,
+    /// The attempt is one of a fan-out's `then`.
+    #[serde(default)]
+    pub then: bool,
+    pub reason: Option<Value>,
+    pub diagnosis: Option<Value>,
+}
+
+impl Attempt {
+    pub fn has_succeeded(&self) -> bool {
+        self.state == "succeeded"
+    }
+
+    /// The server gave the attempt up, so its handler may have done anything or nothing.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(self.state.as_str(), "lost" | "timed_out")
+    }
 }
 
 impl Job {
@@ -75,6 +114,13 @@ impl Load {
         }
         api.post("/apply", json!({"jobs": definitions})).await?;
         Ok(Self { definitions })
+    }
+
+    /// Adds jobs, which are stopped and read with the others.
+    pub(crate) async fn add(&mut self, api: &Api, definitions: Vec<Value>) -> anyhow::Result<()> {
+        api.post("/apply", json!({"jobs": definitions})).await?;
+        self.definitions.extend(definitions);
+        Ok(())
     }
 
     /// Stops the jobs, and waits until no run is open, or far longer than that may take.

@@ -10,11 +10,12 @@ use futures_util::future::try_join_all;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::checker::{Verdict, check};
+use crate::checker::Verdict;
 use crate::faults::{Fault, PlannedFault, Targets};
 use crate::hostile::{Input, Neighbour};
 use crate::kind::Kind;
 use crate::load::Load;
+use crate::submitted::Submitted;
 use crate::testbed::{Programs, Testbed};
 
 #[derive(Clone, Copy)]
@@ -80,7 +81,8 @@ impl Round {
         if self.has_hostile_neighbour {
             neighbour = Some(Neighbour::move_in(&testbed.site).await?);
         }
-        let load = Load::begin(api, &testbed.executors, self.jobs).await?;
+        let mut load = Load::begin(api, &testbed.executors, self.jobs).await?;
+        let submitted = Submitted::begin(testbed, &mut load).await?;
         let began = Instant::now();
         let fault_log = std::fs::File::create(testbed.folder.path().join("faults.log"))?;
         let inject_each = async |faults: Vec<PlannedFault>| {
@@ -105,15 +107,22 @@ impl Round {
                     .try_for_each(|database| database.process.start())?;
             }
         };
-        let played = async {
+        let faults_are_over = CancellationToken::new();
+        let strike_and_recover = async {
             let faults = try_join_all(by_target.into_values().map(inject_each));
             let (outcome, hostile_inputs) = beside(neighbour.as_ref(), faults).await;
             outcome?;
             let took = began.elapsed();
+            faults_are_over.cancel();
             // If the last fault costs a server its lease, the lease runs out within this time.
             sleep(Duration::from_secs(4)).await;
             testbed.site.bring_up().await?;
-            let verdict = check(&load.end(api).await?, &testbed.executors.starts());
+            anyhow::Ok((took, hostile_inputs))
+        };
+        let played = async {
+            let callers = submitted.call_until(self.seed, &faults_are_over);
+            let ((took, hostile_inputs), stories) = tokio::try_join!(strike_and_recover, callers)?;
+            let verdict = submitted.end(load, &stories).await?;
             Ok(Report {
                 round: self,
                 injected,

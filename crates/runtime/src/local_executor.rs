@@ -93,6 +93,7 @@ fn pass_for(group: GroupId) -> LinkPass {
             is_shared: true,
         },
         token: secret::generate(32),
+        timer_caller: None,
     }
 }
 
@@ -165,6 +166,7 @@ impl LocalExecutor {
             attempt,
             task,
             run_key,
+            lists_items,
             ..
         }: Order,
     ) -> FromExecutor {
@@ -177,7 +179,7 @@ impl LocalExecutor {
             let stop = self.interrupt.child_token();
             let running = Attempt::Running(stop.clone());
             self.calls.spawn(async move {
-                let exchange = stop
+                let mut exchange = stop
                     .run_until_cancelled(http.call(&call, &run_key))
                     .await
                     .unwrap_or_else(|| {
@@ -192,8 +194,12 @@ impl LocalExecutor {
                             message: cause.to_string(),
                             log: format!("{cause}\n"),
                             diagnosis: Some(cause),
+                            list: None,
                         }
                     });
+                if let Some(list) = exchange.list.take().filter(|_| lists_items) {
+                    exchange.message = list;
+                }
                 (attempt, exchange)
             });
             running

@@ -1,5 +1,6 @@
 //! Removes runs, alarms and other history once their retention is over.
 
+use onbeat_store::timers::{self, TimerOwner};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +32,9 @@ const ALARMS_KEPT: TimeDelta = TimeDelta::days(30);
 const EDITS_KEPT: TimeDelta = TimeDelta::days(1);
 /// An ended hold is kept for the cursors that may still lie in it.
 const HOLDS_KEPT: TimeDelta = TimeDelta::days(30);
+/// An ended timer's key is remembered at least this long, so that a repeated call does not fire it again.
+const ENDED_TIMERS_KEPT: TimeDelta = TimeDelta::days(1);
+
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 /// A full sweep reads past the old runs that are being kept for longer, so it is not repeated needlessly.
 const LONGEST_FULL_SWEEP_INTERVAL: Duration = Duration::from_secs(600);
@@ -131,6 +135,7 @@ pub(crate) async fn sweep(
     }
     batch.flush().await?;
     if is_full {
+        remove_timers(store, now, default.runs).await?;
         remove_other_history(store, now).await?;
         remove_deleted_jobs(store, now - DELETED_JOBS_KEPT).await?;
         remove_audit_entries(store, now - default.audit.delta()).await?;
@@ -150,6 +155,34 @@ async fn remove_spent_keys(store: &Store, job: Option<JobId>, cutoff: Cutoff) ->
         let db = store.write_with_edit_lock().await?;
         expired.delete(&db).await?;
         store::commit(db).await?;
+    }
+    Ok(())
+}
+
+/// Removes the timers that ended longer ago than their job's retention, and all those of deleted jobs.
+async fn remove_timers(store: &Store, now: Time, default_retention: Span) -> store::Result<()> {
+    for TimerOwner {
+        job,
+        is_deleted,
+        retention,
+    } in timers::owners(store.readers()).await?
+    {
+        let before = now
+            - retention
+                .map_or(default_retention, Span::from_millis)
+                .delta()
+                .max(ENDED_TIMERS_KEPT);
+        let mut has_more = true;
+        while has_more {
+            let db = store.write().await?;
+            let began = Instant::now();
+            has_more = if is_deleted {
+                timers::delete_some_of_deleted(&db, job).await?
+            } else {
+                timers::delete_some_ended(&db, job, before).await?
+            };
+            commit_and_pause(db, began).await?;
+        }
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! The running system, as the operations see it.
 
+use onbeat_records::Effects;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use onbeat_model::{
-    Address, ChannelSpec, ExecutorFailure, GroupId, OperationError, RunId, ServerId, ServerState,
+    Address, ChannelSpec, ExecutorFailure, GroupId, OperationError, ServerId, ServerState,
 };
 use onbeat_operations::{ExecutorLog, Runtime};
 use onbeat_records::{Command, GroupScope, Health, LogKey, Partitions, Report, Target};
@@ -35,7 +36,7 @@ impl Runtime for System {
         &self,
         partitions: Partitions,
         command_for: &(dyn Fn(Partitions) -> Command + Sync),
-    ) -> Result<Vec<RunId>, OperationError> {
+    ) -> Result<Effects, OperationError> {
         self.router
             .command_each(partitions, command_for, |_| ())
             .await

@@ -1,5 +1,6 @@
 //! Puts the runtime's parts together, and gives each the handles that it uses. Nothing is started here.
 
+use crate::commands::TimerReader;
 use std::sync::Arc;
 
 use onbeat_operations::Operations;
@@ -54,6 +55,7 @@ pub(crate) fn wire(
         sync: sync.clone(),
         cluster: cluster.clone(),
         keys: KeyReader::new(store.clone(), engine.clone()),
+        timers: TimerReader::new(store.clone(), engine.clone()),
         locks: Default::default(),
     });
     let router = Arc::new(CommandRouter {
@@ -84,6 +86,7 @@ pub(crate) fn wire(
     );
 
     let link_endpoint = LinkEndpoint {
+        operations: operations.clone(),
         links: links.clone(),
         router,
         store: store.clone(),

@@ -209,7 +209,13 @@ impl Executor {
             .retain(|order| now - order.starts_at < MAX_WAIT_IN_QUEUE);
         loop {
             self.finish_work(now, starts);
-            let due = self.queue.iter().position(|order| order.starts_at <= now);
+            let first_due = |is_keyed| {
+                self.queue.iter().position(|order| {
+                    order.starts_at <= now && order.work_key.is_some() == is_keyed
+                })
+            };
+            let due = first_due(false)
+                .or_else(|| first_due(true).filter(|_| self.has_room_for_keyed(starts)));
             let Some(index) = due.filter(|_| !self.is_full()) else {
                 return;
             };
@@ -310,7 +316,9 @@ impl Executor {
         if handler_name(order) == UNKNOWN_HANDLER {
             return Delivery::Refused("no such handler".into(), None);
         }
-        let delivery = if order.starts_at > now || self.is_full() {
+        let is_past_share =
+            self.queues() && order.work_key.is_some() && !self.has_room_for_keyed(starts);
+        let delivery = if order.starts_at > now || self.is_full() || is_past_share {
             assert!(
                 self.queues(),
                 "sent ahead to an executor that cannot wait: {order:?}"
@@ -399,6 +407,16 @@ impl Executor {
             trace,
             waited_ms: 0,
         }
+    }
+
+    fn has_room_for_keyed(&self, starts: &[Start]) -> bool {
+        let keyed = self
+            .running
+            .iter()
+            .filter(|index| starts[**index].order.work_key.is_some());
+        self.capabilities.as_ref().is_none_or(|capabilities| {
+            keyed.count() < onbeat_protocol::link::backlog_share(capabilities.capacity) as usize
+        })
     }
 
     /// Unless the executor queues, an attempt counts towards the capacity until its result is acknowledged.

@@ -2,6 +2,11 @@
 //!
 //! The world stands in for the runtime's driver. It makes one move at a time, so that a crash can fall between any two.
 
+use onbeat_engine::WorkRead;
+use onbeat_model::{Conflict, RunState};
+use onbeat_protocol::link::Item;
+use onbeat_records::{WorkOwner, WorkRecord};
+use onbeat_records::{WorkPage, WorkQuery};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
@@ -20,6 +25,9 @@ pub const SHARED_TOKEN: &str = "a-token-for-tests";
 
 /// History segments are this short, so that a few runs fill several.
 const RUNS_PER_SEGMENT: u32 = 7;
+/// Pages are this short, so that a few timers or items fill several.
+const WORK_PAGE: usize = 3;
+
 /// How long after a server's start the executors open their links again.
 const RECONNECT_DELAY: TimeDelta = TimeDelta::seconds(1);
 /// An engine that is still busy after this many rounds at one instant is taken to be in a loop.
@@ -42,6 +50,12 @@ pub trait Backend: Sized {
     fn disconnect(&mut self);
 
     fn add_group(world: &mut World<Self>, draft: GroupDraft);
+
+    /// Reads timers or items for the engine.
+    fn read_work(&mut self, query: &WorkQuery) -> WorkPage;
+
+    /// Finds those of the keys that have a record.
+    fn find_work(&mut self, owner: WorkOwner, keys: &[&str]) -> Vec<WorkRecord>;
 
     /// Takes results whose runs the engine has closed.
     fn report_late(world: &mut World<Self>, results: Vec<Report>);
@@ -68,6 +82,8 @@ pub struct World<B> {
     pub outbound: Vec<Call>,
     /// Answers that are on their way back to the server.
     pub inbound: Vec<(Call, Answer)>,
+    /// Pages of timers or items that have been read, and have not reached the engine.
+    pub pages: Vec<(WorkRead, WorkPage)>,
 }
 
 /// Setting a world up.
@@ -90,6 +106,7 @@ impl<B: Backend> World<B> {
             starts: Vec::new(),
             outbound: Vec::new(),
             inbound: Vec::new(),
+            pages: Vec::new(),
         };
         world.start_server();
         let billing = GroupDraft {
@@ -137,6 +154,7 @@ impl<B: Backend> World<B> {
             http: false,
             capacity,
             queues,
+            items: queues,
         };
         let executor = Executor::new(address, Some(capabilities), self.now());
         self.executors.push(executor);
@@ -212,6 +230,10 @@ impl<B: Backend> World<B> {
                 self.commit();
                 moved = true;
             }
+            while !self.pages.is_empty() {
+                self.hand_over_page(0);
+                moved = true;
+            }
             while !self.outbound.is_empty() {
                 self.deliver(0);
                 self.answer(self.inbound.len() - 1);
@@ -257,6 +279,10 @@ impl<B: Backend> World<B> {
         }
         let calls = self.engine().take_calls();
         self.outbound.extend(calls);
+        for read in self.engine().take_reads() {
+            let page = self.backend.read_work(&read.query);
+            self.pages.push((read, page));
+        }
     }
 
     /// Hands one of the `outbound` calls to its executor.
@@ -273,6 +299,25 @@ impl<B: Backend> World<B> {
     pub fn answer(&mut self, index: usize) {
         let (call, answer) = self.inbound.remove(index);
         self.engine().answered(call, answer);
+    }
+
+    /// Hands one of the `pages` to the engine.
+    pub fn hand_over_page(&mut self, index: usize) {
+        let (read, page) = self.pages.remove(index);
+        self.engine().page_read(read, page);
+    }
+
+    /// Gives the engine items of a first task, which are stored with the next batch.
+    pub fn add_items(&mut self, attempt: AttemptId, items: Vec<Item>) -> Result<(), Conflict> {
+        let (run, _) = self
+            .engine()
+            .run_listed_by(attempt)
+            .ok_or(Conflict::WrongAttempt)?;
+        let keys = Vec::from_iter(items.iter().map(|item| item.key.as_str()));
+        let stored = self.backend.find_work(WorkOwner::Items(run), &keys);
+        self.engine().add_items(attempt, items, |key| {
+            stored.iter().any(|item| *item.place.key == *key)
+        })
     }
 
     /// Commits whatever is unsaved, due or not, and acknowledges the results that the engine has been given.
@@ -358,6 +403,13 @@ impl<B: Backend> World<B> {
         let count = results.len();
         self.unacknowledged
             .extend(results.iter().map(|result| result.attempt));
+        for result in &results {
+            if let Some(items) = Item::list_from_json(&result.message)
+                .filter(|_| result.state == RunState::Succeeded)
+            {
+                _ = self.add_items(result.attempt, items);
+            }
+        }
         let late = self.engine().report(results, |_| true).not_open;
         if !late.is_empty() {
             B::report_late(self, late);
@@ -378,6 +430,7 @@ impl<B: Backend> World<B> {
     pub fn start_server(&mut self) {
         let mut engine = self.backend.connect(self.clock());
         engine.limits().segment = RUNS_PER_SEGMENT;
+        engine.limits().work_page = WORK_PAGE;
         self.backend.claim_partitions(&mut engine);
         self.engine = Some(engine);
         let reconnect_at = self.now() + RECONNECT_DELAY;
@@ -395,6 +448,7 @@ impl<B: Backend> World<B> {
         self.unacknowledged.clear();
         self.outbound.clear();
         self.inbound.clear();
+        self.pages.clear();
         for executor in &mut self.executors {
             executor.link = None;
         }

@@ -1,5 +1,6 @@
 //! Writes a batch of the engine's changes in one transaction.
 
+use crate::work::WorkRows;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -35,7 +36,7 @@ impl Store {
             return Err(error);
         }
         self.note_stored_disk_alarm(batch);
-        self.meters.batch_committed(began.elapsed(), &batch.ended);
+        self.meters.batch_committed(began.elapsed(), batch);
         Ok(())
     }
 
@@ -44,6 +45,7 @@ impl Store {
         let runs = RunRows::of(part);
         let db = self.engine.begin_writing(None).await?;
         runs.write(&db).await?;
+        WorkRows::of(part).write(&db).await?;
         write_cursors(&db, part).await?;
         write_arrivals(&db, part).await?;
         write_executors(&db, part).await?;
@@ -57,6 +59,7 @@ impl Store {
         // Runs are encoded before the transaction begins, so that it holds its locks no longer than
         // the SQL takes.
         let runs = RunRows::of(batch);
+        let work = WorkRows::of(batch);
         let db = self.engine.begin_writing(None).await?;
         let FenceCheck::Passed { writer_partition } =
             partitions::check_fence(&db, &batch.fence).await?
@@ -64,6 +67,7 @@ impl Store {
             return Ok(());
         };
         runs.write(&db).await?;
+        work.write(&db).await?;
         write_cursors(&db, batch).await?;
         write_arrivals(&db, batch).await?;
         write_executors(&db, batch).await?;

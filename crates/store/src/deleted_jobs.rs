@@ -1,5 +1,6 @@
 //! Removes deleted jobs for good, with their scripts and all else that is kept by job, once nothing refers to them.
 
+use crate::tables::timer_tally;
 use onbeat_model::{JobId, Time};
 use sea_orm::{ColumnTrait, EntityTrait, Order, QueryFilter, QuerySelect, Select};
 
@@ -92,6 +93,10 @@ async fn is_in_use(db: &impl Db, segments: &Segments, job: JobId) -> Result<bool
     Ok(!runs.is_empty()
         || alarms.one(db).await?.is_some()
         || silences.one(db).await?.is_some()
+        || timer_tally::Entity::find_by_id(job.0)
+            .one(db)
+            .await?
+            .is_some()
         || has_unrecorded_times(db, job).await?)
 }
 

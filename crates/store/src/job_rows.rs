@@ -1,6 +1,7 @@
 //! Turns a job into its rows, and back.
 
-use onbeat_model::{GroupId, JobId, JobSpec, Secret, Span, Task, name_key};
+use onbeat_model::Step;
+use onbeat_model::{GroupId, JobId, JobSpec, Secret, Span, name_key};
 use onbeat_records::{EarlierSchedule, JobRecord, ReceiverKey, TaskVersions};
 use sea_orm::FromQueryResult;
 
@@ -68,12 +69,17 @@ pub(crate) fn from_row(row: Row) -> Decoded<JobRecord> {
     let facts = facts.map(|json| decode::<JobFacts>("facts", &json));
     let facts = facts.transpose()?.unwrap_or_default();
     let mut spec: JobSpec = decode("spec", &spec)?;
-    if let (Task::Http(http), Some(secrets)) = (&mut spec.task, &secrets) {
-        let secrets: SecretHeaders = decode("secrets", secrets)?;
-        http.secret_headers = secrets
-            .into_iter()
-            .map(|(name, value)| (name, Secret(value)))
-            .collect();
+    if let Some(secrets) = &secrets {
+        let mut secrets: SecretHeaders = decode("secrets", secrets)?;
+        for step in Step::ALL {
+            for (name, secret) in spec
+                .http_mut(step)
+                .into_iter()
+                .flat_map(|http| &mut http.secret_headers)
+            {
+                *secret = Secret(secrets.remove(&secret_key(step, name)).flatten());
+            }
+        }
     }
     Ok(JobRecord {
         id: JobId(id),
@@ -124,14 +130,7 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         updated_at,
         deleted,
     } = record;
-    let secrets = match &spec.task {
-        Task::Http(http) if !deleted => Some(SecretHeaders::from_iter(
-            http.secret_headers
-                .iter()
-                .map(|(name, secret)| (name.clone(), secret.0.clone())),
-        )),
-        _ => None,
-    };
+    let secrets = secret_headers(spec).filter(|_| !deleted);
 
     let receivers: Vec<_> = ReceiverKey::named_by(spec)
         .map(|receiver| format!("/{receiver}/"))
@@ -169,6 +168,30 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         updated_at: millis(*updated_at),
         facts: (facts != JobFacts::default()).then(|| encode(&facts)),
         applied_enabled: *applied_enabled,
+    }
+}
+
+/// Gives `None` for a job that makes no HTTP request.
+fn secret_headers(spec: &JobSpec) -> Option<SecretHeaders> {
+    let mut secrets = None;
+    for step in Step::ALL {
+        if let Some(http) = spec.http_of(step) {
+            let values = http
+                .secret_headers
+                .iter()
+                .map(|(name, secret)| (secret_key(step, name), secret.0.clone()));
+            secrets
+                .get_or_insert_with(SecretHeaders::new)
+                .extend(values);
+        }
+    }
+    secrets
+}
+
+fn secret_key(step: Step, header: &str) -> String {
+    match step {
+        Step::First => header.to_owned(),
+        Step::Item | Step::Then => format!("{}/{header}", step.field()),
     }
 }
 

@@ -27,6 +27,7 @@ pub mod history;
 pub mod holds;
 pub mod idempotency_keys;
 pub mod imports;
+pub mod items;
 pub mod job_lists;
 mod job_rows;
 pub mod job_search;
@@ -58,7 +59,10 @@ mod staging;
 mod store;
 mod stored;
 mod tables;
+pub mod timers;
 pub mod tokens;
+pub mod work;
+mod work_rows;
 pub mod xxl_job;
 
 pub use connection::{Db, Pool, Strict, Transaction, commit};

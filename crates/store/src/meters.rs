@@ -1,11 +1,12 @@
 //! What this process has done since it started, for `/metrics`.
 
+use onbeat_model::ItemState;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use onbeat_model::{GroupId, RunState, Time};
-use onbeat_records::EndedRun;
+use onbeat_records::Batch;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::histogram::Histogram;
 
@@ -41,17 +42,26 @@ pub struct Meters {
 #[derive(Clone, Debug)]
 pub struct GroupMeters {
     pub runs: BTreeMap<RunState, u64>,
+    pub items: BTreeMap<ItemState, u64>,
     pub lateness: Histogram,
     pub duration: Histogram,
     pub last_success: Option<Time>,
 }
 
 impl Meters {
-    pub(crate) fn batch_committed(&self, took: Duration, ended: &[EndedRun]) {
+    pub(crate) fn batch_committed(&self, took: Duration, batch: &Batch) {
         self.commits.observe(took.as_secs_f64());
         self.note_lag(took);
         let mut groups = self.groups();
-        for run in ended {
+        for ((group, state), items) in &batch.ended_items {
+            *groups
+                .entry(*group)
+                .or_default()
+                .items
+                .entry(*state)
+                .or_default() += items;
+        }
+        for run in &batch.ended {
             let group = groups.entry(run.group).or_default();
             *group.runs.entry(run.state).or_default() += run.count;
             if let Some((lateness, duration)) = run.timing {
@@ -116,6 +126,7 @@ impl Default for GroupMeters {
     fn default() -> Self {
         Self {
             runs: BTreeMap::new(),
+            items: BTreeMap::new(),
             lateness: Histogram::new(LATENESS_BUCKETS),
             duration: Histogram::new(DURATION_BUCKETS),
             last_success: None,

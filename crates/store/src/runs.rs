@@ -1,5 +1,8 @@
 //! Finds runs by id, by attempt and by state.
 
+use crate::items;
+use onbeat_records::Phase;
+use onbeat_records::{WorkFacts, WorkOwner};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use onbeat_model::{Address, AttemptId, GroupId, JobId, RunId, RunState, Time};
@@ -118,7 +121,11 @@ pub(crate) async fn runs_of_attempts_in(
 ) -> Result<HashMap<AttemptId, RunId>> {
     let mut runs_of_attempts_in = HashMap::new();
     for attempts in attempts.chunks(CHUNK) {
-        let runs = run_ids(db, attempts).await?;
+        let mut runs = run_ids(db, attempts).await?;
+        let of_items = items::runs_of_attempts(db, attempts).await?;
+        for (attempt, run) in &mut runs {
+            *run = of_items.get(attempt).copied().unwrap_or(*run);
+        }
         let own = run::Entity::find()
             .filter(run::Column::Id.is_in(runs.iter().map(|(_, run)| run.0)))
             .filter(unindexed(run::Column::GroupId).eq(group.0));
@@ -232,10 +239,31 @@ pub async fn loads(
     groups: &GroupScope,
 ) -> Result<HashMap<GroupId, HashMap<Address, u32>>> {
     let mut loads: HashMap<_, HashMap<_, _>> = HashMap::new();
-    for run in load(db, in_state(groups, RunState::Running)).await?.runs {
+    let runs = load(db, in_state(groups, RunState::Running)).await?.runs;
+    let mut item_attempts = HashMap::<_, Vec<_>>::new();
+    for item in items::open(db, &runs).await? {
+        if let WorkFacts::Item { attempts, .. } = item.facts {
+            item_attempts
+                .entry(item.owner)
+                .or_default()
+                .extend(attempts);
+        }
+    }
+    for run in runs {
+        let mut of_items = item_attempts
+            .remove(&WorkOwner::Items(run.id))
+            .unwrap_or_default();
+        // An item is sent as soon as it is stored as assigned, and its start is stored later.
+        for attempt in of_items
+            .iter_mut()
+            .filter(|attempt| attempt.phase == Phase::Assigned)
+        {
+            attempt.phase = Phase::Sending;
+        }
         for executor in run
             .attempts
             .iter()
+            .chain(&of_items)
             .filter(|attempt| attempt.is_in_flight())
             .filter_map(|attempt| attempt.executor.clone())
         {

@@ -5,6 +5,7 @@
 //! its group, its calendar, its cursor, one of its open runs or an end of a parent that it
 //! remembers. Without any of those it could run at the wrong time, twice, or beside itself.
 
+use crate::{items, timers};
 use std::collections::{BTreeSet, HashMap};
 
 use onbeat_model::{Cadence, Calendar, GroupId, JobId, Schedule, name_key};
@@ -138,6 +139,8 @@ pub async fn of_partitions(
         cursors: read_cursors(db, taken, jobs.len(), &mut incomplete).await?,
         jobs,
         streaks,
+        open_items: items::open(db, &open_runs).await?,
+        timer_tallies: timers::tallies(db, taken).await?,
         open_runs,
         earlier_tasks,
         open_alarms,
@@ -175,6 +178,9 @@ fn withhold(
         cursors,
         streaks,
         open_runs,
+        // The engine passes over those whose run or job it lacks.
+        open_items: _,
+        timer_tallies: _,
         earlier_tasks: _,
         arrivals,
         open_alarms,

@@ -53,6 +53,15 @@ impl Store {
         &self.engine_readers
     }
 
+    /// The pool for lookups in a table that can grow by millions of rows within a minute. PostgreSQL would otherwise keep a
+    /// plan that it made while the table was empty.
+    pub fn replanning_readers(&self) -> &Pool {
+        match self.kind() {
+            DatabaseKind::Postgresql => &self.engine_readers,
+            _ => &self.readers,
+        }
+    }
+
     /// Like [`Self::read`], on the engine's own connections.
     pub async fn read_for_engine(&self) -> Result<Transaction> {
         self.engine_readers.begin_reading().await

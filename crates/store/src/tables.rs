@@ -396,12 +396,28 @@ entity!(hold, "job_hold" {
     pub facts: String,
 });
 
+entity!(work, "keyed_work" {
+    #[sea_orm(primary_key, auto_increment = false)] pub owner: i64,
+    #[sea_orm(primary_key, auto_increment = false)] pub work_key: String,
+    pub state: String,
+    pub position: i64,
+    pub attempt_id: Option<i64>,
+    pub params: Option<String>,
+    pub facts: Option<String>,
+});
+
+entity!(timer_tally, "timer_tally" {
+    #[sea_orm(primary_key, auto_increment = false)] pub job_id: i32,
+    pub pending: i64,
+    pub largest: i32,
+});
+
 /// The tables that hold what users have stored.
 pub(crate) fn of_users() -> Vec<TableLayout> {
     layouts!(
         group job dependency calendar script_version cursor run attempt arrival executor partition_message log_chunk
         run_total run_timing job_timing job_success job_failure alarm outbox notice receiver channel silence
-        account api_token sign_in audit imported earlier_task former_retention spent_key hold
+        account api_token sign_in audit imported earlier_task former_retention spent_key hold work timer_tally
     )
 }
 

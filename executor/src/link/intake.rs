@@ -16,8 +16,11 @@ use super::tracker::{AttemptTracker, PendingResult};
 use super::waker::LinkWaker;
 use crate::attempt::{self, Attempt, Outcome};
 use crate::execution::{self, StopReason};
+use crate::fan_out::Emitter;
 use crate::handler::WorkKind;
 use crate::handler_registry::HandlerRegistry;
+use crate::requests::Requests;
+use crate::run::Backend;
 use crate::run_log::{LogSink, RunLog};
 
 /// Orders that were queued before a drain still start, and the server withdraws those that find no room. The drain
@@ -31,10 +34,21 @@ struct StartedWork {
     stop_receiver: oneshot::Receiver<StopReason>,
 }
 
+impl StartedWork {
+    fn new(tracker: &mut AttemptTracker, work: Box<Work>) -> Self {
+        tracker.keyed_at_work += u32::from(work.attempt.work_key.is_some());
+        Self {
+            stop_receiver: tracker.start(work.attempt.id),
+            work,
+        }
+    }
+}
+
 pub(super) struct Intake {
     /// No `tracing` event may be emitted under this lock: inside a handler it becomes a log line, which takes the lock.
     pub tracker: Mutex<AttemptTracker>,
-    /// Notified when the tracker may have something new to send.
+    pub requests: Arc<Requests>,
+    /// Notified when the tracker or the requests may have something new to send.
     pub outgoing_ready: Arc<Notify>,
     waker: LinkWaker,
     result_acknowledged: Notify,
@@ -62,6 +76,7 @@ impl Intake {
         let outgoing_ready = Arc::new(Notify::new());
         Arc::new(Self {
             tracker: Mutex::new(tracker),
+            requests: Requests::new(outgoing_ready.clone()),
             waker: LinkWaker::new(outgoing_ready.clone()),
             outgoing_ready,
             result_acknowledged: Notify::new(),
@@ -94,6 +109,7 @@ impl Intake {
                     waited_ms: tracker.waited_ms(attempt),
                 });
             }
+            FromServer::Response { id, reply } => self.requests.answer(id, reply),
             FromServer::LogStored { attempt, line } => tracker.acknowledge_log(attempt, line),
             FromServer::ResultStored { attempt } => {
                 let was_pending = tracker.acknowledge_result(attempt);
@@ -178,13 +194,16 @@ impl Intake {
         if tracker.at_work() >= self.capacity as usize {
             return None;
         }
-        let (work, waited) = tracker.queue.pop_due(now)?;
-        let stop_receiver = tracker.start(work.attempt.id);
-        tracker.note_wait(work.attempt.id, waited, now);
-        Some(StartedWork {
-            work,
-            stop_receiver,
-        })
+        let (work, waited) = tracker
+            .queue
+            .pop_due(now, self.has_room_for_keyed(tracker))?;
+        let started = StartedWork::new(tracker, work);
+        tracker.note_wait(started.work.attempt.id, waited, now);
+        Some(started)
+    }
+
+    fn has_room_for_keyed(&self, tracker: &AttemptTracker) -> bool {
+        tracker.keyed_at_work < link::backlog_share(self.capacity)
     }
 
     /// Completes when no result waits, in memory or on disk.
@@ -234,7 +253,8 @@ impl Intake {
             Ok(handler) => handler,
             Err(unsupported) => return FromExecutor::refusal(attempt, unsupported),
         };
-        let is_full = tracker.at_work() >= self.capacity as usize;
+        let is_full = tracker.at_work() >= self.capacity as usize
+            || (order.work_key.is_some() && !self.has_room_for_keyed(tracker));
         let wait = order.start.filter(|start| start.in_us > 0 || is_full);
         let work = Work {
             attempt: to_attempt(order),
@@ -246,10 +266,7 @@ impl Intake {
             }
             return FromExecutor::Queued { attempt };
         }
-        let started = StartedWork {
-            work: Box::new(work),
-            stop_receiver: tracker.start(attempt),
-        };
+        let started = StartedWork::new(tracker, Box::new(work));
         self.workers.spawn(self.clone().work(started));
         FromExecutor::Accepted { attempt }
     }
@@ -259,8 +276,10 @@ impl Intake {
         let mut next = Some(first);
         while let Some(started) = next {
             let attempt = started.work.attempt.id;
+            let is_keyed = started.work.attempt.work_key.is_some();
             let result = self.run_attempt(started).await;
             let mut tracker = self.tracker.lock();
+            tracker.keyed_at_work -= u32::from(is_keyed);
             tracker.set_result(attempt, result);
             next = self.start_from_queue(&mut tracker, Instant::now());
             drop(tracker);
@@ -279,10 +298,15 @@ impl Intake {
             intake: self.clone(),
             attempt: id,
         }));
+        let backend = Backend::Link {
+            requests: self.requests.clone(),
+            emitter: attempt.lists_items.then(Emitter::new),
+        };
         let mut completion = execution::execute(
             &Arc::new(attempt),
             handler,
             &log,
+            backend,
             stop_receiver,
             self.cancel_grace,
         )
@@ -358,6 +382,8 @@ fn to_attempt(order: Order) -> Attempt {
         params: order.params,
         shard: (order.shard, order.shard_total),
         timeout: order.timeout_ms.map(Duration::from_millis),
+        work_key: order.work_key,
+        lists_items: order.lists_items,
     }
 }
 

@@ -27,6 +27,7 @@ use self::intake::Intake;
 use self::result_files::ResultFileStore;
 use crate::error::StartError;
 use crate::handler_registry::{Capabilities, HandlerRegistry};
+use crate::requests::Requests;
 
 const MAX_NAME_CHARS: usize = 64;
 /// The time that results have to reach a server once the last attempt has ended.
@@ -72,6 +73,7 @@ impl Link {
             scripts,
             http,
             queues: true,
+            items: true,
             draining: false,
         };
         let dialer = Dialer::new(settings.urls, settings.token)?;
@@ -96,6 +98,10 @@ impl Link {
         format!("link://{}/{}", self.hello.name, self.hello.instance)
     }
 
+    pub fn requests(&self) -> Arc<Requests> {
+        self.intake.requests.clone()
+    }
+
     /// Takes runs until `shutdown_signal`, and then shuts down.
     pub async fn run(self, shutdown_signal: impl Future, shutdown_grace: Duration) {
         let Self {
@@ -104,6 +110,7 @@ impl Link {
             intake,
         } = self;
         let close = CancellationToken::new();
+        let _requests = CloseOnDrop(intake.requests.clone());
         let _timer = AbortOnDropHandle::new(tokio::spawn(intake.clone().start_orders_on_time()));
         let shut_down = async {
             shutdown_signal.await;
@@ -123,6 +130,15 @@ impl Link {
             () = dialer.stay_linked(&hello, &intake, &close) => {}
             () = shut_down => {}
         }
+    }
+}
+
+/// Ends the calls also when the link's runtime is shut down under it, since their callers may be on another.
+struct CloseOnDrop(Arc<Requests>);
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
     }
 }
 

@@ -84,8 +84,9 @@ impl OrderQueue {
         Some(work)
     }
 
-    /// Takes the first order whose time has come, and says how long ago that was.
-    pub fn pop_due(&mut self, now: Instant) -> Option<(Box<Work>, Duration)> {
+    /// Takes the first order whose time has come, and says how long ago that was. Timers and items come last, and stay
+    /// unless `takes_keyed`.
+    pub fn pop_due(&mut self, now: Instant, takes_keyed: bool) -> Option<(Box<Work>, Duration)> {
         loop {
             let (&server_time, burst) = self
                 .by_server_time
@@ -97,11 +98,15 @@ impl OrderQueue {
                 continue;
             };
             // An order that was withdrawn may have been sent again, for another time.
-            let is_current = self
+            let current = self
                 .orders
                 .get(&attempt)
-                .is_some_and(|(at, _)| *at == server_time);
-            if is_current
+                .filter(|(at, _)| *at == server_time);
+            if !takes_keyed && current.is_some_and(|(_, work)| work.attempt.work_key.is_some()) {
+                burst.attempts.push_front(attempt);
+                return None;
+            }
+            if current.is_some()
                 && let Some(work) = self.remove(attempt)
                 && waited < MAX_WAIT
             {
@@ -150,6 +155,8 @@ mod tests {
             params: String::new(),
             shard: (0, 1),
             timeout: None,
+            work_key: None,
+            lists_items: false,
         };
         let handler = Handler::blocking(|_| Ok(()));
         let start = Start {
@@ -160,7 +167,7 @@ mod tests {
     }
 
     fn pop_all(queue: &mut OrderQueue, now: Instant) -> Vec<i64> {
-        std::iter::from_fn(|| Some(queue.pop_due(now)?.0.attempt.id)).collect()
+        std::iter::from_fn(|| Some(queue.pop_due(now, true)?.0.attempt.id)).collect()
     }
 
     #[test]

@@ -66,6 +66,7 @@ impl Session {
     ) -> Result<(), LinkError> {
         let Self { reader, writer } = self;
         intake.tracker.lock().reset_for_new_link();
+        intake.requests.reset_for_new_link();
         tokio::select! {
             biased;
             Err(failure) = reader.receive_loop(intake) => return Err(LinkError::Broken(failure)),
@@ -163,6 +164,7 @@ impl Writer {
                 mut messages,
                 next_due,
             } = intake.tracker.lock().take_outgoing(now);
+            messages.extend(intake.requests.take_outgoing());
             if messages.is_empty() && now >= ping_at {
                 messages.push(FromExecutor::Ping);
             }

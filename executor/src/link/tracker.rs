@@ -31,6 +31,8 @@ const MAX_OPEN_ATTEMPTS: usize = 250_000;
 #[derive(Default)]
 pub(super) struct AttemptTracker {
     pub queue: OrderQueue,
+    /// How many of the attempts at work are timers or items.
+    pub keyed_at_work: u32,
     /// How many attempts have started and have no result yet.
     at_work: usize,
     /// An attempt is open from its start until a server has stored its result.

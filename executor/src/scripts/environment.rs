@@ -52,6 +52,7 @@ impl Environment {
             .env("ONBEAT_SHARD_INDEX", index.to_string())
             .env("ONBEAT_SHARD_TOTAL", total.to_string())
             .env("ONBEAT_RUN_KEY", run.key())
+            .env("ONBEAT_WORK_KEY", run.work_key().unwrap_or_default())
             .env("ONBEAT_ATTEMPT_NUMBER", run.attempt_number().to_string())
             .env(
                 "ONBEAT_SCHEDULED_AT",

@@ -8,6 +8,7 @@ use onbeat_protocol::link::{Diagnosis, Task};
 use tempfile::TempDir;
 
 use super::environment::Environment;
+use super::private_folder;
 use super::supervisor::{Leftovers, Supervision, supervise};
 use crate::handler::{Failure, Handler, WorkKind};
 use crate::run::Run;
@@ -183,10 +184,7 @@ impl Language {
 
     /// Writes the script into a new folder that only this user can enter.
     fn write_script(&self, source: &str) -> io::Result<TempDir> {
-        let mut folder = tempfile::Builder::new();
-        #[cfg(unix)]
-        folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = folder.prefix("onbeat-script-").tempdir()?;
+        let folder = private_folder::create()?;
         let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         fs::write(
             folder.path().join(self.file),

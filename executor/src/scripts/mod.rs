@@ -2,9 +2,11 @@
 
 mod environment;
 mod interpreters;
+mod items_file;
 #[cfg(target_os = "linux")]
 mod linux;
 pub(crate) mod output_encoding;
+mod private_folder;
 mod supervisor;
 #[cfg(unix)]
 mod survivors;

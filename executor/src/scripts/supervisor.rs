@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::timeouts::{LEFTOVER_TIMEOUT, OUTPUT_TIMEOUT};
 use super::tree::{self, ProcessTree};
+use super::{items_file, private_folder};
 use crate::handler::Failure;
 use crate::run::Run;
 
@@ -41,8 +42,45 @@ pub(crate) enum Leftovers {
     Keep,
 }
 
-/// Runs a command with its output in the run's log, and returns once its processes are gone or left to themselves.
+/// Runs a command with its output in the run's log, and returns once its processes are gone or left to themselves. If it
+/// is the first task of a fan-out, the items that it has listed are then emitted.
 pub(crate) async fn supervise(
+    mut command: Command,
+    supervision: Supervision<'_>,
+    run: &Run,
+) -> Result<(), Failure> {
+    let Some(emitter) = run.backend.emitter() else {
+        command.env_remove(items_file::VARIABLE);
+        return run_processes(command, supervision, run).await;
+    };
+    let own_folder;
+    let folder = match supervision.temp_dir {
+        Some(folder) => folder,
+        None => {
+            own_folder = private_folder::create()
+                .map_err(|error| format!("Cannot create a folder for the items: {error}"))?;
+            own_folder.path()
+        }
+    };
+    let path = folder.join(items_file::NAME);
+    command.env(items_file::VARIABLE, &path);
+    let encoding = supervision.output_encoding;
+    run_processes(
+        command,
+        Supervision {
+            temp_dir: Some(folder),
+            ..supervision
+        },
+        run,
+    )
+    .await?;
+    if run.is_cancelled() {
+        return Ok(());
+    }
+    items_file::emit(&path, encoding, emitter, run).await
+}
+
+async fn run_processes(
     mut command: Command,
     supervision: Supervision<'_>,
     run: &Run,

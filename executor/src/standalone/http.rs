@@ -49,6 +49,18 @@ async fn make_call(http_client: &HttpClient, call: &HttpCall, run: &Run) -> Hand
         return HandlerResult::new(Outcome::Cancelled, "");
     };
     run.log.raw_writer().feed(exchange.log.as_bytes());
+    if exchange.succeeded
+        && let Some(emitter) = run.backend.emitter()
+    {
+        let is_list = emitter
+            .add_json_array(exchange.list.unwrap_or_default())
+            .await;
+        if !is_list {
+            run.log(
+                "There is no list of items, because the reply is not a JSON array of up to 1 MB",
+            );
+        }
+    }
     let outcome = if exchange.succeeded {
         Outcome::Succeeded
     } else if exchange.timed_out {

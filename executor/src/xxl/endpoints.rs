@@ -191,6 +191,8 @@ fn to_attempt(request: RunRequest) -> Result<Attempt, ApiError> {
             .ok()
             .filter(|&seconds| seconds > 0)
             .map(Duration::from_secs),
+        work_key: None,
+        lists_items: false,
     })
 }
 

@@ -113,6 +113,21 @@ async fn a_long_message_is_cut_to_what_an_admin_keeps() {
 }
 
 #[tokio::test]
+async fn a_list_is_not_cut_unless_a_proxy_would_refuse_its_callback() {
+    let rig = Rig::new().await;
+    let builder = rig.builder().handler("list", |run| async move {
+        Ok(json!(vec![1; run.params().parse()?]).to_string())
+    });
+    let (_executor, client) = rig.start(builder).await;
+    for (attempt, elements, length) in [(1, "200000", 400_001), (2, "300000", 15_000)] {
+        client
+            .run_with(attempt, "list", json!({"executorParams": elements}))
+            .await;
+        assert_eq!(rig.admin.result(attempt).await.1.len(), length);
+    }
+}
+
+#[tokio::test]
 async fn a_timeout_is_502_and_does_not_count_time_in_the_queue() {
     let rig = Rig::new().await;
     let (_executor, client) = rig.start(rig.builder()).await;

@@ -472,3 +472,35 @@ async fn it_links_over_tls_only_to_a_server_that_it_trusts() {
             .contains("`url` is missing")
     );
 }
+
+#[tokio::test]
+async fn a_reply_or_a_commands_file_gives_a_fan_out_its_items() {
+    let server = Server::new().await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let router = Router::new().fallback(async || r#"["a", "b"]"#);
+    tokio::spawn(async { axum::serve(listener, router).await });
+    let (_child, mut peer) = start(&server, "--allow-loopback --allow-scripts").await;
+    for order in [
+        http(1, &url, 0),
+        call(2, "httpJobHandler", &format!("url: {url}\nmethod: GET")),
+        call(
+            3,
+            "commandJobHandler",
+            r#"sh -c 'printf "a\nb\n" > "$ONBEAT_ITEMS"'"#,
+        ),
+    ] {
+        let (calls, finished) = peer.run_listing(order).await;
+        assert_eq!(finished.outcome, Outcome::Succeeded);
+        assert!(
+            calls.iter().flatten().map(|item| &item.key).eq(["a", "b"]),
+            "{calls:?}"
+        );
+    }
+    assert!(
+        peer.run_listing(http(4, &start_http_server().await, 0))
+            .await
+            .0
+            .is_empty()
+    );
+}

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use onbeat_model::{
     CalendarDraft, Day, DefinitionKind, Definitions, GroupDefinition, HttpDraft, JobDraft, Outcome,
-    ScheduleDraft, TaskDraft,
+    ScheduleDraft, Step, TaskDraft, Tolerance,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -34,7 +34,10 @@ static JOB_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
         zone: Some("UTC".to_owned()),
         ..ScheduleDraft::default()
     });
-    job["task"] = json!({"handler": "", "script": {"note": ""}, "http": HttpDraft::default()});
+    let task = json!({"handler": "", "script": {"note": ""}, "http": HttpDraft::default()});
+    job["fan_out"] =
+        json!({"task": task, "then": task, "concurrency": null, "tolerate": Tolerance::NONE});
+    job["task"] = task;
     job
 });
 
@@ -70,12 +73,12 @@ pub fn strip(kind: DefinitionKind, mut definition: Value) -> Value {
 }
 
 pub fn strip_job(mut job: Value) -> Value {
-    if let Some(http) = job
-        .pointer_mut("/task/http")
-        .filter(|http| http.is_object())
-    {
-        let implied_method = if http["body"] == "" { "GET" } else { "POST" };
-        remove_defaults(http, &json!({"method": implied_method}));
+    for step in Step::ALL {
+        let pointer = format!("/{}/http", step.field().replace('.', "/"));
+        if let Some(http) = job.pointer_mut(&pointer).filter(|http| http.is_object()) {
+            let implied_method = if http["body"] == "" { "GET" } else { "POST" };
+            remove_defaults(http, &json!({"method": implied_method}));
+        }
     }
     for parent in job
         .get_mut("after")

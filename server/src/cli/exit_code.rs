@@ -6,6 +6,8 @@ use onbeat_model::RunState;
 
 /// The work that the command waited for had not ended when `--timeout` passed.
 pub const STILL_OPEN: u8 = 8;
+/// The timer had fired before it could be cancelled or moved.
+pub const TIMER_FIRED: u8 = 9;
 /// A shell reports this code for a program that wrote to a closed pipe.
 pub const PIPE_CLOSED: u8 = 141;
 

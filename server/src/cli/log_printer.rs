@@ -1,15 +1,16 @@
-//! Prints the logs of a run's attempts, each line once, while shards run side by side and retries join them.
+//! Prints the logs of a run's or an item's attempts, each line once, while shards run side by side and retries join them.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use onbeat_model::{Attempt, AttemptId, LogPage, LogQuery, Run, RunState};
+use onbeat_model::{Attempt, AttemptId, LogPage, LogQuery, RunState};
 use reqwest::StatusCode;
 use serde_json::json;
 
 use super::client::{Client, ErrorReply};
-use super::lookup;
+use super::log_source::LogSource;
 use super::output::{self, Stream};
+use super::wording;
 
 /// Many runs end within a few milliseconds, so the first polls come sooner than those that follow new lines.
 const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -18,6 +19,9 @@ const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How many pages of one open attempt are printed in one poll, so that a shard with a busy log cannot keep the other
 /// shards from being shown.
 const MAX_PAGES_PER_POLL: usize = 20;
+
+/// A fan-out's counts are printed at most this often.
+const ITEM_COUNTS_INTERVAL: Duration = Duration::from_secs(2);
 
 pub enum Format {
     Text(Stream),
@@ -52,16 +56,30 @@ impl<'a> LogPrinter<'a> {
         }
     }
 
-    /// Prints new lines and keeps `run` up to date. It returns when the run has ended and its whole log is printed, or
-    /// when the run is still open after `timeout`.
-    pub async fn follow(&mut self, run: &mut Run, timeout: Duration) -> anyhow::Result<()> {
+    /// Prints new lines and keeps `source` up to date. It returns when that has ended and its whole log is printed, or
+    /// when it is still open after `timeout`.
+    pub async fn follow(
+        &mut self,
+        source: &mut impl LogSource,
+        timeout: Duration,
+    ) -> anyhow::Result<()> {
         let started = Instant::now();
+        let mut counts_printed = None;
+        let mut counts_printed_at = started;
         self.is_following = true;
         let mut interval = FIRST_POLL_INTERVAL;
         loop {
-            let has_printed = self.print_new_lines(run).await?;
-            if !run.state.is_open() {
+            let has_printed = self.print_new_lines(source).await?;
+            if !source.is_open() {
                 return Ok(());
+            }
+            if let Some(counts) = source.fan_out()
+                && counts_printed != Some(counts)
+                && counts_printed_at.elapsed() >= ITEM_COUNTS_INTERVAL
+            {
+                output::notice(format_args!("{}.", wording::item_counts(&counts)));
+                counts_printed = Some(counts);
+                counts_printed_at = Instant::now();
             }
             let longest = if has_printed {
                 BUSY_POLL_INTERVAL
@@ -70,22 +88,26 @@ impl<'a> LogPrinter<'a> {
             };
             interval = longest.min(interval * 3 / 2);
             tokio::time::sleep(interval.min(timeout.saturating_sub(started.elapsed()))).await;
-            *run = lookup::get_run(self.client, run.id).await?;
-            if run.state.is_open() && started.elapsed() >= timeout {
+            source.refresh(self.client).await?;
+            if source.is_open() && started.elapsed() >= timeout {
                 return Ok(());
             }
         }
     }
 
     /// Prints what has been logged since the last call, and returns whether anything was printed.
-    pub async fn print_new_lines(&mut self, run: &Run) -> anyhow::Result<bool> {
+    pub async fn print_new_lines(&mut self, source: &impl LogSource) -> anyhow::Result<bool> {
         let mut has_printed = false;
-        for attempt in run
-            .attempts
+        for attempt in source
+            .attempts()
             .iter()
             .filter(|attempt| attempt.state != RunState::Queued)
         {
-            if !self.progress.contains_key(&attempt.id) && attempt.number > 1 {
+            let is_new = !self.progress.contains_key(&attempt.id);
+            if is_new && attempt.then && attempt.number == 1 {
+                output::notice("Then:");
+            }
+            if is_new && attempt.number > 1 {
                 output::notice(format_args!(
                     "{}Attempt {}:",
                     shard_prefix(attempt),
@@ -93,7 +115,7 @@ impl<'a> LogPrinter<'a> {
                 ));
             }
             let mut progress = self.progress.get(&attempt.id).copied().unwrap_or_default();
-            has_printed |= self.print_attempt(run, attempt, &mut progress).await?;
+            has_printed |= self.print_attempt(source, attempt, &mut progress).await?;
             self.progress.insert(attempt.id, progress);
         }
         Ok(has_printed)
@@ -108,7 +130,7 @@ impl<'a> LogPrinter<'a> {
 
     async fn print_attempt(
         &self,
-        run: &Run,
+        source: &impl LogSource,
         attempt: &Attempt,
         progress: &mut Progress,
     ) -> anyhow::Result<bool> {
@@ -117,13 +139,14 @@ impl<'a> LogPrinter<'a> {
         while !progress.is_done && (!has_page_limit || pages < MAX_PAGES_PER_POLL) {
             let tail = self.tail.filter(|_| progress.cursor.is_none());
             let query = LogQuery {
+                item: source.item_key().map(str::to_owned),
                 attempt: Some(attempt.id),
                 cursor: progress.cursor,
                 tail,
             };
             let page: LogPage = match self
                 .client
-                .get(&format!("/runs/{}/log", run.id), &query)
+                .get(&format!("/runs/{}/log", source.run_id()), &query)
                 .await
             {
                 // A log that an executor does not deliver is no reason to lose the outcome or the other attempts' logs.
@@ -163,8 +186,14 @@ impl<'a> LogPrinter<'a> {
                 )
             }
             Format::JsonLines => {
-                let object =
-                    |line| json!({"shard": attempt.shard, "attempt": attempt.number, "line": line});
+                let object = |line| {
+                    let mut object =
+                        json!({"shard": attempt.shard, "attempt": attempt.number, "line": line});
+                    if attempt.then {
+                        object["then"] = json!(true);
+                    }
+                    object
+                };
                 Stream::Out.write(
                     &lines
                         .map(|line| object(line).to_string() + "\n")

@@ -1,7 +1,9 @@
 //! Finds the job or the run that an argument names.
 
 use anyhow::{bail, ensure};
-use onbeat_model::{Job, JobFilter, JobId, Run, RunFilter, RunId, RunState, name_key};
+use onbeat_model::{
+    Job, JobFilter, JobId, Run, RunFilter, RunId, RunState, TimerSummary, name_key,
+};
 
 use super::client::Client;
 
@@ -20,6 +22,20 @@ pub fn parse_run_id(argument: &str) -> Option<RunId> {
 
 pub async fn get_run(client: &Client, id: RunId) -> anyhow::Result<Run> {
     client.get(&format!("/runs/{id}"), &()).await
+}
+
+pub async fn get_timer_summary(client: &Client, job: &Job) -> anyhow::Result<TimerSummary> {
+    client
+        .get(&format!("/jobs/{}/timer-summary", job.id), &())
+        .await
+}
+
+/// Finds a run by its id, or the latest of a job.
+pub async fn find_run(client: &Client, argument: &str) -> anyhow::Result<Run> {
+    match parse_run_id(argument) {
+        Some(id) => get_run(client, id).await,
+        None => find_latest_run(client, argument).await,
+    }
 }
 
 /// Finds a job by its id or as `group/name`.
@@ -67,7 +83,7 @@ pub async fn find_job(client: &Client, argument: &str) -> anyhow::Result<Job> {
 
 /// Finds the job's latest run that has begun, since queued, skipped and missed runs have no log. If none has begun,
 /// the result is the latest run.
-pub async fn find_latest_run(client: &Client, job: &str) -> anyhow::Result<Run> {
+async fn find_latest_run(client: &Client, job: &str) -> anyhow::Result<Run> {
     let job = find_job(client, job).await?;
     let filter = RunFilter {
         job: Some(job.id),

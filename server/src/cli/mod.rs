@@ -12,15 +12,18 @@ mod export;
 mod holds;
 mod import;
 mod input;
+mod items;
 mod jobs;
 mod keyword;
 mod log_printer;
+mod log_source;
 mod logs;
 mod lookup;
 mod output;
 mod repair;
 mod runs;
 mod show;
+mod timers;
 mod trigger;
 mod waits;
 mod wording;
@@ -50,6 +53,11 @@ pub enum Command {
     Runs(runs::List),
     /// Prints a run's log.
     Logs(logs::Logs),
+    /// Lists the items of a run that fans out, the failed ones first.
+    Items(items::List),
+    /// Lists, sets, moves and cancels timers, each of which runs a job once under a key.
+    #[command(subcommand)]
+    Timers(timers::Command),
     /// Shows the periods or chains for which a job still waits, and which parents it lacks.
     Waits(waits::Waits),
     /// Cancels runs.
@@ -111,6 +119,8 @@ impl Command {
             Self::Trigger(trigger) => return trigger.run().await,
             Self::Runs(list) => list.run().await?,
             Self::Logs(logs) => logs.run().await?,
+            Self::Items(list) => list.run().await?,
+            Self::Timers(command) => return command.run().await,
             Self::Waits(waits) => waits.run().await?,
             Self::Cancel(cancel) => return cancel.run().await,
             Self::Rerun(rerun) => return rerun.run().await,

@@ -78,6 +78,15 @@ pub fn table<const N: usize>(
     ))
 }
 
+/// Puts each fact on a line of its own, after its label.
+pub fn labelled(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    columns(
+        facts
+            .into_iter()
+            .map(|(label, fact)| [label.to_owned(), fact]),
+    )
+}
+
 /// Aligns the cells by the width that a terminal gives each character. An empty cell shows a dash.
 pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let cell = |text: String| match escape_controls(text.trim()).replace(['\n', '\t'], " ") {

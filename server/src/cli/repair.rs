@@ -24,7 +24,7 @@ pub struct Rerun {
     /// The ids of up to 200 ended runs. Those of one job go one at a time, oldest first
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<RunId>,
-    /// Leaves out the shards that succeeded, in the run or in a rerun since
+    /// Leaves out the shards or items that succeeded, in the run or in a rerun since
     #[arg(long)]
     failed_only: bool,
     /// In place of the job's own, or of those that the run was given

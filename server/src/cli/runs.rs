@@ -98,13 +98,19 @@ impl List {
 }
 
 fn run_row(run: &Run) -> [String; 7] {
+    let message = match &run.fan_out {
+        Some(progress) if run.state.is_open() || run.message.is_empty() => {
+            wording::item_counts(progress)
+        }
+        _ => run.message.clone(),
+    };
     [
         run.id.to_string(),
         format!("{}/{}", run.group, run.job_name),
         run.state.to_string(),
         wording::time(Some(run.scheduled_at), run.zone),
         wording::duration(run.started_at, run.ended_at),
-        run.trigger.to_string(),
-        wording::message_cell(&run.message),
+        wording::message_cell(&wording::trigger(run)),
+        wording::message_cell(&message),
     ]
 }

@@ -1,7 +1,7 @@
 //! `onbeat show`: one job with its settings, or one run with its attempts.
 
 use onbeat_model::{
-    Attempt, Job, JobDraft, Join, Language, PairedBy, PairingDraft, PairingView, Run,
+    Attempt, Job, JobDraft, Join, Language, PairedBy, PairingDraft, PairingView, Run, TimerSummary,
 };
 use serde_json::json;
 
@@ -32,7 +32,8 @@ impl Show {
             return output::json(&job);
         }
         let pairing = describe_pairing(&client, &job).await?;
-        print_job(&job, pairing)
+        let timers = lookup::get_timer_summary(&client, &job).await?;
+        print_job(&job, pairing, &timers)
     }
 }
 
@@ -67,7 +68,7 @@ async fn describe_pairing(client: &Client, job: &Job) -> anyhow::Result<Option<S
     }))
 }
 
-fn print_job(job: &Job, pairing: Option<String>) -> anyhow::Result<()> {
+fn print_job(job: &Job, pairing: Option<String>, timers: &TimerSummary) -> anyhow::Result<()> {
     let identity = format!(
         "{} (id {}, revision {})",
         job.spec.path(),
@@ -91,58 +92,64 @@ fn print_job(job: &Job, pairing: Option<String>) -> anyhow::Result<()> {
         ("Last run", last_run.unwrap_or_default()),
     ];
     let pairing = pairing.map(|pairing| ("Pairing", pairing));
-    let facts = labelled(facts.into_iter().chain(pairing));
+    let timers = (timers.pending > 0).then(|| ("Timers", wording::pending_timers(job, timers)));
+    let facts = output::labelled(facts.into_iter().chain(pairing).chain(timers));
     let settings = yaml::write(&defaults::strip_job(json!(JobDraft::from(&job.spec))))?;
     output::print(format_args!("{facts}\n\n{}", settings.trim_end()))
 }
 
 fn print_run(run: &Run) -> anyhow::Result<()> {
-    let facts = labelled([
+    let facts = [
         (
             "Run",
             format!("{} of {}/{}", run.id, run.group, run.job_name),
         ),
         ("State", run.state.to_string()),
-        ("Trigger", run.trigger.to_string()),
+        ("Trigger", wording::trigger(run)),
         ("Scheduled", wording::time(Some(run.scheduled_at), run.zone)),
         ("Started", wording::time(run.started_at, run.zone)),
         ("Took", wording::duration(run.started_at, run.ended_at)),
         ("Params", run.params.clone()),
         ("Message", run.message.clone()),
-    ]);
-    output::print(facts + "\n")?;
+    ];
+    let items = run
+        .fan_out
+        .map(|progress| ("Fan-out", wording::item_counts(&progress)));
+    output::print(output::labelled(facts.into_iter().chain(items)) + "\n")?;
     if run.awaited_until.is_some() {
         let until = wording::time(run.awaited_until, run.zone);
         output::print(format_args!(
             "Its executor is silent, and may still be at work. The job waits for it until {until}, or until you cancel the run.\n"
         ))?;
     }
+    let part = if run.fan_out.is_some() {
+        "TASK"
+    } else {
+        "SHARD"
+    };
     output::table(
-        ["SHARD", "ATTEMPT", "STATE", "EXECUTOR", "TOOK", "MESSAGE"],
-        run.attempts.iter().map(attempt_row),
+        [part, "ATTEMPT", "STATE", "EXECUTOR", "TOOK", "MESSAGE"],
+        run.attempts.iter().map(|attempt| attempt_row(run, attempt)),
     )
 }
 
-fn attempt_row(attempt: &Attempt) -> [String; 6] {
+fn attempt_row(run: &Run, attempt: &Attempt) -> [String; 6] {
+    let part = match run.fan_out {
+        Some(_) if attempt.then => "then".to_owned(),
+        Some(_) => "first".to_owned(),
+        None => attempt.shard.to_string(),
+    };
     let executor = attempt.executor.as_ref().map(ToString::to_string);
     let message = match &attempt.reason {
         Some(reason) => reason.to_string(),
         None => attempt.message.clone(),
     };
     [
-        attempt.shard.to_string(),
+        part,
         attempt.number.to_string(),
         attempt.state.to_string(),
         executor.unwrap_or_default(),
         wording::duration(attempt.started_at, attempt.ended_at),
         wording::message_cell(&message),
     ]
-}
-
-fn labelled(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    output::columns(
-        facts
-            .into_iter()
-            .map(|(label, fact)| [label.to_owned(), fact]),
-    )
 }

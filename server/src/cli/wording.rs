@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use onbeat_model::{Job, JobStatus, Run, RunState, Span, Time, Zone};
+use onbeat_model::{FanOutProgress, Job, JobStatus, Run, RunState, Span, Time, TimerSummary, Zone};
 
 /// How many characters of a message a table shows.
 const MESSAGE_CELL_LENGTH: usize = 60;
@@ -65,7 +65,46 @@ pub fn job_time(job: &Job, at: Option<Time>) -> String {
     time(at, zone)
 }
 
-/// Returns a sentence that gives the run's state, followed by the run's message.
+/// Returns a text such as `3 pending timers, the next at 2027-01-04 08:30:00 +08:00`.
+pub fn pending_timers(job: &Job, summary: &TimerSummary) -> String {
+    let pending = count(summary.pending, "pending timer");
+    match summary.next_at {
+        Some(_) => format!("{pending}, the next at {}", job_time(job, summary.next_at)),
+        None => pending,
+    }
+}
+
+/// Returns a text such as `3000 items: 2997 succeeded, 3 failed`.
+pub fn item_counts(progress: &FanOutProgress) -> String {
+    let mut text = count(progress.total, "item");
+    if progress.listing {
+        text += " so far";
+    }
+    text += &format!(": {} succeeded", progress.succeeded);
+    for (number, state) in [
+        (progress.failed, "failed"),
+        (progress.cancelled, "cancelled"),
+        (progress.open, "left"),
+    ] {
+        if number > 0 {
+            text += &format!(", {number} {state}");
+        }
+    }
+    if progress.succeeded_earlier > 0 {
+        text += &format!("; {} more succeeded earlier", progress.succeeded_earlier);
+    }
+    text
+}
+
+/// Says what started the run, with the key if that was a timer.
+pub fn trigger(run: &Run) -> String {
+    match &run.timer {
+        Some(key) => format!("{} {key}", run.trigger),
+        None => run.trigger.to_string(),
+    }
+}
+
+/// Returns a sentence that gives the run's state, followed by a fan-out's counts and the run's message.
 pub fn run_summary(run: &Run) -> String {
     let state = match run.state {
         _ if run.stopping => "is stopping",
@@ -79,7 +118,15 @@ pub fn run_summary(run: &Run) -> String {
         RunState::Skipped => "was skipped",
         RunState::Missed => "was missed",
     };
-    format!("Run {} {state}. {}", run.id, run.message)
-        .trim_end()
-        .to_owned()
+    let items = run
+        .fan_out
+        .map(|progress| format!("{}. ", item_counts(&progress)));
+    format!(
+        "Run {} {state}. {}{}",
+        run.id,
+        items.unwrap_or_default(),
+        run.message
+    )
+    .trim_end()
+    .to_owned()
 }

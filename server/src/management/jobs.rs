@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use axum::response::Response;
 use onbeat_model::{
-    FieldError, InputError, JobDraft, JobId, Language, OperationError, PreviewRequest,
-    TriggerRequest, naming,
+    DeleteOptions, FieldError, InputError, JobDraft, JobId, Language, OperationError,
+    PreviewRequest, TriggerRequest, naming,
 };
 use onbeat_operations::JobSearch;
 use serde_json::Value;
@@ -84,7 +84,12 @@ pub async fn update(call: Call) -> Reply {
 
 pub async fn remove(call: Call) -> Reply {
     let id = call.fields.id()?;
-    match call.operations.jobs.delete(&call.caller, id).await {
+    match call
+        .operations
+        .jobs
+        .delete(&call.caller, id, DeleteOptions::default())
+        .await
+    {
         Err(OperationError::NotFound(_)) if is_known_to_be_gone(&call, id).await? => {}
         outcome => outcome?,
     }

@@ -83,6 +83,7 @@ pub async fn read(call: Call) -> Reply {
         .max(1);
     let run = call.operations.runs.of_attempt(&call.caller, id).await?;
     let query = LogQuery {
+        item: None,
         attempt: Some(id),
         cursor: Some(from),
         tail: None,

@@ -6,7 +6,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{
     alarms, calendars, definitions, dependencies, groups, holds, imports, jobs, overview, repair,
-    runs, users,
+    runs, timers, users,
 };
 
 pub fn all() -> OpenApiRouter<Operations> {
@@ -14,6 +14,7 @@ pub fn all() -> OpenApiRouter<Operations> {
         .merge(groups::routes())
         .merge(jobs::routes())
         .merge(runs::routes())
+        .merge(timers::routes())
         .merge(dependencies::routes())
         .merge(repair::routes())
         .merge(holds::routes())

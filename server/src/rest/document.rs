@@ -133,7 +133,7 @@ fn complete_call(method: &str, path: &str, call: &mut Value) {
         }
     }
 
-    let has_body = matches!(method, "post" | "put");
+    let has_body = matches!(method, "post" | "put" | "patch");
     let has_query = call["parameters"]
         .as_array()
         .is_some_and(|all| all.iter().any(|one| one["in"] == "query"));
@@ -144,7 +144,7 @@ fn complete_call(method: &str, path: &str, call: &mut Value) {
         ("404", path.contains('{')),
         ("408", has_body),
         ("413", has_body),
-        ("422", has_body || has_query),
+        ("422", has_body || has_query || path.contains("{key}")),
         ("429", true),
         ("503", true),
     ];

@@ -42,6 +42,35 @@ impl FromRequestParts<Operations> for Api {
     }
 }
 
+/// Like [`Api`], for the calls about timers, which a group's own token may make too.
+pub struct TimerApi(pub Operations, pub Caller);
+
+impl FromRequestParts<Operations> for TimerApi {
+    type Rejection = Problem;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        operations: &Operations,
+    ) -> Result<Self, Problem> {
+        let from = client_of(&parts.extensions)?;
+        let token = bearer::token(&parts.headers).unwrap_or_default();
+        let caller = match operations.auth.accept_token(&token, from).await {
+            Err(OperationError::Unauthenticated) => {
+                operations.executors.accept_for_timers(&token, from).await
+            }
+            caller => caller,
+        };
+        match caller {
+            Ok(caller) => Ok(Self(operations.clone(), caller)),
+            Err(OperationError::Unauthenticated) => {
+                let advice = "Send `Authorization: Bearer TOKEN`, with the group's own token, a personal token that has not expired, or ONBEAT_API_TOKEN.";
+                Err(Problem::new(StatusCode::UNAUTHORIZED, advice))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
 pub struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send> FromRequestParts<Operations> for Path<T> {

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
+use onbeat_model::DeleteOptions;
 use onbeat_model::{
     BulkRequest, InputError, Job, JobDraft, JobFilter, JobGraph, JobId, Page, RestoreRequest, Run,
     ScriptVersion, TriggerRequest, WaitQuery,
@@ -79,14 +80,15 @@ async fn update_job(
 #[utoipa::path(
     delete,
     path = "/jobs/{id}",
-    params(("id" = i32, Path)),
-    responses((status = NO_CONTENT), (status = CONFLICT, description = "Other jobs wait for it."))
+    params(("id" = i32, Path), DeleteOptions),
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "Other jobs wait for it, or it has pending timers."))
 )]
 async fn delete_job(
     Api(operations, caller): Api,
     Path(id): Path<JobId>,
+    Query(options): Query<DeleteOptions>,
 ) -> Result<StatusCode, Problem> {
-    operations.jobs.delete(&caller, id).await?;
+    operations.jobs.delete(&caller, id, options).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -19,6 +19,7 @@ mod repair;
 mod reply;
 mod runs;
 mod streamed;
+mod timers;
 mod users;
 
 use std::sync::{Arc, LazyLock};

@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use onbeat_model::{Conflict, RunId};
 use onbeat_model::{FieldError, InputError, OperationError};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -22,6 +23,9 @@ pub struct Problem {
     /// One entry for each faulty field.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     errors: Vec<InvalidField>,
+    /// The run that a timer has become, if it could not be cancelled or moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<RunId>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -41,6 +45,7 @@ impl Problem {
             status: status.as_u16(),
             detail: detail.to_string(),
             errors: Vec::new(),
+            run: None,
         }
     }
 
@@ -74,6 +79,9 @@ impl From<BodyError> for Problem {
 impl From<OperationError> for Problem {
     fn from(error: OperationError) -> Self {
         let mut problem = Self::new(onbeat_app::api::status_of(&error), &error);
+        if let OperationError::Conflict(Conflict::TimerFired { run }) = error {
+            problem.run = Some(run);
+        }
         if let OperationError::Invalid(errors) = error {
             problem.errors = errors
                 .into_iter()

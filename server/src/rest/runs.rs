@@ -9,6 +9,7 @@ use onbeat_model::{
     AttemptId, LogPage, LogQuery, OperationError, Page, PurgeRequest, Purged, RerunRequest, Run,
     RunFilter, RunId, WaitQuery,
 };
+use onbeat_model::{Item, ItemFilter};
 use onbeat_operations::Operations;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -24,12 +25,23 @@ pub fn routes() -> OpenApiRouter<Operations> {
     OpenApiRouter::new()
         .routes(routes!(list_runs))
         .routes(routes!(get_run))
+        .routes(routes!(list_items))
         .routes(routes!(read_log))
         .routes(routes!(download_log))
         .routes(routes!(cancel_run))
         .routes(routes!(rerun))
         .routes(routes!(cancel_chain))
         .routes(routes!(purge_runs))
+}
+
+/// List a fan-out's items, the failed ones first.
+#[utoipa::path(get, path = "/runs/{id}/items", params(("id" = i64, Path), ItemFilter), responses((status = OK, body = Page<Item>)))]
+async fn list_items(
+    Api(operations, caller): Api,
+    Path(id): Path<RunId>,
+    Query(filter): Query<ItemFilter>,
+) -> RunsReply<Page<Item>> {
+    Ok(Streamed(operations.runs.items(&caller, id, &filter).await?))
 }
 
 /// List runs, newest first.
@@ -78,6 +90,8 @@ async fn read_log(
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 struct DownloadQuery {
+    /// The key of the fan-out's item whose log is wanted.
+    item: Option<String>,
     /// If absent, the attempt that failed the run, or else the last that was sent.
     attempt: Option<AttemptId>,
 }
@@ -94,11 +108,12 @@ struct DownloadQuery {
 async fn download_log(
     Api(operations, caller): Api,
     Path(id): Path<RunId>,
-    Query(DownloadQuery { attempt }): Query<DownloadQuery>,
+    Query(DownloadQuery { item, attempt }): Query<DownloadQuery>,
 ) -> Result<impl IntoResponse, Problem> {
-    let next_query = |page: &LogPage| {
+    let next_query = |item: Option<String>, page: &LogPage| {
         let cursor = page.next.filter(|_| !page.text.is_empty());
         cursor.map(|_| LogQuery {
+            item,
             attempt: page.attempt,
             cursor,
             tail: None,
@@ -106,20 +121,22 @@ async fn download_log(
     };
     // Only the first page can be refused with a status. A later error breaks the connection off.
     let query = LogQuery {
+        item: item.clone(),
         attempt,
         cursor: None,
         tail: None,
     };
     let first = operations.logs.read(&caller, id, query).await?;
-    let rest = stream::try_unfold(next_query(&first), move |query| {
+    let rest = stream::try_unfold(next_query(item, &first), move |query| {
         let operations = operations.clone();
         let caller = caller.clone();
         async move {
             let Some(query) = query else {
                 return Ok::<_, OperationError>(None);
             };
+            let item = query.item.clone();
             let page = operations.logs.read(&caller, id, query).await?;
-            let query = next_query(&page);
+            let query = next_query(item, &page);
             Ok(Some((page.text, query)))
         }
     });

@@ -3,7 +3,7 @@
 use crate::harness::mock::Mock;
 use crate::*;
 
-async fn server_that_may_call(target: &str) -> Server {
+pub async fn server_that_may_call(target: &str) -> Server {
     Server::start_with(&[
         ("ONBEAT_API_TOKEN", API_TOKEN),
         ("ONBEAT_EXECUTOR_TOKEN", EXECUTOR_TOKEN),

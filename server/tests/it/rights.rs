@@ -25,6 +25,7 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
     let job = |task| json!({"group": "GROUP", "name": "UNIQUE", "task": task});
     let handler = json!({"handler": "h"});
     let script = json!({"script": {"language": "shell", "source": "UNIQUE"}});
+    let fan_out = |fan_out| json!({"group": "GROUP", "name": "UNIQUE", "task": {"handler": "h"}, "fan_out": fan_out});
     let user = json!({"name": "UNIQUE", "password": "long enough"});
     let tomorrow = chrono::Utc::now() + chrono::TimeDelta::days(1);
     let hold_to_come =
@@ -58,8 +59,8 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
             Scripter,
         ),
         ("GET", "/jobs/{id}", none.clone(), Viewer),
-        ("PUT", "/jobs/{id}", job(handler), Editor),
-        ("PUT", "/jobs/{id}", job(script), Scripter),
+        ("PUT", "/jobs/{id}", job(handler.clone()), Editor),
+        ("PUT", "/jobs/{id}", job(script.clone()), Scripter),
         ("DELETE", "/jobs/{id}", none.clone(), Editor),
         ("POST", "/jobs/{id}/start", none.clone(), Operator),
         ("POST", "/jobs/{id}/stop", none.clone(), Operator),
@@ -77,6 +78,43 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
             Operator,
         ),
         ("POST", "/backfills/{id}/cancel", none.clone(), Operator),
+        (
+            "PUT",
+            "/jobs/{id}/timers/{key}",
+            json!({"in": "2h"}),
+            Operator,
+        ),
+        (
+            "POST",
+            "/jobs/{id}/timers",
+            json!({"items": [{"key": "a", "in": "2h"}]}),
+            Operator,
+        ),
+        (
+            "PATCH",
+            "/jobs/{id}/timers/{key}",
+            json!({"in": "2h"}),
+            Operator,
+        ),
+        ("DELETE", "/jobs/{id}/timers/{key}", none.clone(), Operator),
+        ("GET", "/jobs/{id}/timers/{key}", none.clone(), Viewer),
+        ("GET", "/jobs/{id}/timers", none.clone(), Viewer),
+        ("GET", "/jobs/{id}/timer-summary", none.clone(), Viewer),
+        ("GET", "/runs/{id}/items", none.clone(), Viewer),
+        ("POST", "/jobs", fan_out(json!({"task": handler})), Editor),
+        ("POST", "/jobs", fan_out(json!({"task": script})), Scripter),
+        (
+            "PUT",
+            "/jobs/{id}",
+            fan_out(json!({"task": handler, "then": script})),
+            Scripter,
+        ),
+        (
+            "POST",
+            "/apply",
+            json!({"jobs": [fan_out(json!({"task": script}))]}),
+            Scripter,
+        ),
         ("GET", "/jobs/{id}/waits", none.clone(), Viewer),
         ("GET", "/jobs/{id}/days", none.clone(), Viewer),
         (
@@ -340,6 +378,15 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                 let job = server
                     .job(&format!("job {}", unique.next().unwrap()), settings)
                     .await;
+                if path.ends_with("{key}") {
+                    server
+                        .call(
+                            "PUT",
+                            &format!("/jobs/{job}/timers/order"),
+                            json!({"in": "1h"}),
+                        )
+                        .await;
+                }
                 let documented =
                     &document["paths"][path.split('?').next().unwrap()][method.to_lowercase()];
                 let id = match path.split('/').nth(1).unwrap() {
@@ -370,6 +417,7 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                     .replace("{id}", &id.to_string())
                     .replace("{name}", "office")
                     .replace("{token}", "1")
+                    .replace("{key}", "order")
                     .replace("GROUP", group);
                 let body = body
                     .to_string()

@@ -51,7 +51,7 @@ fn flatten_into(
     };
     match value {
         // A secret header has no value here, and its name is what comes and goes.
-        Value::Null if path.starts_with("task.http.secret_headers.") => {
+        Value::Null if path.contains(".http.secret_headers.") => {
             fields.entry(path).or_default()[side] = Some("••••••".into());
         }
         Value::Null => {}

@@ -7,12 +7,12 @@ use chrono::Weekday;
 use leptos::prelude::*;
 use onbeat_model::{
     AuditEvent, CatchUp, ChannelKind, DrainEnd, Hold, JoinPeriod, Misfire, Overlap, Role, Route,
-    Span, SpanDraft, Time,
+    Span, SpanDraft, Step, Time,
 };
 use serde_json::Value;
 
 use crate::i18n::Locale;
-use crate::language::{Localize, Text, actor_name, text, tr};
+use crate::language::{Localize, Text, actor_name, step_name, text, tr};
 
 /// Returns the label of a field. A part of the path after a known field is the user's own key, such
 /// as a header or a group.
@@ -20,11 +20,31 @@ pub fn field_label(path: &str) -> Text {
     if let Some((subject, outcome)) = import_tally(path) {
         return Signal::derive(move || format!("{} · {}", subject.get(), outcome.get()));
     }
+    if let Some(label) = fan_out_label(path) {
+        return label;
+    }
     let keyed = |(dot, _)| Some((label(&path[..dot])?, path[dot + 1..].to_owned()));
     match path.match_indices('.').find_map(keyed) {
         Some((label, key)) => Signal::derive(move || format!("{} · {key}", label.get())),
         None => label(path).unwrap_or_else(|| Signal::stored(path.to_owned())),
     }
+}
+
+/// The tasks of a fan-out have the same fields as the job's own.
+fn fan_out_label(path: &str) -> Option<Text> {
+    let within = |step: Step| Some((step_name(step), path.strip_prefix(step.field())?));
+    Some(match path {
+        "fan_out" => text!(fan_out.title),
+        "fan_out.concurrency" => text!(fan_out.concurrency),
+        "fan_out.tolerate" => text!(fan_out.tolerate),
+        _ => match within(Step::Item).or_else(|| within(Step::Then))? {
+            (step, "") => step,
+            (step, rest) => {
+                let field = field_label(&format!("task{rest}"));
+                Signal::derive(move || format!("{} · {}", step.get(), field.get()))
+            }
+        },
+    })
 }
 
 /// Labels a count of an import, such as `jobs.created`.
@@ -82,6 +102,7 @@ fn label(path: &str) -> Option<Text> {
         "overlap" => text!(job.overlap),
         "overlap_scope" => text!(job_form.overlap_scope),
         "queue_limit" => text!(job_form.queue_limit),
+        "timer_concurrency" => text!(timers.concurrency),
         "misfire" => text!(job.misfire),
         "timeout" => text!(job.timeout),
         "retries" => text!(job.retries),

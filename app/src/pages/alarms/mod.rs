@@ -110,7 +110,7 @@ fn alarms_view(data: Memo<AlarmsData>, query: Query) -> AnyView {
                 <tbody>{rows(move || data.read().alarms.items.clone(), |alarm| alarm.id, alarm_row)}</tbody>
             </table>
         </div>
-        <Pager query next=Signal::derive(move || data.read().alarms.next) />
+        <Pager query next=Signal::derive(move || Some(data.read().alarms.next?.to_string())) />
         {silence_list(Memo::new(move |_| data.read().silences.clone()))}
     }
     .into_any()

@@ -128,7 +128,7 @@ fn event_list(reply: Memo<(Page<AuditEvent>, bool)>, query: Query) -> AnyView {
                 <tbody>{rows(move || reply.read().0.items.clone(), |event| event.id, event_row)}</tbody>
             </table>
         </div>
-        <Pager query next=Signal::derive(move || reply.read().0.next) />
+        <Pager query next=Signal::derive(move || Some(reply.read().0.next?.to_string())) />
     }
     .into_any()
 }

@@ -1,4 +1,5 @@
-//! The notice on a job that does not run as its settings suggest: it is set aside, or lacks a period.
+//! The notice on a job that does not run as its settings suggest: it is set aside, lacks a period, or has
+//! late timers.
 
 use leptos::prelude::*;
 use onbeat_model::{Alarm, AlarmFilter, JobId, Page, Trouble};
@@ -21,7 +22,10 @@ pub fn AlarmNotice(id: JobId) -> impl IntoView {
         let trouble = Memo::new(move |_| {
             let mut troubles = alarms.get().items.into_iter().map(|alarm| alarm.trouble);
             troubles.find(|trouble| {
-                matches!(trouble, Trouble::SetAside { .. } | Trouble::PeriodAssumed)
+                matches!(
+                    trouble,
+                    Trouble::SetAside { .. } | Trouble::PeriodAssumed | Trouble::TimersLate { .. }
+                )
             })
         });
         (move || trouble.get().map(notice)).into_any()

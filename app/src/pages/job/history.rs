@@ -9,7 +9,7 @@ use crate::api::runs::list_runs;
 use crate::clock::Clock;
 use crate::components::{
     BarChart, Bars, Column, ConfirmPrompt, CurrentUser, Series, cancel_backfill_confirmation,
-    duration, job_run_table, polled,
+    duration, job_run_table, polled, timers_href,
 };
 use crate::href;
 use crate::i18n::Locale;
@@ -85,6 +85,7 @@ pub fn History(job: Memo<Job>) -> impl IntoView {
                     <Show when=move || backfill_run.get().is_some()>
                         <button on:click=ask_to_cancel>{text!(backfill.cancel)}</button>
                     </Show>
+                    <a class="button quiet" href=timers_href(id, &[])>{text!(timers.title)}</a>
                     <a class="button quiet" href=href(format!("/runs?job={id}"))>{text!(job_page.all_runs)}</a>
                 </div>
             </header>

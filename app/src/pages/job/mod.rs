@@ -8,6 +8,7 @@ mod grid;
 mod history;
 mod run_for;
 mod settings;
+mod timers;
 mod waits;
 
 use leptos::prelude::*;
@@ -22,10 +23,11 @@ use self::grid::DayGrid;
 use self::history::History;
 use self::run_for::{RunFor, RunForDialog};
 use self::settings::Settings;
+use self::timers::PendingTimers;
 use self::waits::Waits;
 use crate::api::jobs::{delete_job, get_job};
 use crate::components::{
-    Command, ConfirmPrompt, CurrentUser, JobCommands, PageHeader, live, with_id,
+    Command, ConfirmPrompt, CurrentUser, JobCommands, PageHeader, delete_command, live, with_id,
 };
 use crate::href;
 use crate::language::text;
@@ -36,11 +38,11 @@ pub fn JobPage() -> impl IntoView {
         // The details are taken away during a deletion, or they would poll for the job that is gone.
         let is_deleting = RwSignal::new(false);
         let navigate = use_navigate();
-        let delete = Command::new(move || {
+        let delete = delete_command(move |discard_timers| {
             is_deleting.set(true);
             let navigate = navigate.clone();
             async move {
-                let outcome = delete_job(id).await;
+                let outcome = delete_job(id, discard_timers).await;
                 match outcome {
                     Ok(()) if !is_deleting.is_disposed() => {
                         navigate(&href("/jobs"), Default::default())
@@ -66,6 +68,7 @@ fn job_details(job: Memo<Job>, delete: Command) -> AnyView {
         <PageHeader title=name.into()><Actions job run_for delete /></PageHeader>
         <AlarmNotice id />
         <Waits job run_for />
+        <PendingTimers id />
         <Settings job />
         <Graph id />
         <DayGrid job run_for />

@@ -2,13 +2,13 @@
 
 use leptos::prelude::*;
 use onbeat_model::{
-    Backoff, Cadence, HttpTask, Job, JobSpec, Join, Outcome, OverlapScope, Schedule, Span, Task,
-    Time,
+    Backoff, Cadence, HttpTask, Job, JobSpec, Join, Outcome, OverlapScope, Schedule, Span, Step,
+    Task, Time,
 };
 
 use crate::components::{Badge, ExactTime, RelativeTime, Tone, fact, verbatim};
 use crate::i18n::Locale;
-use crate::language::{Localize, Text, task_summary, text, tr, translated};
+use crate::language::{Localize, Text, step_name, task_summary, text, tr, translated};
 
 #[component]
 pub fn Settings(job: Memo<Job>) -> impl IntoView {
@@ -29,6 +29,14 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
         _ => String::new(),
     });
     let request = Signal::derive(move || http(&spec.read()).map(request_text).unwrap_or_default());
+    let task_in_full = move |step| {
+        let text = move || match spec.read().task_of(step) {
+            Some(Task::Script(script)) => script.source.clone(),
+            Some(Task::Http(http)) => request_text(http),
+            _ => String::new(),
+        };
+        verbatim(step_name(step), Signal::derive(text))
+    };
     let shard_params = Signal::derive(move || {
         let line = |(index, params)| format!("{index} = {params}");
         spec.read()
@@ -51,6 +59,10 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {fact(text!(jobs.next), next.into_any())}
                 {setting(text!(job.group), |spec, _| Some(spec.group.clone()))}
                 {setting(text!(job_page.task), |spec, _| Some(task_summary(&spec.task)))}
+                {setting(step_name(Step::Item), |spec, _| spec.task_of(Step::Item).map(task_summary))}
+                {setting(step_name(Step::Then), |spec, _| spec.task_of(Step::Then).map(task_summary))}
+                {setting(text!(fan_out.concurrency), |spec, _| Some(spec.fan_out.as_ref()?.concurrency?.to_string()))}
+                {setting(text!(fan_out.tolerate), |spec, _| Some(spec.fan_out.as_ref()?.tolerate.to_string()))}
                 {setting(text!(job.owner), |spec, _| Some(spec.owner.clone()))}
                 {setting(text!(job.cron), |spec, _| match &spec.schedule.as_ref()?.cadence {
                     Cadence::Cron(cron) => Some(cron.to_string()),
@@ -68,6 +80,7 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {setting(text!(job.overlap), |spec, locale| Some(spec.overlap.localize(locale)))}
                 {setting(text!(job_form.overlap_scope), |spec, locale| Some(overlap_scope(spec.overlap_scope, locale)))}
                 {setting(text!(job_form.queue_limit), |spec, _| Some(spec.queue_limit.to_string()))}
+                {setting(text!(timers.concurrency), |spec, _| Some(spec.timer_concurrency?.to_string()))}
                 {setting(text!(job.misfire), |spec, locale| spec.schedule.as_ref().map(|_| spec.misfire.localize(locale)))}
                 {setting(text!(job.timeout), |spec, locale| span(spec.timeout, locale))}
                 {setting(text!(job.retries), retries)}
@@ -86,6 +99,8 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {verbatim(text!(job_form.shard_params), shard_params)}
                 {verbatim(text!(job_page.script), source)}
                 {verbatim(text!(job_page.request), request)}
+                {task_in_full(Step::Item)}
+                {task_in_full(Step::Then)}
             </dl>
         </section>
     }
@@ -123,10 +138,7 @@ fn reminders(spec: &JobSpec, locale: Locale) -> Option<String> {
 }
 
 fn http(spec: &JobSpec) -> Option<&HttpTask> {
-    match &spec.task {
-        Task::Http(http) => Some(http),
-        Task::Handler(_) | Task::Script(_) => None,
-    }
+    spec.http_of(Step::First)
 }
 
 fn expected_statuses(spec: &JobSpec, _: Locale) -> Option<String> {

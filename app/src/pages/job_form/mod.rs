@@ -1,5 +1,6 @@
 //! The form that creates, copies and edits a job.
 
+mod fan_out;
 mod inputs;
 mod pairing;
 mod saving;
@@ -7,6 +8,7 @@ mod schedule;
 mod script;
 mod settings;
 mod task;
+mod task_path;
 mod templates;
 mod their_edit;
 
@@ -16,6 +18,7 @@ use onbeat_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use self::fan_out::FanOutSection;
 use self::inputs::{JobInputs, assign_to_fields, validate};
 use self::saving::Saver;
 use self::schedule::ScheduleSection;
@@ -233,6 +236,7 @@ fn job_form(stored: Option<Job>, draft: JobDraft, choices: Choices) -> AnyView {
                 <Failures inputs />
                 <Alarms inputs channels />
                 <Routing inputs />
+                <FanOutSection inputs group may_script />
                 <Parents inputs />
                 <About inputs />
             </div>

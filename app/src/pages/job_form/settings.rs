@@ -14,9 +14,14 @@ use crate::components::{
 use crate::language::{Text, text};
 
 #[component]
-fn Fold(title: Text, hint: Text, children: Children) -> impl IntoView {
+pub fn Fold(
+    title: Text,
+    hint: Text,
+    #[prop(optional)] open: bool,
+    children: Children,
+) -> impl IntoView {
     view! {
-        <details>
+        <details open=open>
             <summary>{title} <span class="muted">{hint}</span></summary>
             <div class="fields">{children()}</div>
         </details>
@@ -198,6 +203,12 @@ pub fn Routing(inputs: JobInputs) -> impl IntoView {
                     value=inputs.queue_limit
                     hint=text!(job_form.queue_limit_hint)
                     example="1000"
+                />
+                <TextField
+                    path="timer_concurrency"
+                    label=text!(timers.concurrency)
+                    value=inputs.timer_concurrency
+                    hint=text!(timers.concurrency_hint)
                 />
             </div>
             <Show when=move || inputs.is_broadcast()>

@@ -1,16 +1,17 @@
-//! The form's section for a job's task: a handler, a script or an HTTP call.
+//! The form's fields for a task: a handler, a script or an HTTP call.
 
 use std::collections::BTreeSet;
 
 use leptos::prelude::*;
-use onbeat_model::{Group, JobId, Method, Task};
+use onbeat_model::{Group, JobId, Method, Step, Task};
 
-use super::inputs::{JobInputs, TaskKind};
+use super::inputs::{JobInputs, TaskInputs, TaskKind};
 use super::script::ScriptFields;
+use super::task_path::task_path;
 use crate::components::{
     PairColumn, PairsField, SelectField, SpanField, TextField, segments, suggestions,
 };
-use crate::language::{text, tr, translated};
+use crate::language::{step_name, text, tr, translated};
 
 /// `may_script` says whether the user may decide what code the chosen group runs.
 #[component]
@@ -20,7 +21,37 @@ pub fn TaskSection(
     group: Memo<Option<Group>>,
     may_script: Memo<bool>,
 ) -> impl IntoView {
-    let task = inputs.task.kind;
+    let fixed_command = Signal::derive(move || {
+        inputs.task.kind.get() == TaskKind::Handler
+            && !may_script.get()
+            && Task::Handler(inputs.task.handler.get()).is_command()
+    });
+    view! {
+        <section class="card fields">
+            <TaskFields step=Step::First inputs=inputs.task job group may_script />
+            <TextField
+                path="params"
+                label=text!(job.params)
+                value=inputs.params
+                hint=text!(job_form.params_hint)
+                code=true
+                multiline=true
+                readonly=fixed_command
+            />
+        </section>
+    }
+}
+
+/// `job` is the job whose saved versions of the script are offered.
+#[component]
+pub fn TaskFields(
+    step: Step,
+    inputs: TaskInputs,
+    job: Option<JobId>,
+    group: Memo<Option<Group>>,
+    may_script: Memo<bool>,
+) -> impl IntoView {
+    let task = inputs.kind;
     let built_in = Memo::new(move |_| group.read().as_ref().is_some_and(|group| group.built_in));
     // The built-in group takes only HTTP calls. The effect remembers the kind that had to give way, for another group.
     Effect::new(move |displaced: Option<Option<TaskKind>>| {
@@ -53,43 +84,27 @@ pub fn TaskSection(
     };
     let key = |kinds: &Vec<(TaskKind, _)>| kinds.len();
     let is = move |kind| move || task.get() == kind;
-    let fixed_command = Signal::derive(move || {
-        is(TaskKind::Handler)()
-            && !may_script.get()
-            && Task::Handler(inputs.task.handler.get()).is_command()
-    });
     let scripts_are_off = move || group.read().as_ref().is_some_and(|group| !group.scripts);
 
     view! {
-        <section class="card fields">
-            <For
-                each=move || [switch()]
-                key
-                children=move |kinds| segments("task", text!(job_form.task), task, kinds)
-            />
-            <Show when=is(TaskKind::Handler)><HandlerField inputs group /></Show>
-            <Show when=is(TaskKind::Script)>
-                <p class="notice warning" hidden=move || !scripts_are_off()>
-                    {text!(input_error.scripts_not_allowed)}
-                </p>
-                <ScriptFields inputs job readonly=Signal::derive(move || !may_script.get()) />
-            </Show>
-            <Show when=is(TaskKind::Http)><HttpFields inputs /></Show>
-            <TextField
-                path="params"
-                label=text!(job.params)
-                value=inputs.params
-                hint=text!(job_form.params_hint)
-                code=true
-                multiline=true
-                readonly=fixed_command
-            />
-        </section>
+        <For
+            each=move || [switch()]
+            key
+            children=move |kinds| segments(step.field(), step_name(step), task, kinds)
+        />
+        <Show when=is(TaskKind::Handler)><HandlerField step inputs group /></Show>
+        <Show when=is(TaskKind::Script)>
+            <p class="notice warning" hidden=move || !scripts_are_off()>
+                {text!(input_error.scripts_not_allowed)}
+            </p>
+            <ScriptFields step inputs job readonly=Signal::derive(move || !may_script.get()) />
+        </Show>
+        <Show when=is(TaskKind::Http)><HttpFields step inputs /></Show>
     }
 }
 
 #[component]
-fn HandlerField(inputs: JobInputs, group: Memo<Option<Group>>) -> impl IntoView {
+fn HandlerField(step: Step, inputs: TaskInputs, group: Memo<Option<Group>>) -> impl IntoView {
     let announced = Signal::derive(move || {
         let executors = group.get().into_iter().flat_map(|group| group.executors);
         let names = executors
@@ -108,19 +123,19 @@ fn HandlerField(inputs: JobInputs, group: Memo<Option<Group>>) -> impl IntoView 
     });
     view! {
         <TextField
-            path="task.handler"
+            path=task_path!(step, "handler")
             label=text!(job.handler)
-            value=inputs.task.handler
+            value=inputs.handler
             hint
-            list="handlers"
+            list=task_path!(step, "handlers")
             code=true
         />
-        {suggestions("handlers", announced)}
+        {suggestions(task_path!(step, "handlers"), announced)}
     }
 }
 
 #[component]
-fn HttpFields(inputs: JobInputs) -> impl IntoView {
+fn HttpFields(step: Step, inputs: TaskInputs) -> impl IntoView {
     let options = Signal::stored(
         Method::ALL
             .iter()
@@ -134,11 +149,11 @@ fn HttpFields(inputs: JobInputs) -> impl IntoView {
     let secret = [plain[0], PairColumn::Secret(text!(job_form.secret_value))];
     view! {
         <div class="request-line">
-            <SelectField path="task.http.method" label=text!(job_form.method) value=inputs.task.method options />
+            <SelectField path=task_path!(step, "http.method") label=text!(job_form.method) value=inputs.method options />
             <TextField
-                path="task.http.url"
+                path=task_path!(step, "http.url")
                 label=text!(job_form.url)
-                value=inputs.task.url
+                value=inputs.url
                 hint=text!(job_form.url_hint)
                 code=true
             />
@@ -147,40 +162,40 @@ fn HttpFields(inputs: JobInputs) -> impl IntoView {
             <summary>{text!(job_form.request)}</summary>
             <div class="fields">
                 <PairsField
-                    path="task.http.headers"
+                    path=task_path!(step, "http.headers")
                     label=text!(job_form.headers)
-                    value=inputs.task.headers
+                    value=inputs.headers
                     hint=text!(job_form.headers_hint)
                     add=text!(job_form.add_header)
                     columns=plain
                 />
                 <PairsField
-                    path="task.http.secret_headers"
+                    path=task_path!(step, "http.secret_headers")
                     label=text!(job_form.secret_headers)
-                    value=inputs.task.secret_headers
+                    value=inputs.secret_headers
                     hint=text!(job_form.secret_headers_hint)
                     add=text!(job_form.add_secret)
                     columns=secret
                 />
                 <TextField
-                    path="task.http.body"
+                    path=task_path!(step, "http.body")
                     label=text!(job_form.body)
-                    value=inputs.task.body
+                    value=inputs.body
                     hint=text!(job_form.body_hint)
                     code=true
                     multiline=true
                 />
                 <div class="pair">
                     <TextField
-                        path="task.http.expect_status"
+                        path=task_path!(step, "http.expect_status")
                         label=text!(job_form.expect_status)
-                        value=inputs.task.expect_status
+                        value=inputs.expect_status
                         hint=text!(job_form.expect_status_hint)
                     />
                     <SpanField
-                        path="task.http.timeout"
+                        path=task_path!(step, "http.timeout")
                         label=text!(job_form.http_timeout)
-                        value=inputs.task.http_timeout
+                        value=inputs.http_timeout
                         hint=text!(job_form.http_timeout_hint)
                     />
                 </div>

@@ -4,7 +4,9 @@ use leptos::prelude::*;
 use onbeat_model::{Job, JobChange, Right};
 
 use crate::api::jobs::change_jobs;
-use crate::components::{Command, ConfirmPrompt, Confirmation, CurrentUser, Selection};
+use crate::components::{
+    Command, ConfirmPrompt, Confirmation, CurrentUser, Selection, TimersConsent,
+};
 use crate::language::{text, tr, translated};
 
 /// The question before a deletion names this many jobs, since some may be on other pages.
@@ -14,18 +16,27 @@ const MAX_NAMED: usize = 10;
 pub fn BulkBar(selection: Selection<Job>) -> impl IntoView {
     let me = CurrentUser::get();
     let prompt = ConfirmPrompt::get();
-    let command = |change| {
+    let command = |change, discard_timers, consent: Option<TimersConsent>| {
         let call = move || {
             let jobs = untrack(|| selection.chosen());
             let ids = jobs.iter().map(|job| job.id).collect();
-            async move { Ok((jobs, change_jobs(ids, change).await?)) }
+            async move { Ok((jobs, change_jobs(ids, change, discard_timers).await?)) }
         };
-        Command::then(call, move |(jobs, refused): (Vec<Job>, _)| {
-            selection.finish_change(&jobs, refused)
+        Command::then(call, move |(jobs, refused): (Vec<Job>, Vec<_>)| {
+            let timers = refused
+                .iter()
+                .map(|(_, error)| TimersConsent::count_in(error))
+                .fold(0, u64::saturating_add);
+            selection.finish_change(&jobs, refused);
+            if let Some(consent) = consent {
+                consent.ask_if_any(timers);
+            }
         })
     };
-    let start = command(JobChange::Start);
-    let stop = command(JobChange::Stop);
+    let start = command(JobChange::Start, false, None);
+    let stop = command(JobChange::Stop, false, None);
+    // The jobs that were refused stay ticked, so the consent applies to them.
+    let consent = TimersConsent::to(command(JobChange::Delete, true, None));
     let delete = Confirmation {
         title: translated(move |locale| {
             tr!(
@@ -42,7 +53,7 @@ pub fn BulkBar(selection: Selection<Job>) -> impl IntoView {
             tr!(locale, job_list.delete_consequence, jobs)
         }),
         verb: text!(action.delete),
-        command: command(JobChange::Delete),
+        command: command(JobChange::Delete, false, Some(consent)),
     };
     let may_delete = move || {
         selection

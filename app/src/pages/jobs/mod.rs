@@ -175,7 +175,7 @@ fn job_list(data: Memo<Listing>, query: Query, created: Option<JobId>) -> AnyVie
             </table>
         </div>
         <RunWithDialog job=run_with />
-        <Pager query next=Signal::derive(move || data.read().jobs.next) />
+        <Pager query next=Signal::derive(move || Some(data.read().jobs.next?.to_string())) />
     }
     .into_any()
 }

@@ -7,8 +7,8 @@ use onbeat_model::{Cadence, ExecutorState, Group, Job, JobId, JobSpec, LastRun, 
 
 use crate::api::jobs::delete_job;
 use crate::components::{
-    Badge, Command, ConfirmPrompt, CurrentUser, JobCommands, RelativeTime, RunBadge, Selection,
-    Tone,
+    Badge, ConfirmPrompt, CurrentUser, JobCommands, RelativeTime, RunBadge, Selection, Tone,
+    delete_command,
 };
 use crate::href;
 use crate::i18n::Locale;
@@ -186,7 +186,9 @@ fn Actions(job: Memo<Job>, run_with: RwSignal<Option<Job>>) -> impl IntoView {
     let prompt = ConfirmPrompt::get();
     let lacks = move |right| move || !me.may(right, &job.read().spec.group);
     let commands = JobCommands::of(job);
-    let delete = commands.delete_confirmation(Command::new(move || delete_job(id)));
+    let delete = commands.delete_confirmation(delete_command(move |discard_timers| {
+        delete_job(id, discard_timers)
+    }));
     let params_are_fixed = move || job.read().spec.task.is_command() && lacks(Right::EditScripts)();
     let cannot_copy = move || !me.may_copy(&job.read());
     let menu = NodeRef::<Details>::new();

@@ -1,8 +1,9 @@
-//! The table of a run's attempts.
+//! The table of a run's or an item's attempts.
 
 use leptos::prelude::*;
-use onbeat_model::{Attempt, AttemptId, Choice, Run, RunState};
+use onbeat_model::{Attempt, Choice, RunState};
 
+use super::attempt_list::AttemptList;
 use super::ranking::failed_first;
 use crate::components::{
     Axis, Elapsed, ExactTime, Extent, RunBadge, Select, TimelineBar, Timing, keyword_options, rows,
@@ -14,15 +15,14 @@ use crate::number::parse_number;
 
 const ROWS_AT_ONCE: usize = 50;
 
-/// `chosen` is the attempt whose log was asked for.
 #[component]
-pub fn Attempts(run: Memo<Run>, chosen: RwSignal<Option<AttemptId>>) -> impl IntoView {
-    let several = Memo::new(move |_| run.read().attempts.len() > 1);
-    let extent = Extent::of(move || vec![run.with(Timing::of_run)]);
-    let row = move |attempt| attempt_row(attempt, chosen, several, extent);
+pub fn Attempts(attempts: AttemptList, extent: Memo<Extent>) -> impl IntoView {
+    let several = Memo::new(move |_| attempts.all.read().len() > 1);
+    let row = move |attempt| attempt_row(attempt, attempts, several, extent);
     let is_sharded = move || {
-        run.read()
-            .attempts
+        attempts
+            .all
+            .read()
             .iter()
             .any(|attempt| attempt.shard_total > 1)
     };
@@ -32,8 +32,8 @@ pub fn Attempts(run: Memo<Run>, chosen: RwSignal<Option<AttemptId>>) -> impl Int
     let listed = Memo::new(move |_| {
         let state = state.read().parse::<RunState>().ok();
         let place = parse_number(&shard.read());
-        let run = run.read();
-        let mut matching = failed_first(&run.attempts);
+        let all = attempts.all.read();
+        let mut matching = failed_first(&all);
         matching.retain(|attempt| state.is_none_or(|state| attempt.state == state));
         matching.retain(|attempt| place == Some(0) || place == attempt.shard.checked_add(1));
         let shown: Vec<_> = matching
@@ -47,7 +47,7 @@ pub fn Attempts(run: Memo<Run>, chosen: RwSignal<Option<AttemptId>>) -> impl Int
     let left = move || listed.read().0;
     let more = translated(move |locale| tr!(locale, run.more_attempts, left = left()));
     view! {
-        <section class="card" hidden=move || run.read().attempts.is_empty()>
+        <section class="card" hidden=move || attempts.all.read().is_empty()>
             <header class="card-header">
                 <h2>{text!(run.attempts)}</h2>
                 <div class="actions attempt-filters" hidden=move || !is_sharded()>
@@ -87,26 +87,6 @@ pub fn Attempts(run: Memo<Run>, chosen: RwSignal<Option<AttemptId>>) -> impl Int
     }
 }
 
-pub fn attempt_name(attempt: &Attempt, locale: Locale) -> String {
-    let Attempt {
-        number,
-        shard,
-        shard_total,
-        ..
-    } = attempt;
-    match shard_total {
-        ..=1 => tr!(locale, run.attempt_number, number),
-        total => tr!(
-            locale,
-            run.attempt_of_shard,
-            number,
-            place = shard + 1,
-            index = shard,
-            total
-        ),
-    }
-}
-
 pub fn progress_bar(percent: Signal<Option<u8>>) -> AnyView {
     let shown = move || percent.get().unwrap_or(0);
     view! {
@@ -131,12 +111,13 @@ fn choice_label(choice: Choice, locale: Locale) -> String {
         Choice::FirstIdle => tr!(locale, choice.first_idle),
         Choice::Shard => tr!(locale, choice.shard),
         Choice::FewestShards => tr!(locale, choice.fewest_shards),
+        Choice::MostRoom => tr!(locale, choice.most_room),
     }
 }
 
 fn attempt_row(
     attempt: Memo<Attempt>,
-    chosen: RwSignal<Option<AttemptId>>,
+    attempts: AttemptList,
     several: Memo<bool>,
     extent: Memo<Extent>,
 ) -> AnyView {
@@ -162,7 +143,7 @@ fn attempt_row(
     let result = translated(move |locale| attempt.with(|attempt| attempt_outcome(attempt, locale)));
     let hides_log_button = move || !several.get() || attempt.read().started_at.is_none();
     let show_log = move |_| {
-        chosen.set(Some(id));
+        attempts.chosen.set(Some(id));
         document()
             .get_element_by_id("log")
             .inspect(|log| log.scroll_into_view());
@@ -170,7 +151,7 @@ fn attempt_row(
     view! {
         <tr>
             <td class="lead">
-                <span class="name">{translated(move |locale| attempt_name(&attempt.read(), locale))}</span>
+                <span class="name">{translated(move |locale| attempts.name(&attempt.read(), locale))}</span>
                 <span class="detail code">{executor}</span>
                 <span class="detail">{routing_reason}</span>
             </td>

@@ -6,10 +6,10 @@ use js_sys::Array;
 use leptos::html::Div;
 use leptos::prelude::*;
 use leptos::wasm_bindgen::{JsCast, JsValue};
-use onbeat_model::{AttemptId, GapCause, LogGap, LogPage, LogQuery, Run, RunId};
+use onbeat_model::{AttemptId, GapCause, LogGap, LogPage, LogQuery};
 use web_sys::{Blob, HtmlAnchorElement, HtmlDivElement, Url};
 
-use super::attempts::attempt_name;
+use super::attempt_list::AttemptList;
 use super::lines::{Block, Content, MAX_MATCHES_SHOWN, Matches, blocks, search};
 use crate::api::runs::read_log;
 use crate::components::{ErrorNotice, poll};
@@ -20,15 +20,8 @@ const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(700);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 #[component]
-pub fn LogSection(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoView {
-    let id = run.read_untracked().id;
-    let attempt = Memo::new(move |_| {
-        run.read()
-            .attempts
-            .iter()
-            .find(|own| Some(own.id) == shown.get())
-            .cloned()
-    });
+pub fn LogSection(attempts: AttemptList) -> impl IntoView {
+    let attempt = Memo::new(move |_| attempts.shown());
     let sent = Memo::new(move |_| {
         attempt
             .get()
@@ -37,12 +30,12 @@ pub fn LogSection(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoVi
     });
     let subtitle = translated(move |locale| {
         let attempt = attempt.get();
-        let name = attempt.as_ref().filter(|_| run.read().attempts.len() > 1);
-        let name = name.map(|attempt| attempt_name(attempt, locale));
-        let state = attempt.map_or(run.read().state, |attempt| attempt.state);
+        let name = attempt.as_ref().filter(|_| attempts.needs_names());
+        let name = name.map(|attempt| attempts.name(attempt, locale));
+        let is_open = attempt.map_or(attempts.is_open.get(), |attempt| attempt.state.is_open());
         let absence = match sent.get() {
             Some(_) => None,
-            None if state.is_open() => Some(tr!(locale, log.not_yet_sent)),
+            None if is_open => Some(tr!(locale, log.not_yet_sent)),
             None => Some(tr!(locale, log.never_sent)),
         };
         name.into_iter()
@@ -55,7 +48,7 @@ pub fn LogSection(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoVi
     let wraps = RwSignal::new(true);
     let log = move |attempt| {
         match attempt {
-        Some(attempt) => view! { <Log run=id attempt subtitle wanted wraps /> }.into_any(),
+        Some(attempt) => view! { <Log attempts attempt subtitle wanted wraps /> }.into_any(),
         None => view! {
             <header class="card-header"><h2>{text!(log.title)}</h2><span class="muted">{subtitle}</span></header>
         }
@@ -67,12 +60,13 @@ pub fn LogSection(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoVi
 
 #[component]
 fn Log(
-    run: RunId,
+    attempts: AttemptList,
     attempt: AttemptId,
     subtitle: Text,
     wanted: RwSignal<String>,
     wraps: RwSignal<bool>,
 ) -> impl IntoView {
+    let run = attempts.run;
     let pane = NodeRef::<Div>::new();
     // Each block stays a node of its own, so that new lines do not disturb a selection.
     let log = RwSignal::new(Vec::<Block>::new());
@@ -82,6 +76,7 @@ fn Log(
 
     let fetch = move || {
         let query = cursor.get_untracked().map(|cursor| LogQuery {
+            item: attempts.item.get_value(),
             attempt: Some(attempt),
             cursor: Some(cursor),
             tail: None,

@@ -1,8 +1,10 @@
 //! One run: its state, times, attempts and log.
 
+mod attempt_list;
 mod attempts;
 mod chain;
 mod colours;
+mod fan_out;
 mod lines;
 mod log;
 mod params;
@@ -13,20 +15,25 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use leptos::prelude::*;
-use onbeat_model::{AttemptId, RerunRequest, Right, Run, RunId, RunState, Time, Trigger};
+use onbeat_model::{RerunRequest, Right, Run, RunId, RunState, Time, Trigger};
 
+pub use self::fan_out::ItemPage;
+
+use self::attempt_list::AttemptList;
 use self::attempts::{Attempts, progress_bar};
 use self::chain::{Chain, ChainLink};
+use self::fan_out::{FanOutSection, rerun_items_label};
 use self::log::LogSection;
 use self::params::Params;
-use self::ranking::most_telling;
+
 use self::rerun_with::RerunWithDialog;
 use crate::api::runs::{cancel_run, get_run, name_run, rerun};
 use crate::clock::Clock;
 use crate::components::{
-    Badge, Command, ConfirmPrompt, Confirmation, CurrentUser, Elapsed, ExactTime,
-    MarkSucceededDialog, PageHeader, RelativeTime, RunBadge, Tone, can_be_marked_succeeded,
-    cancel_backfill_confirmation, duration, fact, live, open_run, polled, verbatim, with_id,
+    Badge, Command, ConfirmPrompt, Confirmation, CurrentUser, Elapsed, ExactTime, Extent,
+    MarkSucceededDialog, PageHeader, RelativeTime, RunBadge, Timing, Tone, can_be_marked_succeeded,
+    cancel_backfill_confirmation, duration, fact, live, open_run, polled, timers_href, verbatim,
+    with_id,
 };
 use crate::href;
 use crate::i18n::Locale;
@@ -46,15 +53,16 @@ pub fn RunPage() -> impl IntoView {
 }
 
 fn run_details(run: Memo<Run>) -> AnyView {
-    let chosen = RwSignal::new(None);
-    let shown = Memo::new(move |_| chosen.get().or_else(|| most_telling(&run.read().attempts)));
+    let attempts = AttemptList::of_run(run);
+    let extent = Extent::of(move || vec![run.with(Timing::of_run)]);
     view! {
         <section class="card run">
             <Heading run />
-            <Facts run shown />
+            <Facts run attempts />
         </section>
-        <LogSection run shown />
-        <Attempts run chosen />
+        <FanOutSection run />
+        <LogSection attempts />
+        <Attempts attempts extent />
         <Chain run />
     }
     .into_any()
@@ -87,10 +95,22 @@ fn Heading(run: Memo<Run>) -> impl IntoView {
     let may_cancel = move || may(Right::Operate) && run.read().state.is_open();
     let has_job = move || run.read().has_job();
     let may_rerun = move || may(Right::Operate) && has_job() && !run.read().state.is_open();
+    let items_label =
+        translated(move |locale| rerun_items_label(&run.read(), locale).unwrap_or_default());
+    let failed_label = translated(move |locale| match run.read().fan_out {
+        Some(_) => items_label.get(),
+        None => tr!(locale, run.rerun_failed),
+    });
     let partly_failed = move || {
         let Run {
-            state, attempts, ..
+            state,
+            attempts,
+            fan_out,
+            ..
         } = &*run.read();
+        if fan_out.is_some() {
+            return !items_label.read().is_empty();
+        }
         *state != RunState::Succeeded
             && attempts
                 .iter()
@@ -112,7 +132,7 @@ fn Heading(run: Memo<Run>) -> impl IntoView {
                     {text!(backfill.cancel)}
                 </button>
                 <button hidden=move || !(may_rerun() && partly_failed()) on:click=move |_| rerun_failed.run()>
-                    {text!(run.rerun_failed)}
+                    {failed_label}
                 </button>
                 <button hidden=move || !may_rerun() on:click=move |_| rerun_all.run()>{text!(run.rerun)}</button>
                 <button hidden=move || !may_rerun() on:click=move |_| is_choosing.set(true)>{text!(run.rerun_with)}</button>
@@ -169,7 +189,7 @@ fn lateness(run: &Run, now: Time, locale: Locale) -> Option<String> {
 }
 
 #[component]
-fn Facts(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoView {
+fn Facts(run: Memo<Run>, attempts: AttemptList) -> impl IntoView {
     let Clock { now, zone } = Clock::get();
     let instant = move |pick: fn(&Run) -> Option<Time>| {
         let time = move || {
@@ -200,6 +220,11 @@ fn Facts(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoView {
         .read_untracked()
         .rerun_of
         .map(|id| fact(text!(run.rerun_of), link_unless_cleared(id)));
+    let timer = run.read_untracked().timer.clone().map(|key| {
+let page = timers_href(run.read_untracked().job, &[("search", key.clone())]);
+let link = view! { <a class="link code" href=move || run.read().has_job().then(|| page.clone())>{key}</a> };
+fact(text!(trigger.timer), link.into_any())
+});
 
     view! {
         <p class="notice warning" hidden=move || why_late.read().is_empty()>{why_late}</p>
@@ -215,7 +240,8 @@ fn Facts(run: Memo<Run>, shown: Memo<Option<AttemptId>>) -> impl IntoView {
             {fact(text!(run.trigger), translated(move |locale| run.read().trigger.localize(locale)).into_any())}
             {fact(text!(run.zone), (move || zone.get().name()).into_any())}
             {original}
-            <Params run shown />
+            {timer}
+            <Params run attempts />
             {verbatim(text!(run.result), result)}
         </dl>
     }

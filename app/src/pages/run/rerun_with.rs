@@ -9,7 +9,7 @@ use crate::api::runs::rerun;
 use crate::components::{ErrorNotice, open_run};
 use crate::language::text;
 
-/// The dialog offers to leave out the shards that succeeded while `partly_failed` holds.
+/// The dialog offers to leave out the shards or items that succeeded while `partly_failed` holds.
 #[component]
 pub fn RerunWithDialog(
     run: Memo<Run>,
@@ -22,6 +22,10 @@ pub fn RerunWithDialog(
     let original = RwSignal::new(false);
     let failed_only = RwSignal::new(false);
     let error = RwSignal::new(None);
+    let failed_only_label = match run.read_untracked().fan_out {
+        Some(_) => text!(items.rerun_only),
+        None => text!(run.rerun_failed_only),
+    };
     Effect::new(move || match (dialog.get(), is_open.get()) {
         (Some(dialog), true) => {
             error.set(None);
@@ -76,7 +80,7 @@ pub fn RerunWithDialog(
                         type="checkbox"
                         on:change=move |event| failed_only.set(event_target_checked(&event))
                     />
-                    <label for="rerun-failed-only">{text!(run.rerun_failed_only)}</label>
+                    <label for="rerun-failed-only">{failed_only_label}</label>
                 </div>
                 <ErrorNotice error />
                 <div class="actions">

@@ -9,9 +9,7 @@ use super::chosen_job::{ChosenJob, NAME_POLL_INTERVAL};
 use super::job_filter::JobFilter;
 use crate::api::groups::list_groups;
 use crate::clock::Clock;
-use crate::components::{
-    Options, Query, Select, keyword_options, labelled_options, polled, with_blank,
-};
+use crate::components::{Query, keyword_options, labelled_options, polled, select_filter};
 use crate::language::{Text, text};
 
 #[component]
@@ -42,26 +40,6 @@ pub(super) fn Filters(query: Query, job: Memo<Option<ChosenJob>>) -> impl IntoVi
             </button>
         </div>
     }
-}
-
-fn select_filter(
-    query: Query,
-    key: &'static str,
-    label: Text,
-    all: Text,
-    some: Options,
-) -> AnyView {
-    let options = with_blank(all, some);
-    let value = Signal::derive(move || {
-        let wanted = query.get::<String>(key).unwrap_or_default();
-        let known = some
-            .get()
-            .into_iter()
-            .find(|(own, _)| own.eq_ignore_ascii_case(&wanted));
-        known.map(|(own, _)| own).unwrap_or_default()
-    });
-    view! { <Select options value on_pick=move |value| query.set(key, value) attr:aria-label=label /> }
-        .into_any()
 }
 
 /// The field is in the viewer's zone and the URL in UTC, so that a link means the same to everyone.

@@ -88,7 +88,7 @@ fn run_list(reply: Memo<(Page<Run>, bool)>, query: Query) -> AnyView {
         <BulkBar selection />
         {empty}
         <div class="card" hidden=none>{selectable_run_table(items.into(), selection)}</div>
-        <Pager query next=Signal::derive(move || reply.read().0.next) />
+        <Pager query next=Signal::derive(move || Some(reply.read().0.next?.to_string())) />
     }
     .into_any()
 }

@@ -40,6 +40,7 @@ fn check_duration(job: &mut JobState, step: &mut JobStep) {
     let mut newest_slow = None;
     for run in &job.runs {
         if run.group == job.record.group
+            && !run.is_item()
             && let Some(started_at) = run.started_at()
             && step.due_or_wake_at(started_at + expected.delta())
             && (Some(run.id) <= reported || outage_grace_over_or_wake(started_at, step))
@@ -277,6 +278,7 @@ pub(crate) fn job_changed(job: &mut JobState, engine: &mut EngineState) {
                 success_deadline.is_some_and(|deadline| deadline <= engine.now)
             }
             Trouble::Stuck { .. } | Trouble::QueueFull { .. } => true,
+            Trouble::TimersLate { .. } => spec.enabled,
             Trouble::PeriodUnmet { .. } | Trouble::PeriodAssumed => {
                 spec.enabled && record.is_join_of_all()
             }

@@ -7,3 +7,4 @@ pub(crate) mod job_alarms;
 pub(crate) mod lifecycle;
 mod period_alarms;
 mod stall_alarms;
+pub(crate) mod timer_alarms;

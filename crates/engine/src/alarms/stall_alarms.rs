@@ -15,7 +15,8 @@ pub(super) fn check(job: &mut JobState, step: &mut JobStep) {
     check_stuck(job, step);
     if job.alarms.find_open(QUEUE_FULL).is_some() {
         let waiting = job.runs.iter();
-        let waiting = waiting.filter(|run| run.facts.judged && !run.is_under_way());
+        let waiting =
+            waiting.filter(|run| run.facts.judged && !run.is_keyed() && !run.is_under_way());
         if waiting.count() <= job.record.spec.queue_limit as usize / 2 {
             lifecycle::resolve(&mut job.alarms, step.engine, QUEUE_FULL);
         }
@@ -34,7 +35,7 @@ fn check_stuck(job: &mut JobState, step: &mut JobStep) {
         let watched = run.attempts.iter().filter(is_watched);
         Some((
             watched.filter_map(|attempt| attempt.cleared_at).min()?,
-            run.id,
+            run.shown_id(),
         ))
     };
     let own_runs = job.runs.iter().filter(|run| run.group == record.group);

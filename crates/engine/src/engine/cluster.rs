@@ -3,6 +3,10 @@
 //!
 //! A single server is a cluster of one, which takes over all partitions when it starts.
 
+use crate::stages::timers;
+use crate::state::Window;
+use onbeat_model::AttemptId;
+use onbeat_records::{TimerTally, WorkFacts, WorkOwner, WorkRecord};
 use std::collections::{BTreeMap, BTreeSet};
 
 use onbeat_model::{Address, GroupId, JobId, RunId, Time};
@@ -61,6 +65,8 @@ impl Engine {
             cursors,
             streaks,
             open_runs,
+            open_items,
+            timer_tallies,
             earlier_tasks,
             arrivals,
             open_alarms,
@@ -78,6 +84,7 @@ impl Engine {
         }
         let earlier_tasks = EarlierTasks::new(&earlier_tasks, &self.jobs);
         self.restore_runs(open_runs, &earlier_tasks, runs_in_permit_queues);
+        self.restore_keyed_work(open_items, timer_tallies);
         for (id, arrival) in arrivals {
             if let Some(job) = self.jobs.get_mut(&id) {
                 job.arrivals.push(arrival);
@@ -227,22 +234,12 @@ impl Engine {
                 continue;
             };
             run.memory.task = earlier_tasks.source_for(&run, &job.record);
-            for attempt in &mut run.attempts {
-                state.open_attempts.insert(attempt.id, run.job);
-                let executor = attempt
-                    .executor
-                    .as_ref()
-                    .and_then(|address| state.fleet.executor(run.group, address));
-                let may_be_queued = executor.map_or(
-                    attempt.executor.as_ref().is_some_and(Address::is_link),
-                    Executor::queues,
-                );
-                if may_have_been_sent(attempt, run.facts.judged, may_be_queued, state.now) {
-                    withdrawal::doubt(attempt, state.now);
-                }
-                if attempt.is_in_flight() {
-                    capacity::force_reserve(&mut state.fleet, run.group, attempt);
-                }
+            restore_attempts(&mut run, state);
+            if run.closing_attempt().is_some() {
+                state
+                    .work
+                    .windows
+                    .insert(WorkOwner::Items(run.id), Window::unread());
             }
             let has_permit_entry = permit_entries.remove(&run.id);
             if has_permit_entry {
@@ -256,6 +253,40 @@ impl Engine {
         for orphan in permit_entries {
             let batch = state.write_now();
             batch.permits.insert(orphan, PermitChange::Release);
+        }
+    }
+
+    /// The items' runs must have been restored.
+    fn restore_keyed_work(
+        &mut self,
+        open_items: Vec<WorkRecord>,
+        timer_tallies: Vec<(JobId, TimerTally)>,
+    ) {
+        let state = &mut self.state;
+        for item in open_items {
+            if let (WorkOwner::Items(id), WorkFacts::Item { attempts, .. }) =
+                (item.owner, &item.facts)
+                && let Some(job) = state
+                    .open_attempts
+                    .get(&AttemptId(id.0))
+                    .and_then(|job| self.jobs.get_mut(job))
+                && let Some(run) = job.runs.iter().find(|run| run.id == id)
+            {
+                let mut item_run = run.of_item(&job.record, &item, attempts.clone());
+                restore_attempts(&mut item_run, state);
+                let index = job.runs.partition_point(|run| run.id < item_run.id);
+                job.runs.insert(index, item_run);
+            }
+        }
+        for (job, tally) in timer_tallies
+            .into_iter()
+            .filter(|(job, _)| self.jobs.contains_key(job))
+        {
+            state.work.timer_tallies.insert(job, tally);
+            state
+                .work
+                .windows
+                .insert(WorkOwner::Timers(job), Window::unread());
         }
     }
 
@@ -304,12 +335,34 @@ impl Engine {
                 continue;
             }
             planner::withdraw_future_runs(job, state);
+            timers::withdraw_early_runs(job, state, |_| true);
             for attempt in job.runs.iter_mut().flat_map(|run| &mut run.attempts) {
                 if attempt.phase == Phase::Assigned {
                     attempt.take_back();
                     state.writes.save_attempt(*id, attempt, state.now);
                 }
             }
+        }
+    }
+}
+
+fn restore_attempts(run: &mut RunRecord, state: &mut EngineState) {
+    let is_keyed = run.is_keyed();
+    for attempt in &mut run.attempts {
+        state.open_attempts.insert(attempt.id, run.job);
+        let executor = attempt
+            .executor
+            .as_ref()
+            .and_then(|address| state.fleet.executor(run.group, address));
+        let may_be_queued = executor.map_or(
+            attempt.executor.as_ref().is_some_and(Address::is_link),
+            Executor::queues,
+        );
+        if may_have_been_sent(attempt, run.facts.judged, may_be_queued, state.now) {
+            withdrawal::doubt(attempt, state.now);
+        }
+        if attempt.is_in_flight() {
+            capacity::force_reserve(&mut state.fleet, run.group, attempt, is_keyed);
         }
     }
 }
@@ -333,6 +386,10 @@ fn may_have_been_sent(
     match attempt.phase {
         Phase::Sending => true,
         Phase::Assigned => is_run_judged || !is_planned_ahead,
-        Phase::Waiting | Phase::InDoubt | Phase::Running | Phase::Ended(_) => false,
+        Phase::Waiting
+        | Phase::InDoubt
+        | Phase::Running
+        | Phase::AwaitingItems
+        | Phase::Ended(_) => false,
     }
 }

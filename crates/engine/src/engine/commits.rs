@@ -1,6 +1,8 @@
 //! The engine's methods for committing: one batch is taken and committed at a time.
 
+use crate::state::Priority;
 use onbeat_model::{JobId, Time};
+use onbeat_records::WorkOwner;
 use onbeat_records::{Batch, Fence, Partitions};
 use thin_vec::ThinVec;
 
@@ -31,6 +33,9 @@ impl Engine {
 
     /// Takes the unsaved changes. The previous batch must have been committed.
     pub fn take_batch(&mut self) -> Batch {
+        while let Some(id) = self.state.unsettled_jobs.pop_first() {
+            self.advance(id, Priority::Normal);
+        }
         let state = &mut self.state;
         let number = state.writes.next_batch();
         let flush = state.partitions.next_batch_may_be_last();
@@ -59,6 +64,9 @@ impl Engine {
     pub fn batch_committed(&mut self) {
         let waiting_jobs = self.state.writes.mark_committed();
         self.state.ready_jobs.extend(waiting_jobs);
+        self.state
+            .work
+            .forget_stored_changes(self.state.writes.committed_batch());
     }
 
     /// Notes that the database cannot be reached. Executors cannot report meanwhile, so they are
@@ -96,10 +104,12 @@ impl Engine {
         for (id, mut job) in self.jobs.extract_if(|id, _| partitions.has(*id)) {
             state.stuck_limits.remove(&id);
             state.idle_checks.remove(&id);
+            state.work.forget(WorkOwner::Timers(id));
             self.wake_timers.set(id, &mut job.wake_at, None);
             self.plan_timers.set(id, &mut job.plan_at, None);
             for run in &mut job.runs {
                 permits::release_in_memory(run, state);
+                state.work.forget(WorkOwner::Items(run.id));
                 for attempt in &mut run.attempts {
                     capacity::release(&mut state.fleet, run.group, attempt);
                     state.open_attempts.remove(&attempt.id);

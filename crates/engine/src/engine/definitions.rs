@@ -4,6 +4,8 @@
 //! two writes, the cursor's revision is behind the job's, and the partition's next holder applies
 //! the revision instead.
 
+use crate::stages::timers;
+use onbeat_records::WorkOwner;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -96,6 +98,7 @@ impl Engine {
         state.holds = Holds::new(records);
         let horizon = state.now + MAX_LEAD;
         for (id, job) in self.jobs.iter_mut().filter(|(_, job)| !job.is_set_aside()) {
+            timers::withdraw_early_runs(job, state, |_| true);
             let is_held = |slot| state.holds.covers(*id, job.record.group, slot);
             if job.runs.iter().filter_map(RunRecord::slot).any(is_held) {
                 planner::withdraw_future_runs(job, state);
@@ -108,7 +111,11 @@ impl Engine {
                     withdrawal::recall(run, state);
                 }
             }
-            if !job.runs.is_empty() || job.cursor.next.is_some_and(|next| next <= horizon) {
+            let has_timers = state.work.windows.contains_key(&WorkOwner::Timers(*id));
+            if has_timers
+                || !job.runs.is_empty()
+                || job.cursor.next.is_some_and(|next| next <= horizon)
+            {
                 state.ready_jobs.insert(*id);
             }
         }
@@ -170,6 +177,7 @@ impl Engine {
     /// Brings a job's cursor, alarms and runs up to its installed revision, and advances the job.
     pub(super) fn apply_revision(&mut self, id: JobId) {
         self.update_job(id, |job, step| {
+            timers::withdraw_early_runs(job, step.engine, |_| true);
             for run in &mut job.runs {
                 withdrawal::recall(run, step.engine);
             }

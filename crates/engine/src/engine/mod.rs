@@ -5,20 +5,25 @@
 //! | `commits` | Taking a batch, and learning that it is committed |
 //! | `executors` | Registrations, links, the answers to calls, and results |
 //! | `requests` | Users' requests: to run, to cancel, to mark as succeeded, and to dismiss an alarm |
+//! | `timers` | Setting, moving and cancelling timers |
+//! | `keyed_work` | The reads for timers and items, and the items that a first task gives |
 //! | `definitions` | Edits to jobs, groups, calendars and holds |
 //! | `foreign_runs` | Taking over the runs that XXL-JOB had under way |
 //! | `cluster` | Starting, taking over and giving up partitions, partition messages, and permits |
 //! | `set_aside` | Keeping a job that has caused a fault from causing it again |
 //! | `surroundings` | What the driver finds out for the engine: the clock, the disk, and jobs' durations |
 
+use crate::stages::backlog;
 mod cluster;
 mod commits;
 mod definitions;
 mod executors;
 mod foreign_runs;
+mod keyed_work;
 mod requests;
 mod set_aside;
 mod surroundings;
+mod timers;
 
 use chrono::TimeDelta;
 use onbeat_model::{JobId, Time};
@@ -26,6 +31,7 @@ use onbeat_records::{JobRecord, Outline, RunRecord};
 use rustc_hash::FxHashMap;
 
 pub use self::executors::Reported;
+pub use self::timers::StoredTimers;
 use crate::alarms::{group_alarms, job_alarms};
 use crate::call::Call;
 use crate::executors::maintenance;
@@ -33,8 +39,9 @@ use crate::permits;
 use crate::stages::{
     admission, children, completer, holds, idle_check, planner, reaper, withdrawal,
 };
+use crate::state::Priority;
 use crate::state::{EngineState, JobState, Jobs, Limits, Timers};
-use crate::step::{JobStep, Priority};
+use crate::step::JobStep;
 
 /// How many jobs the engine advances before it returns to its driver, so that the first sends of a
 /// burst leave before the last are prepared.
@@ -77,8 +84,8 @@ impl Engine {
         let had_queued_jobs = self.state.fleet.has_job_to_dequeue();
         let mut advanced = 0;
         while advanced < MAX_JOBS_AT_ONCE {
-            if let Some(job) = self.state.fleet.dequeue_job() {
-                self.advance(job, Priority::Dequeued);
+            if let Some((job, priority)) = self.state.fleet.dequeue_job() {
+                self.advance(job, priority);
             } else if let Some(job) = self.next_due_job() {
                 self.advance(job, Priority::Normal);
             } else {
@@ -157,6 +164,7 @@ impl Engine {
     /// Does all that is due for one job, and sets its timers.
     fn advance(&mut self, id: JobId, priority: Priority) {
         self.state.ready_jobs.remove(&id);
+        self.state.unsettled_jobs.remove(&id);
         let Some(job) = self.jobs.get_mut(&id).filter(|job| !job.is_set_aside()) else {
             return;
         };
@@ -169,7 +177,9 @@ impl Engine {
             reaper::check_sent_attempts(job, &mut step);
             completer::close_ended_runs(job, &mut step);
             job_alarms::enforce_pause(job, &mut step);
-            admission::start_runs(job, &mut step);
+            if let Some(occupancy) = admission::start_runs(job, &mut step) {
+                backlog::start_work(job, &mut step, occupancy);
+            }
             idle_check::ask(job, &mut step);
             job_alarms::check(job, &mut step);
             let outcome = step.finish();
@@ -191,7 +201,7 @@ impl Engine {
     }
 
     /// Advances a job after an event. A pass over a run takes longer the more shards it has, so the
-    /// events of a large run that stays open share the next step's pass.
+    /// events of a large run that stays open share the next step's pass. So do those of many timers or items.
     fn advance_after_event(&mut self, id: JobId) {
         let is_large = |run: &RunRecord| run.attempts.len() > MAX_ATTEMPTS_FOR_EACH_EVENT;
         let is_open = |run: &RunRecord| {
@@ -199,7 +209,11 @@ impl Engine {
             newest_first.any(|attempt| attempt.state().is_open())
         };
         let runs = self.jobs.get(&id).map_or(&[][..], |job| &job.runs);
-        if runs.iter().any(is_large) && runs.iter().all(is_open) {
+        if runs.len() > MAX_ATTEMPTS_FOR_EACH_EVENT && runs.iter().rev().any(RunRecord::is_keyed) {
+            self.state.unsettled_jobs.insert(id);
+            self.state.ready_jobs.insert(id);
+            self.state.active_job = None;
+        } else if runs.iter().any(is_large) && runs.iter().all(is_open) {
             self.state.ready_jobs.insert(id);
             self.state.active_job = None;
         } else {

@@ -1,5 +1,6 @@
 //! The engine's methods for users' requests: to run a job, to cancel or repair runs, and to dismiss an alarm.
 
+use crate::state::Requirement;
 use std::sync::Arc;
 
 use onbeat_model::{
@@ -62,8 +63,8 @@ impl Engine {
     /// Runs a job for each of `times`, one run at a time.
     pub fn backfill(&mut self, id: JobId, times: &[Time]) -> Result<Vec<RunId>, OperationError> {
         self.add_runs(id, |job, engine| {
-            if job.runs.len() + times.len() > MAX_OPEN_RUNS {
-                let max = MAX_OPEN_RUNS.saturating_sub(job.runs.len());
+            if job.ordinary_runs() + times.len() > MAX_OPEN_RUNS {
+                let max = MAX_OPEN_RUNS.saturating_sub(job.ordinary_runs());
                 return Err(InputError::TooMany { max }.at("to").into());
             }
             let now = engine.now;
@@ -94,7 +95,7 @@ impl Engine {
                 return Err(Conflict::Edited.into());
             }
             let mut original = None;
-            if rerun.is_original && earlier.facts.task_version != version {
+            if rerun.is_original && rerun.original_task_version != version {
                 let restored = earlier_task.and_then(|task| record.with_task(task));
                 original = Some(Arc::new(restored.ok_or(Conflict::OriginalUnknown)?));
             }
@@ -119,6 +120,8 @@ impl Engine {
             run.facts.is_original = rerun.is_original;
             run.facts.has_given_params = rerun.given_params.is_some();
             if let Some(params) = rerun.given_params {
+                run.facts.has_literal_params =
+                    earlier.facts.has_literal_params && params == earlier.facts.params;
                 run.facts.params = params;
             }
             if rerun.is_original || record.spec.schedule.is_none() {
@@ -139,6 +142,15 @@ impl Engine {
             if let Some(shards) = rerun.only_shards.filter(|_| !is_routed_anew) {
                 copy_shards(earlier, &shards, &made_with.spec, &mut run, engine);
             }
+            if let Some(fan_out) = earlier
+                .facts
+                .fan_out
+                .as_ref()
+                .filter(|_| rerun.only_failed_items)
+            {
+                run.facts.fan_out = Some(Box::new(fan_out.for_rerun_of(earlier.id)));
+                run.attempts[0].is_then = true;
+            }
             run.memory.task = original.map_or(TaskSource::Job, TaskSource::Earlier);
             children::announce_repeat(record, &run, engine);
             Ok(push_run(job, run))
@@ -150,7 +162,7 @@ impl Engine {
     }
 
     pub fn cancel(&mut self, job: JobId, run: RunId, by: &str) {
-        self.cancel_runs(job, by, |other| other.id == run);
+        self.cancel_runs(job, by, |other| other.shown_id() == run);
     }
 
     /// Cancels a chain's open runs, and keeps its ended runs from starting any more children. Only
@@ -244,7 +256,7 @@ impl Engine {
     }
 
     /// Lets `add` add runs to a job that is held and not deleted, and then advances the job.
-    fn add_runs<T>(
+    pub(super) fn add_runs<T>(
         &mut self,
         id: JobId,
         add: impl FnOnce(&mut JobState, &mut EngineState) -> Result<T, OperationError>,
@@ -276,7 +288,9 @@ fn copy_shards(
     run: &mut RunRecord,
     engine: &mut EngineState,
 ) {
-    let candidates = engine.fleet.candidates(run.group, &job.task);
+    let candidates = engine
+        .fleet
+        .candidates(run.group, Requirement::of(&job.task));
     run.facts.shards = Shards::Rerun(earlier.facts.shards.total());
     let failed_attempts = earlier
         .latest_attempts()

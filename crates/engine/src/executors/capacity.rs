@@ -10,8 +10,9 @@ use onbeat_model::{Address, GroupId, Time};
 use onbeat_records::AttemptRecord;
 
 use crate::call::CallKind;
+use crate::state::Priority;
 use crate::state::{EngineState, Fleet};
-use crate::step::{JobStep, Priority};
+use crate::step::JobStep;
 
 /// How long an executor gets no work after other servers have used up its capacity.
 pub(super) const FULL_BACKOFF: TimeDelta = TimeDelta::milliseconds(250);
@@ -69,31 +70,77 @@ pub(crate) fn select_available_or_enqueue<'a>(
     Cow::Owned(available)
 }
 
+/// Whether a linked executor can take one more of a job's timers or items now. Jobs with such a backlog take turns.
+pub(crate) fn has_room_for_backlog(step: &JobStep, group: GroupId, address: &Address) -> bool {
+    step.engine
+        .fleet
+        .executor(group, address)
+        .is_some_and(|executor| {
+            let is_next = executor
+                .backlog_queue
+                .iter()
+                .next()
+                .is_none_or(|job| job == step.job);
+            executor.has_room_for_backlog()
+                && executor.queue.is_empty()
+                && (is_next || step.priority == Priority::BacklogDequeued)
+        })
+}
+
+/// Has the job advanced again when it is its turn to give this executor more of its backlog.
+pub(crate) fn enqueue_backlog(step: &mut JobStep, group: GroupId, address: &Address) {
+    let fleet = &mut step.engine.fleet;
+    if let Some(executor) = fleet.executor_mut(group, address) {
+        executor.backlog_queue.push_to_back(step.job);
+        fleet.load_changed(group, address);
+    }
+}
+
 /// Reserves capacity for an attempt, in place of any that it had. If its executor is linked and
 /// has none to spare, this queues the job there and returns false.
 pub(crate) fn reserve_or_enqueue(
     step: &mut JobStep,
     group: GroupId,
     attempt: &mut AttemptRecord,
+    is_keyed: bool,
 ) -> bool {
     release(&mut step.engine.fleet, group, attempt);
-    if let Some(address) = &attempt.executor
-        && address.is_link()
-        && !available_or_enqueue(step, group, address)
+    if let Some(address) = attempt
+        .executor
+        .as_ref()
+        .filter(|address| address.is_link())
     {
-        return false;
+        let lacks_room = step
+            .engine
+            .fleet
+            .executor(group, address)
+            .is_some_and(|executor| !executor.has_room_for_backlog());
+        if is_keyed && lacks_room {
+            enqueue_backlog(step, group, address);
+            return false;
+        }
+        if !available_or_enqueue(step, group, address) {
+            return false;
+        }
     }
-    force_reserve(&mut step.engine.fleet, group, attempt);
+    force_reserve(&mut step.engine.fleet, group, attempt, is_keyed);
     true
 }
 
 /// Counts an attempt towards its linked executor's capacity, even if that is used up.
-pub(crate) fn force_reserve(fleet: &mut Fleet, group: GroupId, attempt: &mut AttemptRecord) {
+pub(crate) fn force_reserve(
+    fleet: &mut Fleet,
+    group: GroupId,
+    attempt: &mut AttemptRecord,
+    is_keyed: bool,
+) {
     if let Some(address) = &attempt.executor
         && address.is_link()
         && let Some(executor) = fleet.executor_mut(group, address)
     {
         executor.load += 1;
+        executor.backlog_load += u32::from(is_keyed);
+        attempt.memory.is_backlog_load = is_keyed;
         attempt.memory.held_on = Some(address.clone());
         fleet.load_changed(group, address);
     }
@@ -115,12 +162,14 @@ pub(crate) fn release(fleet: &mut Fleet, group: GroupId, attempt: &mut AttemptRe
     let Some(address) = attempt.memory.held_on.take() else {
         return;
     };
+    let is_backlog_load = std::mem::take(&mut attempt.memory.is_backlog_load);
     let key = (attempt.due_at, group, address);
     let (_, _, address) = &key;
-    if let Some(orders @ 1..) = fleet.later_loads.get_mut(&key) {
+    if !is_backlog_load && let Some(orders @ 1..) = fleet.later_loads.get_mut(&key) {
         *orders -= 1;
     } else if let Some(executor) = fleet.executor_mut(group, address) {
         executor.load = executor.load.saturating_sub(1);
+        executor.backlog_load = executor.backlog_load.saturating_sub(is_backlog_load.into());
         fleet.load_changed(group, address);
     }
 }
@@ -132,7 +181,7 @@ pub(crate) fn found_no_room(engine: &mut EngineState, group: GroupId, address: &
         return;
     };
     executor.extra_room = 0;
-    if engine.is_clustered && !executor.is_full() {
+    if engine.is_clustered && !executor.is_full() && !executor.has_full_backlog_share() {
         executor.full_until = Some(engine.now + FULL_BACKOFF);
     }
     engine.fleet.load_changed(group, address);

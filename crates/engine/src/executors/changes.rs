@@ -25,6 +25,7 @@ pub(crate) fn executor_changed(
     let is_live = executor.as_deref().is_some_and(Executor::is_live);
     if !is_live && let Some(executor) = executor {
         engine.ready_jobs.extend(executor.queue.drain());
+        engine.ready_jobs.extend(executor.backlog_queue.drain());
     }
     if is_live != group.live.contains(address) {
         group.update_live();

@@ -4,7 +4,10 @@
 //! job's misfire and overlap policies are applied to it. It then waits for its turn, is assigned if
 //! it needs to be, and is sent. A run that can be sent [`ahead`] is judged early.
 
-use onbeat_model::{Address, JobSpec, Overlap, Reason, RunState, Time};
+use super::{fan_out, timers};
+use crate::state::Requirement;
+use onbeat_model::{Address, Overlap, Reason, RunState, Time};
+use onbeat_records::JobRecord;
 use onbeat_records::{AttemptRecord, Phase, RunRecord, TaskSource};
 
 use super::occupancy::Occupancy;
@@ -15,11 +18,12 @@ use crate::state::{EngineState, JobState, MAX_OPEN_RUNS};
 use crate::step::JobStep;
 use crate::{permits, runs};
 
-/// Takes each of the job's open runs, oldest first, as far towards its send as it can go now.
-pub(crate) fn start_runs(job: &mut JobState, step: &mut JobStep) {
+/// Takes each of the job's open runs, oldest first, as far towards its send as it can go now. Returns what they occupy
+/// then, or `None` if nothing may start.
+pub(crate) fn start_runs(job: &mut JobState, step: &mut JobStep) -> Option<Occupancy> {
     release_unused(job, step.engine);
     if step.is_leaving() {
-        return;
+        return None;
     }
     let mut occupancy = Occupancy::of(job);
     let mut an_earlier_run_waits = false;
@@ -44,7 +48,8 @@ pub(crate) fn start_runs(job: &mut JobState, step: &mut JobStep) {
                 &Reason::TaskUnknown,
             );
         }
-        if step.is_held && !run.is_under_way() {
+        timers::end_if_expired(&job.record, run, step);
+        if step.is_held && !run.is_under_way() && !run.is_item() {
             continue;
         }
         if !run.facts.judged && run.attempts.iter().all(AttemptRecord::is_unsent) {
@@ -62,8 +67,7 @@ pub(crate) fn start_runs(job: &mut JobState, step: &mut JobStep) {
             }
         }
         if job.runs[run_index].facts.judged {
-            admit(job, run_index, step, &mut occupancy);
-            dispatcher::send(&job.record, &mut job.runs[run_index], step);
+            start_judged_run(job, run_index, step, &mut occupancy);
         }
         let run = &job.runs[run_index];
         an_earlier_run_waits |= !run.facts.judged || is_queued(run, step.now);
@@ -71,6 +75,17 @@ pub(crate) fn start_runs(job: &mut JobState, step: &mut JobStep) {
     for run in &mut job.runs {
         permits::withdraw_unused_request(run, step);
     }
+    Some(occupancy)
+}
+
+pub(super) fn start_judged_run(
+    job: &mut JobState,
+    run_index: usize,
+    step: &mut JobStep,
+    occupancy: &mut Occupancy,
+) {
+    admit(job, run_index, step, occupancy);
+    dispatcher::send(&job.record, &mut job.runs[run_index], step);
 }
 
 /// Releases the permits and the executor capacity that the job's runs no longer use.
@@ -108,14 +123,14 @@ fn judge(job: &mut JobState, run_index: usize, step: &mut JobStep, occupancy: &m
         .filter(|attempt| attempt.phase == Phase::Assigned)
         .filter_map(|attempt| attempt.executor.clone())
         .collect();
-    if !is_assignment_valid(&job.record.spec, run, &executors, step.engine, occupancy) {
+    if !is_assignment_valid(&job.record, run, &executors, step.engine, occupancy) {
         assigner::unassign(run, step);
     } else if executors.is_empty() {
         step.save_lazily(&mut run.attempts[0]);
     } else if reserve_assignment_or_enqueue(run, step) {
         occupancy.add_run(run);
         for executor in executors {
-            occupancy.occupy(executor, run.id);
+            occupancy.occupy(&executor, run);
         }
         router::record_usage(job, run_index, &step.engine.fleet);
     } else {
@@ -125,13 +140,13 @@ fn judge(job: &mut JobState, run_index: usize, step: &mut JobStep, occupancy: &m
 
 /// Whether a run may still start on the `executors` that it was assigned ahead of time.
 fn is_assignment_valid(
-    job: &JobSpec,
+    job: &JobRecord,
     run: &RunRecord,
     executors: &[Address],
     engine: &EngineState,
     occupancy: &Occupancy,
 ) -> bool {
-    let is_free = |executor| occupancy.blocker(job, run.id, executor).is_none();
+    let is_free = |executor| occupancy.blocker(&job.spec, run, executor).is_none();
     run.memory.placed_for == engine.fleet.live_version(run.group)
         && occupancy.admits(job, run)
         && executors.iter().all(is_free)
@@ -140,9 +155,10 @@ fn is_assignment_valid(
 /// Reserves capacity for each assigned attempt, and a permit for the run. At the first that is not
 /// to be had, this queues the job for it and returns false.
 fn reserve_assignment_or_enqueue(run: &mut RunRecord, step: &mut JobStep) -> bool {
+    let is_keyed = run.is_keyed();
     for attempt in &mut run.attempts {
         if attempt.phase == Phase::Assigned
-            && !capacity::reserve_or_enqueue(step, run.group, attempt)
+            && !capacity::reserve_or_enqueue(step, run.group, attempt, is_keyed)
         {
             return false;
         }
@@ -172,7 +188,8 @@ fn apply_overlap(
     let blocked_by = occupancy
         .first_run()
         .or_else(|| queued_runs().next().map(|run| run.id));
-    let queue_length = if run_index >= MAX_OPEN_RUNS {
+    let earlier_runs = job.runs[..run_index].iter().filter(|run| !run.is_keyed());
+    let queue_length = if run_index >= MAX_OPEN_RUNS && earlier_runs.count() >= MAX_OPEN_RUNS {
         usize::MAX
     } else {
         queued_runs().filter(|run| !run.facts.paced).count()
@@ -202,22 +219,28 @@ fn admit(job: &mut JobState, run_index: usize, step: &mut JobStep, occupancy: &m
     let mut has_due_attempt = false;
     for attempt in &run.attempts {
         if attempt.phase == Phase::Waiting && !step.holds_back(attempt) {
-            has_due_attempt |= step.due_or_wake_at(attempt.due_at);
+            has_due_attempt |= step.due_or_wake_at(attempt.due_at) || run.is_unsent_timer();
         }
     }
     if !has_due_attempt {
         return;
     }
-    let spec = &job.record.spec;
-    let is_admitted = occupancy.admits(spec, run);
-    if is_admitted && !occupancy.has_run(run.id) {
+    let is_admitted = occupancy.admits(&job.record, run);
+    if is_admitted && !occupancy.has_run(run) {
         occupancy.add_run(run);
+    }
+    if run.waits_to_repeat_items() {
+        if is_admitted {
+            fan_out::begin_rerun(run, step);
+        }
+        return;
     }
 
     let fleet = &step.engine.fleet;
-    let task = &run.made_with(&job.record).spec.task;
-    let unrunnable = fleet.unrunnable_reason(run.group, task);
-    let lacks_executor = unrunnable.is_some() || fleet.candidates(run.group, task).is_empty();
+    let requirement = Requirement::of_run(run, &job.record);
+    let unrunnable = fleet.unrunnable_reason(run.group, requirement);
+    let lacks_executor =
+        unrunnable.is_some() || fleet.candidates(run.group, requirement).is_empty();
     // Without executors, all queued runs time out together. Paced runs time out one at a time.
     if lacks_executor && (is_admitted || !run.facts.paced) {
         assigner::wait_for_executor_or_fail(&job.record, run, step, unrunnable.as_ref());
@@ -234,7 +257,9 @@ fn admit(job: &mut JobState, run_index: usize, step: &mut JobStep, occupancy: &m
     }
 }
 
-/// Whether the run is judged, and has an attempt that is due but not assigned.
+/// Whether the run is in its job's queue: it is judged, and has an attempt that is due but not assigned.
 fn is_queued(run: &RunRecord, now: Time) -> bool {
-    run.facts.judged && run.has(|attempt| attempt.phase == Phase::Waiting && attempt.due_at <= now)
+    !run.is_keyed()
+        && run.facts.judged
+        && run.has(|attempt| attempt.phase == Phase::Waiting && attempt.due_at <= now)
 }

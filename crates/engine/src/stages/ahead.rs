@@ -1,6 +1,7 @@
 //! Lets a run go to its executors shortly before its time, so that neither the engine nor the database lies between
 //! that time and the handler. The executors keep the orders in a queue, and start them on their own timers.
 
+use crate::state::Requirement;
 use chrono::TimeDelta;
 use onbeat_model::Address;
 use onbeat_records::{Ahead, AttemptRecord, JobRecord, Phase, RunRecord};
@@ -101,7 +102,7 @@ pub(super) fn has_room_elsewhere(
         && step
             .engine
             .fleet
-            .candidates(run.group, &run.made_with(job).spec.task)
+            .candidates(run.group, Requirement::of_run(run, job))
             .iter()
             .any(has_room)
 }

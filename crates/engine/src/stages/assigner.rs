@@ -1,5 +1,7 @@
 //! Divides a run into shards, and assigns each of its attempts to an executor.
 
+use crate::state::Requirement;
+use onbeat_model::Step;
 use onbeat_model::{Address, Choice, Reason, Route, RunState};
 use onbeat_records::{AttemptRecord, JobRecord, Phase, RunRecord, Shards, Stop, TaskSource};
 
@@ -22,11 +24,12 @@ pub(super) fn assign_ahead(
     occupancy: &Occupancy,
 ) {
     let run = &mut job.runs[run_index];
-    let task = &run.made_with(&job.record).spec.task;
+    let requirement = Requirement::of_run(run, &job.record);
     let fleet = &step.engine.fleet;
     if run.has(|attempt| attempt.phase == Phase::Assigned)
-        || fleet.candidates(run.group, task).is_empty()
-        || fleet.unrunnable_reason(run.group, task).is_some()
+        || run.waits_to_repeat_items()
+        || fleet.candidates(run.group, requirement).is_empty()
+        || fleet.unrunnable_reason(run.group, requirement).is_some()
     {
         return;
     }
@@ -60,7 +63,7 @@ pub(super) fn assign_run(
     for attempt_index in 0..run.attempts.len() {
         let run = &job.runs[run_index];
         let attempt = &run.attempts[attempt_index];
-        let is_early = run.facts.judged && attempt.due_at > step.now;
+        let is_early = run.facts.judged && attempt.due_at > step.now && !run.is_unsent_timer();
         if attempt.phase != Phase::Waiting || is_early || step.holds_back(attempt) {
             continue;
         }
@@ -70,14 +73,20 @@ pub(super) fn assign_run(
         router::record_usage(job, run_index, &step.engine.fleet);
 
         let run = &mut job.runs[run_index];
-        if let Some(blocker) = occupancy.blocker(&job.record.spec, run.id, &executor) {
+        if let Some(blocker) = occupancy.blocker(&job.record.spec, run, &executor) {
             if run.facts.judged {
                 apply_overlap_on_executor(job, run_index, attempt_index, step, &executor, blocker);
             }
             continue;
         }
         if run.facts.judged {
-            if !capacity::reserve_or_enqueue(step, run.group, &mut run.attempts[attempt_index]) {
+            let is_keyed = run.is_keyed();
+            if !capacity::reserve_or_enqueue(
+                step,
+                run.group,
+                &mut run.attempts[attempt_index],
+                is_keyed,
+            ) {
                 continue;
             }
             if !permits::acquire_or_enqueue(run, step) {
@@ -87,7 +96,7 @@ pub(super) fn assign_run(
             }
         }
         assign_attempt(&job.record, run, attempt_index, step, &executor);
-        occupancy.occupy(executor, run.id);
+        occupancy.occupy(&executor, run);
     }
 }
 
@@ -117,7 +126,10 @@ fn broadcast_ready_or_wait(run: &mut RunRecord, step: &mut JobStep) -> bool {
 
 fn create_shards(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
     let spec = &run.made_with(job).spec;
-    let candidates = step.engine.fleet.candidates(run.group, &spec.task);
+    let candidates = step
+        .engine
+        .fleet
+        .candidates(run.group, Requirement::of(&spec.task));
     let executors = route::distribute_shards(job.id, spec.shards, &candidates);
     let mut shard_params = spec.shard_params.clone();
     run.facts.shards = match spec.shards {
@@ -157,6 +169,8 @@ fn apply_overlap_on_executor(
     let is_retry = run.attempts[attempt_index].number > 1;
     if !record.spec.overlaps_by_executor()
         || is_retry
+        || run.is_keyed()
+        || run.step() == Step::Then
         || run.facts.paced
         || blocker == Occupant::Run(run.id)
     {
@@ -199,7 +213,7 @@ fn assign_attempt(
 ) {
     let executor = step.engine.fleet.executor(run.group, address);
     let made_with = run.made_with(job);
-    let script_version = made_with.script_version();
+    let script_version = run.script_version(job);
     run.facts.task_version = made_with.task_versions.current;
     if matches!(run.memory.task, TaskSource::Job) {
         run.rename_results(job);
@@ -232,7 +246,10 @@ pub(super) fn unassign(run: &mut RunRecord, step: &mut JobStep) {
     let is_rerun = matches!(run.facts.shards, Shards::Rerun(_));
     if !is_rerun {
         run.facts.shards = Shards::Undecided;
-        run.attempts[0].shard_params = None;
+        let first = &mut run.attempts[0];
+        if !first.is_then {
+            first.shard_params = None;
+        }
         runs::delete_attempts(run, step.engine, 1..);
     }
     for attempt in &mut run.attempts {
@@ -259,6 +276,14 @@ pub(super) fn wait_for_executor_or_fail(
     unrunnable: Option<&Reason>,
 ) {
     step.engine.fleet.wait_for_executor(run.group, job.id);
+    // A timer or an item that came back unsent waits for an executor as long as it would have waited on disk.
+    let group = step.engine.fleet.group(run.group);
+    if run.is_keyed()
+        && run.attempts.iter().all(AttemptRecord::is_unsent)
+        && group.is_some_and(|group| group.live.is_empty())
+    {
+        return;
+    }
     for attempt_index in 0..run.attempts.len() {
         let attempt = &mut run.attempts[attempt_index];
         if attempt.phase != Phase::Waiting || attempt.due_at > step.now || step.holds_back(attempt)
@@ -270,7 +295,7 @@ pub(super) fn wait_for_executor_or_fail(
             reason.clone()
         } else if step.due_or_wake_at(since + EXECUTOR_WAIT_TIMEOUT) {
             let fleet = &step.engine.fleet;
-            fleet.no_candidate_reason(run.group, &run.made_with(job).spec.task)
+            fleet.no_candidate_reason(run.group, Requirement::of_run(run, job))
         } else {
             continue;
         };

@@ -188,7 +188,7 @@ fn add_run(child: &mut JobState, step: &mut JobStep, last_parent: &ParentEnd, st
     run.rename_results(record);
     run.facts.dating = dating;
     run.facts.backfill = last_parent.backfill;
-    run.facts.paced = last_parent.paced && child.runs.len() < MAX_OPEN_RUNS;
+    run.facts.paced = last_parent.paced && child.ordinary_runs() < MAX_OPEN_RUNS;
     if record.spec.schedule.is_none() {
         run.facts.zone = period.map_or(last_parent.zone, |(_, zone)| zone);
     }

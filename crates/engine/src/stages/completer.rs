@@ -1,7 +1,9 @@
 //! Closes the runs whose attempts have all ended. The totals, the alarms, a `delay` job's next time
 //! and any children go into the same batch as the end that causes them.
 
+use super::fan_out;
 use onbeat_model::RunState;
+use onbeat_records::WorkOwner;
 use onbeat_records::{EndedRun, RunRecord, Streak};
 
 use super::planner;
@@ -11,10 +13,17 @@ use crate::state::{EndedParent, EngineState, JobState};
 use crate::step::JobStep;
 
 pub(crate) fn close_ended_runs(job: &mut JobState, step: &mut JobStep) {
+    fan_out::close_ended_items(job, step);
     let engine = &mut *step.engine;
     let mut scheduled_run_ended = false;
-    for mut run in job.runs.extract_if(.., |run| run.verdict().is_some()) {
+    for mut run in job
+        .runs
+        .extract_if(.., |run| !run.is_item() && run.verdict().is_some())
+    {
         permits::release(&mut run, engine);
+        if run.facts.fan_out.is_some() {
+            engine.work.forget(WorkOwner::Items(run.id));
+        }
         for attempt in &run.attempts {
             engine.open_attempts.remove(&attempt.id);
         }

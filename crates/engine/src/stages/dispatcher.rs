@@ -1,6 +1,7 @@
 //! Sends the attempts whose assignment is committed, and takes the executors' replies.
 
 use chrono::TimeDelta;
+use onbeat_model::Task;
 use onbeat_model::{Reason, RunState, Time};
 use onbeat_records::outcome::shorten;
 use onbeat_records::{Ahead, AttemptRecord, JobRecord, LogKey, Phase, RunRecord};
@@ -16,11 +17,15 @@ use crate::step::JobStep;
 
 pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
     for attempt_index in 0..run.attempts.len() {
-        let script_version = run.made_with(job).script_version();
-        let attempt = &mut run.attempts[attempt_index];
-        if attempt.phase != Phase::Assigned {
+        if run.attempts[attempt_index].phase != Phase::Assigned {
             continue;
         }
+        if run.facts.timer.is_some() && !is_due_or_wait(&run.attempts[attempt_index], step) {
+            continue;
+        }
+        let script_version = run.script_version(job);
+        let is_script = matches!(run.task(job), Some(Task::Script(_)));
+        let attempt = &mut run.attempts[attempt_index];
         let Some((executor, log)) = attempt.executor.clone().zip(attempt.log_key()) else {
             continue;
         };
@@ -29,8 +34,8 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
             .group(run.group)
             .is_some_and(|group| group.record.scripts);
         // The stored attempt names its script's version, so a new script needs a new assignment.
-        let is_outdated = attempt.script_version != script_version
-            || (attempt.script_version.is_some() && !allows_scripts);
+        let is_outdated =
+            attempt.script_version != script_version || (is_script && !allows_scripts);
         if is_outdated || !fleet.is_live(run.group, &executor) {
             attempt.take_back();
             step.save(attempt);
@@ -50,7 +55,9 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
                 .engine
                 .fleet
                 .executor(run.group, &executor)
-                .is_some_and(|executor| executor.queues() && executor.is_past_capacity());
+                .is_some_and(|executor| {
+                    executor.queues() && executor.is_past_capacity(run.is_keyed())
+                });
         let made_with = run.made_with(job);
         let task_version = made_with.task_versions.current;
         let order = Order::new(
@@ -86,6 +93,16 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
             }
         }
     }
+}
+
+/// A timer's attempt is assigned ahead of its time, and is sent only then, so that the timer can be cancelled until then.
+fn is_due_or_wait(attempt: &AttemptRecord, step: &mut JobStep) -> bool {
+    /// The commit is hurried only this close to the time, so that many timers share one.
+    const COMMIT_AHEAD: TimeDelta = TimeDelta::milliseconds(20);
+    if step.due_or_wake_at(attempt.due_at - COMMIT_AHEAD) {
+        step.committed_or_wait(attempt.memory.batch);
+    }
+    step.due_or_wake_at(attempt.due_at)
 }
 
 /// Takes the reply to the send that `sent` identifies.

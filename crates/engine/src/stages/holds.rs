@@ -22,8 +22,10 @@ pub(crate) fn apply(job: &mut JobState, step: &mut JobStep) {
     if let Some(end) = stretch.end {
         step.wake_at(end);
     }
-    for (run_index, run) in job.runs.iter_mut().enumerate() {
-        if run_index >= MAX_OPEN_RUNS && !run.facts.judged && is_unsent(run) {
+    let mut ordinary_runs = 0;
+    for run in &mut job.runs {
+        ordinary_runs += usize::from(!run.is_keyed());
+        if ordinary_runs > MAX_OPEN_RUNS && !run.facts.judged && is_unsent(run) {
             let reason = Reason::QueueFull {
                 limit: MAX_OPEN_RUNS as u32,
             };
@@ -59,7 +61,12 @@ fn end_if_in_doubt(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
 /// Takes back what has not been sent. A run that falls due in a hold is paced, so that neither misfire nor overlap
 /// applies to it afterwards.
 fn keep_waiting(run: &mut RunRecord, step: &mut JobStep) {
-    if is_unsent(run) && run.has(|attempt| attempt.phase == Phase::Assigned) {
+    // An item belongs to a run that is under way, so only its retries wait.
+    if is_unsent(run)
+        && !run.is_item()
+        && !run.has_started()
+        && run.has(|attempt| attempt.phase == Phase::Assigned)
+    {
         assigner::unassign(run, step);
     }
     let mut has_due_attempt = false;
@@ -74,7 +81,7 @@ fn keep_waiting(run: &mut RunRecord, step: &mut JobStep) {
         }
         has_due_attempt |= step.due_or_wake_at(attempt.due_at);
     }
-    if run.is_under_way() {
+    if run.is_under_way() || (run.is_item() && is_unsent(run)) {
         return;
     }
     for attempt in &mut run.attempts {

@@ -6,6 +6,9 @@
 //! | `zone_change` | Moves a restored cursor that was worked out under other zone rules |
 //! | `holds` | Keeps the runs of a held job waiting, and ends those that a restore has left in doubt |
 //! | `admission` | Applies overlap to a run that is due, and lets it start when its turn comes |
+//! | `backlog` | Finds room for timers and items, and keeps their windows filled |
+//! | `timers` | Turns the timers that are due into runs |
+//! | `fan_out` | Starts a run's items, counts their ends, and decides on `then` |
 //! | `ahead` | Lets a run go to its executors before its time |
 //! | `withdrawal` | Takes back an order that waits in an executor and must not start there |
 //! | `assigner`, `router` | Divide a run into shards, and choose an executor for each attempt |
@@ -20,9 +23,11 @@
 pub(crate) mod admission;
 pub(crate) mod ahead;
 mod assigner;
+pub(crate) mod backlog;
 pub(crate) mod children;
 pub(crate) mod completer;
 pub(crate) mod dispatcher;
+pub(crate) mod fan_out;
 pub(crate) mod holds;
 pub(crate) mod idle_check;
 pub(crate) mod joins;
@@ -31,5 +36,6 @@ pub(crate) mod planner;
 pub(crate) mod reaper;
 pub(crate) mod results;
 pub(crate) mod router;
+pub(crate) mod timers;
 pub(crate) mod withdrawal;
 pub(crate) mod zone_change;

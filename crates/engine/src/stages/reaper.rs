@@ -8,7 +8,7 @@ use onbeat_model::{
 use onbeat_records::{AttemptRecord, LogKey, Phase, RunRecord, Stop, Trace};
 use thin_vec::ThinVec;
 
-use super::{dispatcher, withdrawal};
+use super::{backlog, dispatcher, withdrawal};
 use crate::call::{CallKind, Finding};
 use crate::executors::log_copies;
 use crate::runs::{self, AttemptEnd};
@@ -37,8 +37,10 @@ pub(crate) fn check_sent_attempts(job: &mut JobState, step: &mut JobStep) {
     let has_waiting_attempt = job
         .runs
         .iter()
-        .any(|run| run.has(|attempt| attempt.is_unsent() && attempt.due_at <= step.now));
+        .any(|run| run.has(|attempt| attempt.is_unsent() && attempt.due_at <= step.now))
+        || backlog::is_waiting(job, step);
     for run in &mut job.runs {
+        let must_not_overlap = !run.is_keyed() && must_not_overlap(&job.record.spec);
         for attempt_index in 0..run.attempts.len() {
             let attempt = &run.attempts[attempt_index];
             if !matches!(attempt.phase, Phase::Running | Phase::InDoubt) {
@@ -51,7 +53,8 @@ pub(crate) fn check_sent_attempts(job: &mut JobState, step: &mut JobStep) {
             if has_waiting_attempt {
                 bring_inquiry_forward(attempt);
             }
-            match presumed_end_or_wake(&job.record.spec, run.group, attempt, step) {
+            match presumed_end_or_wake(&job.record.spec, must_not_overlap, run.group, attempt, step)
+            {
                 Some(end) => runs::end_attempt(&job.record, run, attempt_index, step, end),
                 None => contact_executor(run, attempt_index, step, &mut job.kills_in_flight),
             }
@@ -99,6 +102,7 @@ pub(super) fn timed_out_or_wake(attempt: &AttemptRecord, step: &mut JobStep) -> 
 /// that will be so, the job is advanced again then.
 fn presumed_end_or_wake(
     job: &JobSpec,
+    must_not_overlap: bool,
     group: GroupId,
     attempt: &mut AttemptRecord,
     step: &mut JobStep,
@@ -159,7 +163,7 @@ fn presumed_end_or_wake(
     };
     let is_overdue = step.due_or_wake_at(deadline.max(grace_ends_at));
     let is_lost =
-        is_overdue && (is_gone || !must_not_overlap(job) || wait_is_over_or_wake(attempt, step));
+        is_overdue && (is_gone || !must_not_overlap || wait_is_over_or_wake(attempt, step));
     is_lost.then(|| AttemptEnd::because(RunState::Lost, reason))
 }
 

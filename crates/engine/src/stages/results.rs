@@ -1,5 +1,6 @@
 //! Applies the result that an executor reports for an attempt.
 
+use onbeat_model::Reason;
 use onbeat_model::RunState;
 use onbeat_records::outcome::shorten;
 use onbeat_records::{AttemptRecord, JobRecord, Phase, Report, RunRecord, Stop};
@@ -12,7 +13,8 @@ use crate::step::JobStep;
 /// Whether a result would count. An attempt's first result stands, but a result does replace the
 /// presumption that the attempt was lost.
 pub(crate) fn is_expected(attempt: &AttemptRecord) -> bool {
-    matches!(attempt.state(), RunState::Running | RunState::Lost)
+    (matches!(attempt.state(), RunState::Running | RunState::Lost)
+        && attempt.phase != Phase::AwaitingItems)
         || (attempt.is_unsent() && attempt.memory.returned)
 }
 
@@ -24,17 +26,22 @@ pub(crate) fn apply(
     step: &mut JobStep,
     mut report: Report,
 ) {
-    let attempt = &mut run.attempts[attempt_index];
-    if !is_expected(attempt) {
+    let fan_out = run.facts.fan_out.as_ref();
+    let attempt = &run.attempts[attempt_index];
+    let was_lost = attempt.state() == RunState::Lost;
+    let is_first_task = fan_out.is_some() && !attempt.is_then;
+    let lacks_list = is_first_task && fan_out.is_some_and(|fan_out| !fan_out.has_list);
+    // A first task's items are refused once it is lost, so its late success would not mean that the list is whole.
+    if !is_expected(attempt) || (was_lost && is_first_task) {
         return;
     }
-    let was_lost = attempt.state() == RunState::Lost;
     if let Some(address) = &attempt.memory.held_on
         && let Some(executor) = step.engine.fleet.executor_mut(run.group, address)
         && let Some((ordered_for, ended_at)) = attempt.started_at.zip(report.ended_at)
     {
-        executor.adjust_extra_room(ended_at - ordered_for);
+        executor.adjust_extra_room(ended_at - ordered_for, run);
     }
+    let attempt = &mut run.attempts[attempt_index];
     let started_at = dispatcher::note_start_time(attempt, report.waited_ms, step);
     attempt.log_tail = report.log_tail.take();
     run.facts.judged = true;
@@ -54,6 +61,12 @@ pub(crate) fn apply(
     let was_out_of_reach = was_lost || attempt.awaited_until.is_some();
     if stop.is_none() && report.ended_at.is_none() && !was_out_of_reach {
         stop = reaper::timed_out_or_wake(attempt, step);
+    }
+    if stop.is_none() && lacks_list && report.state == RunState::Succeeded {
+        stop = Some(Stop {
+            state: RunState::Failed,
+            reason: Reason::NoList,
+        });
     }
     let end = AttemptEnd {
         state: stop.as_ref().map_or(report.state, |stop| stop.state),
@@ -78,7 +91,9 @@ fn overriding_stop(attempt: &AttemptRecord, report: &Report) -> Option<Stop> {
     // A stop that was read from the database may have been followed by a kill before the restart.
     let is_from_database = attempt.memory.batch == 0;
     let may_be_killed = attempt.memory.killed_at.is_some() || is_from_database;
+    // A first task has not succeeded if its list was refused.
     let overrides = may_be_killed
+        || stop.state == RunState::Failed
         || report.state != RunState::Succeeded
         || (stop.state == RunState::TimedOut && report.ended_at.is_none());
     overrides.then(|| stop.clone())

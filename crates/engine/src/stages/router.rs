@@ -1,6 +1,8 @@
 //! Chooses the executor for one attempt, among those that are live, can do its task and have free
 //! capacity.
 
+use crate::state::Requirement;
+use onbeat_model::Step;
 use std::borrow::Cow;
 
 use chrono::TimeDelta;
@@ -91,7 +93,7 @@ pub(super) fn record_usage(job: &mut JobState, run_index: usize, fleet: &Fleet) 
             && !attempt.memory.counted
             && let Some(executor) = &attempt.executor
         {
-            let candidates = fleet.candidates(run.group, &run.made_with(&job.record).spec.task);
+            let candidates = fleet.candidates(run.group, Requirement::of_run(run, &job.record));
             job.routing.usage.record(spec.route, executor, &candidates);
             run.attempts[index].memory.counted = true;
         }
@@ -114,7 +116,7 @@ fn choose_for_shard(
     let candidates = step
         .engine
         .fleet
-        .candidates(run.group, &run.made_with(job).spec.task);
+        .candidates(run.group, Requirement::of_run(run, job));
     let available = capacity::select_available_or_enqueue(step, run.group, &candidates);
     let executor = available.iter().min_by_key(open_shards_on)?;
     Some((executor.clone(), Choice::FewestShards))
@@ -132,7 +134,7 @@ fn choose_by_route(
     let candidates = step
         .engine
         .fleet
-        .candidates(run.group, &run.made_with(&job.record).spec.task);
+        .candidates(run.group, Requirement::of_run(run, &job.record));
     // The point of hashing is to stay with one executor, so that route waits for capacity there.
     let mut available = if spec.route == Route::ConsistentHash {
         Cow::Borrowed(&candidates[..])
@@ -142,11 +144,11 @@ fn choose_by_route(
     // An executor that is busy with the job is passed over, unless the route insists on it or the
     // overlap policy has to be applied there.
     let may_choose_busy = route::insists_on_executor(spec.route)
-        || (spec.overlaps_by_executor() && spec.overlap != Overlap::Allow);
+        || (spec.overlaps_by_executor() && spec.overlap != Overlap::Allow && !run.is_keyed());
     if run.facts.judged && !may_choose_busy && occupancy.has_busy_executors() {
         available
             .to_mut()
-            .retain(|address| occupancy.blocker(spec, run.id, address).is_none());
+            .retain(|address| occupancy.blocker(spec, run, address).is_none());
     }
     let choose_among = |available: &[Address]| {
         let (executor, choice) = route::choose(
@@ -197,7 +199,7 @@ fn choose_by_probing(
     let candidates = step
         .engine
         .fleet
-        .candidates(run.group, &run.made_with(&job.record).spec.task);
+        .candidates(run.group, Requirement::of_run(run, &job.record));
     let available = capacity::select_available_or_enqueue(step, run.group, &candidates);
     if routing.is_probing {
         return None;
@@ -233,7 +235,10 @@ fn choose_by_probing(
         routing.next_round_at = Some(run.facts.due_at);
         return None;
     }
-    let overlap_applies = run.attempts[attempt_index].number == 1 && !run.facts.paced;
+    let overlap_applies = run.attempts[attempt_index].number == 1
+        && !run.facts.paced
+        && !run.is_keyed()
+        && run.step() == Step::First;
     let sends_anyway = !needs_idle
         || (spec.overlap == Overlap::Replace && overlap_applies)
         || (spec.overlap == Overlap::Allow && first.is_link());

@@ -4,6 +4,7 @@
 //! and only the executor's word that it has not started frees the attempt.
 
 use chrono::TimeDelta;
+use onbeat_model::Step;
 use onbeat_model::{Address, Time};
 use onbeat_records::{Ahead, AttemptRecord, JobRecord, Phase, RunRecord};
 
@@ -57,7 +58,8 @@ pub(crate) fn withdraw_orders(job: &mut JobState, step: &mut JobStep) {
             if attempt.phase != Phase::Sending || !attempt.memory.is_queued {
                 continue;
             }
-            let is_held = step.is_held && attempt.due_at <= step.now;
+            let is_part_of_started_run = run.step() != Step::First && attempt.number == 1;
+            let is_held = step.is_held && attempt.due_at <= step.now && !is_part_of_started_run;
             if run.memory.is_recalled
                 || attempt.stop.is_some()
                 || is_held

@@ -1,5 +1,7 @@
 //! The lasting state that all of an engine's jobs share.
 
+use super::KeyedWork;
+use onbeat_records::WorkRecord;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -54,6 +56,7 @@ pub(crate) struct EngineState {
     pub calendars: HashMap<String, Arc<Calendar>>,
     pub family_tree: FamilyTree,
     pub holds: Holds,
+    pub work: KeyedWork,
 
     /// How many placeholders of all jobs, whichever server holds them, name each earlier job.
     pub named_results: FxHashMap<ResultKey, usize>,
@@ -69,6 +72,8 @@ pub(crate) struct EngineState {
     pub open_attempts: FxHashMap<AttemptId, JobId>,
     /// The jobs to advance as soon as possible.
     pub ready_jobs: BTreeSet<JobId>,
+    /// Those of `ready_jobs` whose runs may have ended without being closed. No batch may store them like that.
+    pub unsettled_jobs: BTreeSet<JobId>,
     /// The attempts that are to be sent ahead.
     pub bursts: Bursts,
     /// The withdrawals that users' requests may be waiting for.
@@ -130,6 +135,7 @@ impl EngineState {
                 .collect(),
             family_tree: FamilyTree::default(),
             holds: Holds::default(),
+            work: KeyedWork::default(),
             named_results: FxHashMap::default(),
             stuck_limits: FxHashMap::default(),
             idle_checks: FxHashMap::default(),
@@ -137,6 +143,7 @@ impl EngineState {
             job_count: 0,
             open_attempts: FxHashMap::default(),
             ready_jobs: BTreeSet::new(),
+            unsettled_jobs: BTreeSet::new(),
             bursts: Bursts::default(),
             recalls: Vec::new(),
             ended_parents: Vec::new(),
@@ -177,6 +184,13 @@ impl EngineState {
     /// Makes the next batch due now, and returns it for adding changes.
     pub fn write_now(&mut self) -> &mut Batch {
         self.writes.write_by(self.now)
+    }
+
+    /// Saves a timer or an item in a batch that is due now, and keeps it for the reads that are under way.
+    pub fn save_work(&mut self, job: JobId, record: Arc<WorkRecord>) {
+        self.work
+            .note_change(record.clone(), self.writes.next_batch());
+        self.write_now().save_work(job, record);
     }
 
     /// Sends a message to a partition that another server holds, as part of the next batch.

@@ -68,6 +68,10 @@ impl JobState {
 
     /// The index of an attempt's run in `runs`, and the index of the attempt in that run.
     pub fn locate(&self, attempt: AttemptId) -> Option<(usize, usize)> {
+        // A run shares its id with its first attempt, and only a run that was reopened is out of order.
+        if let Ok(run_index) = self.runs.binary_search_by_key(&attempt.0, |run| run.id.0) {
+            return Some((run_index, 0));
+        }
         self.runs.iter().enumerate().find_map(|(run_index, run)| {
             let attempt_index = run.attempts.iter().position(|other| other.id == attempt)?;
             Some((run_index, attempt_index))
@@ -80,6 +84,11 @@ impl JobState {
             run.memory.is_recalled || run.has(|attempt| attempt.phase == Phase::Sending)
         };
         !self.kills_in_flight.is_empty() || self.runs.iter().any(is_sending)
+    }
+
+    /// How many of the open runs are neither a timer's nor an item's.
+    pub fn ordinary_runs(&self) -> usize {
+        self.runs.iter().filter(|run| !run.is_keyed()).count()
     }
 
     pub fn is_set_aside(&self) -> bool {

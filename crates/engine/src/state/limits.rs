@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 
-/// The most open runs that one job may have, including those that wait for a retry.
+/// The most open runs that one job may have, including those that wait for a retry. It may have as many again of timers and
+/// items.
 pub(crate) const MAX_OPEN_RUNS: usize = 5000;
 /// How long a run waits for its group to have an executor.
 pub(crate) const EXECUTOR_WAIT_TIMEOUT: TimeDelta = TimeDelta::seconds(60);
@@ -17,6 +18,10 @@ pub struct Limits {
     /// The number of runs in one history segment. A segment's index is a few megabytes, which
     /// bounds the pages that a batch writes there.
     pub segment: u32,
+    pub pending_timers_per_group: u64,
+    pub items_per_run: u32,
+    /// The most timers or items that are read at once.
+    pub work_page: usize,
 }
 
 impl Default for Limits {
@@ -24,6 +29,9 @@ impl Default for Limits {
         Self {
             overload_attempts: 100_000,
             segment: 125_000,
+            work_page: 2000,
+            pending_timers_per_group: onbeat_model::limits::PENDING_TIMERS_PER_GROUP,
+            items_per_run: onbeat_protocol::link::MAX_ITEMS as u32,
         }
     }
 }

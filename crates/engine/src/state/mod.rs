@@ -12,11 +12,13 @@ mod pending_writes;
 mod permit_request;
 mod sequences;
 mod timers;
+mod work;
 
 pub(crate) use self::alarms::{Alarms, Condition, GroupWatch};
 pub(crate) use self::engine_state::{EndedParent, EngineState, IdleCheck, MAX_LEAD, Recall};
 pub(crate) use self::fleet::{
-    Executor, Fleet, GONE_RETENTION, Group, LINK_RECONNECT_TIMEOUT, Maintenance,
+    Executor, Fleet, GONE_RETENTION, Group, LINK_RECONNECT_TIMEOUT, Maintenance, Priority,
+    Requirement,
 };
 pub(crate) use self::job::{JobState, Jobs};
 pub use self::limits::Limits;
@@ -25,3 +27,5 @@ pub(crate) use self::pending_writes::{LAZY_WRITE_DELAY, PendingWrites};
 pub use self::permit_request::PermitRequest;
 pub(crate) use self::permit_request::QueuedPermit;
 pub(crate) use self::timers::Timers;
+pub(crate) use self::work::{KeyedWork, Reach, Window};
+pub use self::work::{ReadMark, WorkRead};

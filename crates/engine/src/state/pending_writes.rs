@@ -72,6 +72,10 @@ impl PendingWrites {
         self.changed_jobs.len()
     }
 
+    pub fn unsaved_work(&self) -> usize {
+        self.batch.work.len()
+    }
+
     pub fn has_waiting_jobs(&self) -> bool {
         !self.waiting_jobs.is_empty()
     }

@@ -16,6 +16,12 @@ fn each_night_settles_once_with_its_own_parents_through_failures_repairs_holds_a
     play(seeded::simulate_nights);
 }
 
+#[test]
+fn every_timer_fires_once_or_is_cancelled_and_every_item_has_one_outcome_through_races_and_restarts()
+ {
+    play(seeded::simulate_keyed_work);
+}
+
 fn play(simulate: fn(u64) -> World) {
     let seeds = Vec::from_iter(seeded::seeds(0..24));
     let cores = thread::available_parallelism().map_or(1, NonZero::get);

@@ -53,6 +53,7 @@ impl Trouble {
             Self::NoExecutor => tr!(language, headline.no_executor),
             Self::Stuck { .. } => tr!(language, headline.stuck),
             Self::QueueFull { .. } => tr!(language, headline.queue_full),
+            Self::TimersLate { .. } => tr!(language, headline.timers_late),
             Self::PeriodUnmet { .. } => {
                 tr!(language, headline.period_unmet)
             }
@@ -100,6 +101,10 @@ impl Trouble {
                 tr!(language, trouble.stuck, span)
             }
             Self::QueueFull { limit, .. } => tr!(language, trouble.queue_full, limit),
+            Self::TimersLate { after } => {
+                let span = after.describe(language);
+                tr!(language, trouble.timers_late, span)
+            }
             Self::PeriodUnmet {
                 periods,
                 from,

@@ -81,6 +81,8 @@ pub enum Trouble {
     Stuck { run: RunId, after: Span },
     /// The job's queue is full, so `run` was skipped.
     QueueFull { run: RunId, limit: u32 },
+    /// A timer of a job that is neither stopped nor held has been overdue for `after`.
+    TimersLate { after: Span },
     /// This many periods of a join are over, and lack a parent. The latest began at `from`.
     PeriodUnmet {
         periods: u64,
@@ -126,6 +128,7 @@ impl Trouble {
             | Self::Stuck { run, .. }
             | Self::QueueFull { run, .. } => Some(*run),
             Self::Overdue { .. }
+            | Self::TimersLate { .. }
             | Self::NoExecutor
             | Self::PeriodUnmet { .. }
             | Self::PeriodAssumed

@@ -59,6 +59,8 @@ impl Subject {
             Self::Channel => tr!(language, subject.channel),
             Self::Silence => tr!(language, subject.silence),
             Self::Hold => tr!(language, subject.hold),
+            Self::Timer => tr!(language, subject.timer),
+            Self::Item => tr!(language, subject.item),
         }
     }
 }
@@ -88,6 +90,16 @@ impl Conflict {
             Self::NoBackfill => tr!(language, conflict.no_backfill),
             Self::NothingToBackfill => tr!(language, conflict.nothing_to_backfill),
             Self::HoldOver => tr!(language, conflict.hold_over),
+            Self::TimerFired { run } => tr!(language, conflict.timer_fired, run),
+            Self::TimerEnded => tr!(language, conflict.timer_ended),
+            Self::TooManyTimers { max } => tr!(language, conflict.too_many_timers, max),
+            Self::TimersPending { count } => tr!(language, conflict.timers_pending, count),
+            Self::TimersIntoCommand { count } => tr!(language, conflict.timers_into_command, count),
+            Self::WrongAttempt => tr!(language, conflict.wrong_attempt),
+            Self::ListIncomplete => tr!(language, conflict.list_incomplete),
+            Self::EarlierItemsCleared => tr!(language, conflict.earlier_items_cleared),
+            Self::FanOutChanged => tr!(language, conflict.fan_out_changed),
+            Self::TooManyItems { max } => tr!(language, reason.too_many_items, max),
         }
     }
 }
@@ -168,6 +180,13 @@ impl InputError {
             Self::BadChannelUrl => tr!(language, input_error.bad_channel_url),
             Self::ParentInCommand => tr!(language, input_error.parent_in_command),
             Self::Past => tr!(language, input_error.past),
+            Self::BadTolerance => tr!(language, input_error.bad_tolerance),
+            Self::DotsAsKey => tr!(language, input_error.dots_as_key),
+            Self::CommandInFanOut => tr!(language, input_error.command_in_fan_out),
+            Self::OneTime => tr!(language, input_error.one_time),
+            Self::OffsetNeeded => tr!(language, input_error.offset_needed),
+            Self::BadCursor => tr!(language, input_error.bad_cursor),
+
             Self::Unreadable { detail } => detail.clone(),
         }
     }

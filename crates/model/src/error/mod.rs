@@ -62,13 +62,19 @@ pub enum Subject {
     Channel,
     Silence,
     Hold,
+    Timer,
+    Item,
 }
 
 /// A request that is well formed, but does not fit the present state of things.
 #[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
 pub enum Conflict {
-    InUse { jobs: Vec<String> },
-    Awaited { jobs: Vec<String> },
+    InUse {
+        jobs: Vec<String>,
+    },
+    Awaited {
+        jobs: Vec<String>,
+    },
     RunOpen,
     NothingFailed,
     KeyReused,
@@ -76,17 +82,43 @@ pub enum Conflict {
     TaskChanged,
     ShardsChanged,
     OriginalUnknown,
-    LeavesNoTime { jobs: Vec<String> },
+    LeavesNoTime {
+        jobs: Vec<String>,
+    },
     Edited,
     LastAdministrator,
     StillTrue,
     JobSetAside,
     AlreadySucceeded,
-    Repeated { run: RunId },
+    Repeated {
+        run: RunId,
+    },
     SeveralTimes,
     NoBackfill,
     NothingToBackfill,
     HoldOver,
+    TimerFired {
+        run: RunId,
+    },
+    /// The timer is cancelled or has expired.
+    TimerEnded,
+    TooManyTimers {
+        max: u64,
+    },
+    TimersPending {
+        count: u64,
+    },
+    TimersIntoCommand {
+        count: u64,
+    },
+    /// The attempt is not the present one of a fan-out's first task, or not one of its `then`.
+    WrongAttempt,
+    TooManyItems {
+        max: u32,
+    },
+    ListIncomplete,
+    EarlierItemsCleared,
+    FanOutChanged,
 }
 
 /// An invalid value, and where it stands in the request.
@@ -185,6 +217,12 @@ pub enum InputError {
         text: String,
     },
     BadChannelUrl,
+    BadTolerance,
+    CommandInFanOut,
+    DotsAsKey,
+    OneTime,
+    OffsetNeeded,
+    BadCursor,
     Past,
     /// A document could not be parsed. `detail` is the parser's message.
     Unreadable {

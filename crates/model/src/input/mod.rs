@@ -4,7 +4,8 @@ mod time;
 
 pub use time::{Edge, first_instant_from, parse_iana_zone, parse_instant, parse_zone};
 pub(crate) use time::{
-    optional_bound, optional_instant, optional_range, parse_date, parse_time_of_day, zone_or,
+    has_offset, optional_bound, optional_instant, optional_range, parse_date, parse_time_of_day,
+    zone_or,
 };
 
 use crate::text::trim;

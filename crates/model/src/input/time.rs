@@ -150,6 +150,13 @@ pub fn parse_instant(text: &str, zone: Zone, edge: Edge) -> Result<Time, InputEr
     })
 }
 
+/// Whether a text that [`parse_instant`] reads means the same in every zone.
+pub(crate) fn has_offset(text: &str) -> bool {
+    static OTHER_ZONE: std::sync::LazyLock<Zone> =
+        std::sync::LazyLock::new(|| parse_offset("+01:00").unwrap_or(Zone::UTC));
+    parse_instant(text, Zone::UTC, Edge::Start) == parse_instant(text, *OTHER_ZONE, Edge::Start)
+}
+
 pub(crate) fn optional_instant(
     text: &Option<String>,
     zone: Zone,

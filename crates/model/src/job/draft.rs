@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::fan_out::{FanOutDraft, validate_concurrency};
 use super::params::{self, validate_params};
 use super::parent::{ParentDraft, validate_join};
 use super::policy::{Backoff, Join, Misfire, Overlap, OverlapScope, Route};
@@ -85,6 +86,11 @@ pub struct JobDraft {
     /// For `join: all`: `day`, `week`, `month` or a duration, within which the parents' runs pair. If absent, the
     /// rhythm of the slowest parent.
     pub period: Option<SpanDraft>,
+    /// Divides each run into the items that `task` yields.
+    pub fan_out: Option<FanOutDraft>,
+    /// How many of the job's timers may be under way at once. If absent, as many as the executors have room for.
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 2000))]
+    pub timer_concurrency: Option<u32>,
     /// How long ended runs are kept. The server's setting applies if absent.
     pub retention: Option<SpanDraft>,
     /// As `retention`, for runs that failed, timed out, were lost or were missed.
@@ -152,6 +158,8 @@ impl JobDraft {
             after,
             join,
             period,
+            fan_out,
+            timer_concurrency,
             retention,
             failure_retention,
             alarm,
@@ -195,6 +203,9 @@ impl JobDraft {
         if period.is_some() && *join != Join::All {
             errors.add("period", InputError::needs("join: all"));
         }
+        if fan_out.is_some() && *route == Route::Broadcast {
+            errors.add("fan_out", InputError::excludes("route: broadcast"));
+        }
         let spec = JobSpec {
             after,
             group,
@@ -225,6 +236,13 @@ impl JobDraft {
             retry_max_delay,
             join: *join,
             period,
+            fan_out: fan_out
+                .as_ref()
+                .map(|fan_out| Box::new(fan_out.validate(&mut errors))),
+            timer_concurrency: errors.take(
+                "timer_concurrency",
+                validate_concurrency(*timer_concurrency),
+            ),
             retention,
             failure_retention,
             alarm: alarm
@@ -301,6 +319,8 @@ impl From<&JobSpec> for JobDraft {
             after,
             join,
             period,
+            fan_out,
+            timer_concurrency,
             retention,
             failure_retention,
             alarm,
@@ -332,6 +352,8 @@ impl From<&JobSpec> for JobDraft {
             after: after.iter().cloned().map(Into::into).collect(),
             join: *join,
             period: period.map(Into::into),
+            fan_out: fan_out.as_deref().map(Into::into),
+            timer_concurrency: *timer_concurrency,
             retention: retention.map(Into::into),
             failure_retention: failure_retention.map(Into::into),
             alarm: Some(alarm.into()),

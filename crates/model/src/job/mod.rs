@@ -1,6 +1,7 @@
 //! Jobs: what is run, where, and what happens when it goes wrong.
 
 mod draft;
+mod fan_out;
 mod graph;
 mod http;
 pub(crate) mod params;
@@ -14,16 +15,17 @@ mod task;
 use serde::{Deserialize, Serialize};
 
 pub use draft::JobDraft;
+pub use fan_out::{FanOut, FanOutDraft, Tolerance, ToleranceDraft};
 pub use graph::{JobGraph, JobLink};
 pub use http::{HttpDraft, HttpTask, Method, Secret};
 pub use parent::{JoinSpec, Parent, ParentDraft};
 pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
 pub use request::{
-    BackfillPlan, BackfillRequest, BulkRequest, ChosenTime, JobChange, JobFilter, JobOrder,
-    JobStatus, MAX_CATCH_UP, RestoreRequest, TriggerRequest,
+    BackfillPlan, BackfillRequest, BulkRequest, ChosenTime, DeleteOptions, JobChange, JobFilter,
+    JobOrder, JobStatus, MAX_CATCH_UP, RestoreRequest, TriggerRequest,
 };
 pub use shard_params::ShardParamsDraft;
-pub use spec::JobSpec;
+pub use spec::{JobSpec, Step};
 pub use task::{Script, ScriptDraft, ScriptVersion, Task, TaskDraft};
 
 use crate::{JobId, RunId, RunState, Time};

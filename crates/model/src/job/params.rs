@@ -3,7 +3,7 @@
 use crate::{InputError, input, placeholder};
 
 /// The most characters in a job's parameters, in all its shards' together, or in an HTTP body.
-pub(super) const MAX_LENGTH: usize = 65_536;
+pub(crate) const MAX_LENGTH: usize = 65_536;
 
 pub(crate) fn validate_params(text: &str) -> Result<String, InputError> {
     let text = input::text(text, MAX_LENGTH)?;

@@ -206,6 +206,17 @@ pub struct BulkRequest {
     pub change: JobChange,
     #[cfg_attr(feature = "openapi", schema(max_items = 200))]
     pub ids: Vec<JobId>,
+    /// Deletes jobs that have pending timers too.
+    #[serde(default)]
+    pub discard_timers: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default, deny_unknown_fields)]
+pub struct DeleteOptions {
+    /// Deletes the job even if it has pending timers, which then never fire.
+    pub discard_timers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,7 @@ use super::parent::ParentDraft;
 use super::policy::{Backoff, Join, Misfire, Overlap, OverlapScope, Route};
 use super::shard_params;
 use super::task::Task;
+use super::{FanOut, HttpTask};
 use crate::{AlarmSpec, JoinPeriod, Schedule, Span};
 
 /// A job's settings, validated. `JobDraft` says what each means.
@@ -44,12 +45,97 @@ pub struct JobSpec {
     pub join: Join,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
     pub period: Option<JoinPeriod>,
+    pub fan_out: Option<Box<FanOut>>,
+    pub timer_concurrency: Option<u32>,
     pub retention: Option<Span>,
     pub failure_retention: Option<Span>,
     pub alarm: AlarmSpec,
 }
 
+/// Which of a job's tasks is meant. A job without a fan-out has only the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    First,
+    Item,
+    Then,
+}
+
+impl Step {
+    pub const ALL: [Self; 3] = [Self::First, Self::Item, Self::Then];
+
+    /// The field of a job that holds the step's task.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::First => "task",
+            Self::Item => "fan_out.task",
+            Self::Then => "fan_out.then",
+        }
+    }
+}
+
 impl JobSpec {
+    pub fn task_of(&self, step: Step) -> Option<&Task> {
+        match step {
+            Step::First => Some(&self.task),
+            Step::Item => Some(&self.fan_out.as_ref()?.task),
+            Step::Then => self.fan_out.as_ref()?.then.as_ref(),
+        }
+    }
+
+    pub fn task_mut(&mut self, step: Step) -> Option<&mut Task> {
+        match step {
+            Step::First => Some(&mut self.task),
+            Step::Item => Some(&mut self.fan_out.as_mut()?.task),
+            Step::Then => self.fan_out.as_mut()?.then.as_mut(),
+        }
+    }
+
+    pub fn http_of(&self, step: Step) -> Option<&HttpTask> {
+        match self.task_of(step)? {
+            Task::Http(http) => Some(http),
+            _ => None,
+        }
+    }
+
+    pub fn http_mut(&mut self, step: Step) -> Option<&mut HttpTask> {
+        match self.task_mut(step)? {
+            Task::Http(http) => Some(http),
+            _ => None,
+        }
+    }
+
+    /// Whether the tasks of both jobs are equal.
+    pub fn has_tasks_of(&self, other: &Self) -> bool {
+        Step::ALL
+            .iter()
+            .all(|step| self.task_of(*step) == other.task_of(*step))
+    }
+
+    /// Whether each task of this job [is a version](Task::is_version_of) of the other's.
+    pub fn has_versions_of(&self, other: &Self) -> bool {
+        Step::ALL
+            .iter()
+            .all(|step| match (self.task_of(*step), other.task_of(*step)) {
+                (Some(own), Some(other)) => own.is_version_of(other),
+                (own, other) => own == other,
+            })
+    }
+
+    /// Whether the step has code, and other code than in `old`. Only a user with the right to scripts may bring that about.
+    pub fn has_new_code_in(&self, step: Step, old: Option<&Self>) -> bool {
+        if step == Step::First {
+            return self.code().is_some() && self.code() != old.and_then(Self::code);
+        }
+        let task = self.task_of(step);
+        matches!(task, Some(Task::Script(_))) && task != old.and_then(|old| old.task_of(step))
+    }
+
+    pub fn has_new_code(&self, old: Option<&Self>) -> bool {
+        Step::ALL
+            .iter()
+            .any(|step| self.has_new_code_in(*step, old))
+    }
+
     /// Returns `group/name`, by which other jobs refer to this one.
     pub fn path(&self) -> String {
         format!("{}/{}", self.group, self.name)
@@ -71,23 +157,36 @@ impl JobSpec {
         let mut templates = vec![("params", self.params.as_str())];
         let shards = self.shard_params.values();
         templates.extend(shards.map(|text| ("shard_params", text.as_str())));
-        if let Task::Http(http) = &self.task {
-            templates.push(("task.http.url", &http.url));
-            templates.push(("task.http.body", &http.body));
+        for (step, url, body) in [
+            (Step::First, "task.http.url", "task.http.body"),
+            (
+                Step::Item,
+                "fan_out.task.http.url",
+                "fan_out.task.http.body",
+            ),
+            (
+                Step::Then,
+                "fan_out.then.http.url",
+                "fan_out.then.http.body",
+            ),
+        ] {
+            if let Some(http) = self.http_of(step) {
+                templates.extend([(url, http.url.as_str()), (body, http.body.as_str())]);
+            }
         }
         templates
     }
 
     /// Replaces each of the [`templates`](Self::templates).
     pub fn rewrite_templates(&mut self, rewrite: impl Fn(&str) -> String) {
-        let mut templates = vec![&mut self.params];
-        templates.extend(self.shard_params.values_mut());
-        if let Task::Http(http) = &mut self.task {
-            let http = &mut **http;
-            templates.extend([&mut http.url, &mut http.body]);
-        }
-        for template in templates {
+        for template in self.shard_params.values_mut().chain([&mut self.params]) {
             *template = rewrite(template);
+        }
+        for step in Step::ALL {
+            if let Some(http) = self.http_mut(step) {
+                http.url = rewrite(&http.url);
+                http.body = rewrite(&http.body);
+            }
         }
     }
 

@@ -20,6 +20,8 @@ pub struct Values<'a> {
     pub shard: u32,
     pub shard_total: u32,
     pub shard_params: Option<&'a str>,
+    /// The item of a fan-out. It is data, in which nothing is filled in.
+    pub item: Option<&'a str>,
     /// The parent that ended last comes first; earlier ancestors follow.
     pub results: &'a [EarlierResult],
 }
@@ -66,6 +68,9 @@ impl<'a> Expansion<'a> {
     /// Returns the parameters that a handler gets. A shard's own parameters replace the job's,
     /// unless the job's say with `${shard.params}` where they go.
     pub fn params(&mut self, params: &str) -> String {
+        if let Some(item) = self.values.item {
+            return item.to_owned();
+        }
         let is_shard_params = |piece: &Piece| matches!(piece.kind, Kind::ShardParams { .. });
         match self.values.shard_params {
             Some(own) if !pieces(params).iter().any(is_shard_params) => {
@@ -130,6 +135,9 @@ impl<'a> Expansion<'a> {
             Kind::AttemptNumber => values.attempt_number.to_string(),
             Kind::Shard => values.shard.to_string(),
             Kind::ShardTotal => values.shard_total.to_string(),
+            Kind::ShardParams { .. } if values.item.is_some() => {
+                values.item.unwrap_or_default().to_owned()
+            }
             Kind::ShardParams { is_optional } => match shard_params {
                 Some(own) => self.fill(own, None, String::from),
                 None if *is_optional => String::new(),

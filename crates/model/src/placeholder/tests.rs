@@ -26,6 +26,7 @@ fn result_of(job: &str, message: &str) -> EarlierResult {
 
 fn values(results: &[EarlierResult]) -> Values<'_> {
     Values {
+        item: None,
         scheduled_at: "2027-02-28T16:30:00Z".parse().unwrap(),
         zone: "Asia/Shanghai".parse().unwrap(),
         run: RunId(7),

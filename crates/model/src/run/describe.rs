@@ -79,6 +79,23 @@ impl Reason {
             Self::MarkedSucceeded { by, note, .. } => {
                 tr!(language, reason.marked_succeeded, by, note)
             }
+            Self::NoExecutorForItems => tr!(language, reason.no_executor_for_items),
+            Self::NoList => tr!(language, reason.no_list),
+            Self::TooManyItems { max } => tr!(language, reason.too_many_items, max),
+            Self::BadItem { detail } => {
+                let detail = tr!(language, diagnosis.quotation, text = detail);
+                tr!(language, reason.bad_item, detail)
+            }
+            Self::FirstTaskFailed => tr!(language, reason.first_task_failed),
+            Self::ItemsEnded {
+                total, failed: 0, ..
+            } => tr!(language, reason.items_succeeded, total),
+            Self::ItemsEnded {
+                total,
+                failed,
+                tolerated,
+            } => tr!(language, reason.items_failed, total, failed, tolerated),
+            Self::TimerExpired => tr!(language, reason.timer_expired),
             Self::TaskUnknown => tr!(language, reason.task_unknown),
         }
     }

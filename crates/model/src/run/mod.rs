@@ -4,6 +4,7 @@ mod attempt_params;
 mod chain;
 mod describe;
 mod failed_shards;
+mod items;
 mod reason;
 mod request;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use attempt_params::AttemptParams;
 pub use chain::{Chain, ChainJob, Grid, GridCell, GridQuery, GridRow};
 pub use failed_shards::{FailedShard, FailedShards};
+pub use items::{FanOutProgress, Item, ItemFilter, ItemState, validate_item};
 pub use reason::{Choice, Reason};
 pub use request::{
     BulkRunRequest, DayTotal, GapCause, LogGap, LogPage, LogQuery, PurgeRequest, Purged,
@@ -58,7 +60,8 @@ keyword! {
         Manual,
         Parent,
         Backfill,
-        Rerun,
+ Rerun,
+        Timer,
     }
 }
 
@@ -113,6 +116,13 @@ pub struct Run {
     pub rerun_of: Option<RunId>,
     /// The backfill that made this run or its ancestor, by the id of its first run.
     pub backfill: Option<RunId>,
+    /// The key of the timer that became this run.
+    #[serde(default)]
+    pub timer: Option<String>,
+    /// Null unless the run fans out, and has begun to.
+    #[serde(default)]
+    pub fan_out: Option<FanOutProgress>,
+    /// Of a fan-out, these are the attempts of its first task and of its `then`.
     pub attempts: Vec<Attempt>,
 }
 
@@ -146,6 +156,9 @@ pub struct Attempt {
     pub id: AttemptId,
     pub shard: u32,
     pub shard_total: u32,
+    /// The attempt is one of a fan-out's `then`.
+    #[serde(default)]
+    pub then: bool,
     /// 1 for the first try.
     pub number: u32,
     pub state: RunState,

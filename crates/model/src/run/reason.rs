@@ -44,6 +44,8 @@ pub enum Reason {
     NoExecutorFor {
         language: Option<ScriptLanguage>,
     },
+    /// No executor has announced that its scripts can give a fan-out's items.
+    NoExecutorForItems,
     ScriptsNotAllowed,
     /// The executor's link went down and did not come back.
     LinkLost,
@@ -90,6 +92,25 @@ pub enum Reason {
         #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
         until: Time,
     },
+    /// The first task of a fan-out succeeded without giving a list of items.
+    NoList,
+    TooManyItems {
+        max: u32,
+    },
+    /// An item in the first task's result cannot be taken. `detail` says why, in English.
+    BadItem {
+        detail: String,
+    },
+    /// The first task of a fan-out did not succeed, so its list may be incomplete and `then` did not run.
+    FirstTaskFailed,
+    /// All items of a fan-out have ended. The run has failed if `failed` is above `tolerated`.
+    ItemsEnded {
+        total: u32,
+        failed: u32,
+        tolerated: u32,
+    },
+    /// The timer's run had not started by its `expires`.
+    TimerExpired,
     /// A person declared the work done, after it had ended in the state `was`.
     MarkedSucceeded {
         by: String,
@@ -103,7 +124,11 @@ impl Reason {
     pub fn is_permanent(&self) -> bool {
         matches!(
             self,
-            Self::NoValue { .. } | Self::ResultCut { .. } | Self::ParamsTooLong | Self::TaskUnknown
+            Self::NoValue { .. }
+                | Self::ResultCut { .. }
+                | Self::ParamsTooLong
+                | Self::TaskUnknown
+                | Self::NoList
         )
     }
 }
@@ -128,5 +153,7 @@ keyword! {
         /// The shard had no live executor of its own, and this executor had the fewest of the run's
         /// shards.
         FewestShards,
+        /// This executor had the largest share of its capacity free for an item.
+        MostRoom,
     }
 }

@@ -81,10 +81,12 @@ impl WaitQuery {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default, deny_unknown_fields)]
 pub struct LogQuery {
+    /// The key of the fan-out's item whose log is wanted.
+    pub item: Option<String>,
     /// If absent, the attempt that failed the run, or else the last that was sent.
     pub attempt: Option<AttemptId>,
     /// The first line wanted, counting from 1.
@@ -134,7 +136,7 @@ keyword! {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RerunRequest {
-    /// Leaves out the shards that succeeded, in this run or in a rerun since.
+    /// Leaves out the shards or items that succeeded, in this run or in a rerun since.
     pub failed_only: bool,
     /// Other parameters for this run.
     #[cfg_attr(feature = "openapi", schema(max_length = 65536))]

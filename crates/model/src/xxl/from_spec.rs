@@ -36,6 +36,8 @@ impl From<&JobSpec> for JobFields {
             after: _,
             join: _,
             period: _,
+            fan_out: _,
+            timer_concurrency: _,
             retention: _,
             failure_retention: _,
         } = spec;

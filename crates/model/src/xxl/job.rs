@@ -122,6 +122,8 @@ impl JobFields {
             after: Vec::new(),
             join: Join::default(),
             period: None,
+            fan_out: None,
+            timer_concurrency: None,
             retention: None,
             failure_retention: None,
             alarm: Some(AlarmDraft {

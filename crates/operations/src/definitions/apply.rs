@@ -422,6 +422,7 @@ impl<'a> Apply<'a> {
         &mut self,
         groups: &[GroupDefinition],
         has_jobs: bool,
+        discard_timers: bool,
     ) -> Result<(), OperationError> {
         // An export ends with its groups, so a file that was cut short has none and prunes nothing.
         if !has_jobs || groups.is_empty() {
@@ -448,6 +449,12 @@ impl<'a> Apply<'a> {
         }
 
         let holds = store::holds::lasting_past(&self.edit.db, self.edit.now()).await?;
+        let mut timers = HashMap::new();
+        if !discard_timers {
+            timers.extend(
+                store::timers::tallies(&self.edit.db, onbeat_records::Partitions::ALL).await?,
+            );
+        }
         for undefined in undefined.chunks(CHUNK) {
             let ids = undefined.iter().map(|(_, job)| *job).collect();
             let jobs = store::jobs::get_many(&self.edit.db, ids).await?;
@@ -455,7 +462,9 @@ impl<'a> Apply<'a> {
             for (group_index, id) in undefined {
                 if let Some(job) = jobs.remove(id) {
                     let children = remaining_children.remove(id).unwrap_or_default();
-                    self.prune_job(job, *group_index, &children, &holds).await?;
+                    let timers = timers.get(id).map_or(0, |tally| tally.pending);
+                    self.prune_job(job, *group_index, &children, &holds, timers)
+                        .await?;
                 }
             }
         }
@@ -485,13 +494,14 @@ impl<'a> Apply<'a> {
         Ok(undefined.into_values().collect())
     }
 
-    /// `children` are those of the job's children that are not pruned.
+    /// `children` are those of the job's children that are not pruned. `timers` counts those that would be lost unasked.
     async fn prune_job(
         &mut self,
         job: JobRecord,
         group_index: usize,
         children: &[JobId],
         holds: &[HoldRecord],
+        timers: u64,
     ) -> Result<(), OperationError> {
         let field = format!("groups[{group_index}]");
         if !self.caller.may(Right::Edit, job.group) {
@@ -512,6 +522,10 @@ impl<'a> Apply<'a> {
                 job.spec.path(),
                 hold.id
             );
+            self.errors.push(InputError::unreadable(detail).at(field));
+        } else if timers > 0 {
+            let cause = Conflict::TimersPending { count: timers };
+            let detail = format!("{} cannot be pruned. {cause}", job.spec.path());
             self.errors.push(InputError::unreadable(detail).at(field));
         } else {
             self.delete_job(job).await?;

@@ -68,7 +68,9 @@ impl DefinitionFiles {
         apply.define_calendars(&calendars).await?;
         apply.define_jobs(valid_jobs).await?;
         if options.prune {
-            apply.prune(&groups, has_jobs).await?;
+            apply
+                .prune(&groups, has_jobs, options.discard_timers)
+                .await?;
         }
         apply.check_calendars().await?;
         let written = apply.finish()?;

@@ -52,7 +52,7 @@ impl ForeignRuns {
         let partitions = new.iter().map(|run| run.job).collect();
         let taken_over = self.runtime.command_each(partitions, &command_for).await?;
         self.deliver_kept_results().await?;
-        Ok(taken_over.len())
+        Ok(taken_over.runs.len())
     }
 
     /// Gives the reports that are about XXL-JOB's runs the ids of those runs here. The others stay as they are.

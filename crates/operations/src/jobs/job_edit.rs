@@ -1,5 +1,6 @@
 //! One request's change to a job, and all that is checked and written for it.
 
+use onbeat_model::DeleteOptions;
 use std::collections::BTreeSet;
 
 use onbeat_model::{Conflict, JobDraft, JobId, JobSpec, OperationError, Right};
@@ -17,7 +18,7 @@ use crate::lookup;
 pub(super) enum JobEdit {
     Save(Box<Save>),
     SetEnabled(JobId, bool),
-    Delete(JobId),
+    Delete(JobId, DeleteOptions),
 }
 
 /// Replaces the job `id`, or creates a job.
@@ -119,7 +120,7 @@ impl JobEdit {
         match self {
             Self::Save(save) => save.write(edit, caller).await,
             Self::SetEnabled(id, enabled) => set_enabled(edit, caller, id, enabled).await,
-            Self::Delete(id) => delete(edit, caller, id).await,
+            Self::Delete(id, options) => delete(edit, caller, id, options).await,
         }
     }
 }
@@ -138,12 +139,21 @@ async fn set_enabled(
     finish(edit, caller, &saved, Vec::from_iter(written)).await
 }
 
-async fn delete(edit: &Edit, caller: &Caller, id: JobId) -> Result<Edited, OperationError> {
+async fn delete(
+    edit: &Edit,
+    caller: &Caller,
+    id: JobId,
+    options: DeleteOptions,
+) -> Result<Edited, OperationError> {
     let old = lookup::job(&edit.db, caller, Right::Edit, id).await?;
     let children = store::jobs::children(&edit.db, id).await?;
     if !children.is_empty() {
         let jobs = lookup::job_paths(&edit.db, caller, &children).await?;
         return Err(Conflict::Awaited { jobs }.into());
+    }
+    let count = store::timers::tally(&edit.db, id).await?.pending;
+    if count > 0 && !options.discard_timers {
+        return Err(Conflict::TimersPending { count }.into());
     }
     let (job, entry) = JobWriter::new(edit, caller).delete(old).await?;
     edit.audit(entry).await?;

@@ -22,7 +22,11 @@ pub(super) async fn resolve(db: &impl Db, job: &mut JobRecord) -> store::Result<
     let each_shard_has_params = spec.shards == Some(spec.shard_params.len() as u32);
     let mut errors = Vec::new();
     for (field, template) in spec.templates() {
-        if placeholder::needs_shard_params(template) && !each_shard_has_params {
+        // In a fan-out's own tasks, that placeholder stands for the item or for the counts.
+        if placeholder::needs_shard_params(template)
+            && !each_shard_has_params
+            && !field.starts_with("fan_out")
+        {
             errors.push(InputError::ShardParamsMissing.at(field));
         }
         let first_error = placeholder::result_uses(template).find_map(|result| {

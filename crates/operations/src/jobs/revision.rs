@@ -1,6 +1,7 @@
 //! What is stored beside a job's row when an edit, an apply or an import replaces its settings.
 
-use onbeat_model::{Action, Task, Time};
+use onbeat_model::Step;
+use onbeat_model::{Action, Time};
 use onbeat_records::{AuditEntry, JobRecord};
 use onbeat_store::{self as store, Db};
 
@@ -44,16 +45,17 @@ pub(crate) fn audit_entries(
 
 /// Names the secret headers that the job keeps, with another value.
 fn replaced_headers(old: &JobRecord, job: &JobRecord) -> Vec<String> {
-    let (Task::Http(old), Task::Http(new)) = (&old.spec.task, &job.spec.task) else {
-        return Vec::new();
-    };
-    new.secret_headers
-        .iter()
-        .filter(|(name, value)| {
+    let mut names = Vec::new();
+    for (old, new) in Step::ALL
+        .into_iter()
+        .filter_map(|step| old.spec.http_of(step).zip(job.spec.http_of(step)))
+    {
+        let replaced = new.secret_headers.iter().filter(|(name, value)| {
             old.secret_headers
                 .get(*name)
                 .is_some_and(|was| was != *value)
-        })
-        .map(|(name, _)| name.clone())
-        .collect()
+        });
+        names.extend(replaced.map(|(name, _)| name.clone()));
+    }
+    names
 }

@@ -1,9 +1,10 @@
 //! The part of a job's validation that depends on what else is stored.
 
 use onbeat_model::{
-    Cadence, FieldError, InputError, JobId, JobSpec, OperationError, Pairing, Right, Subject, Task,
-    Time, name_key,
+    Cadence, FieldError, InputError, JobId, OperationError, Pairing, Right, Subject, Task, Time,
+    name_key,
 };
+use onbeat_model::{Conflict, Step};
 use onbeat_records::{GroupRecord, JobRecord, MISFIRE_GRACE};
 use onbeat_store::{self as store, Db};
 
@@ -32,8 +33,7 @@ pub(super) async fn resolve(
     // into another group.
     let old = old.filter(|old| old.group == group.id);
     let old_spec = old.map(|old| &old.spec);
-    let has_new_code =
-        job.spec.code().is_some() && job.spec.code() != old_spec.and_then(JobSpec::code);
+    let has_new_code = job.spec.has_new_code(old_spec);
     let is_start_or_stop = right == Right::Operate;
     let right = if has_new_code {
         Right::EditScripts
@@ -45,8 +45,19 @@ pub(super) async fn resolve(
     job.spec.group.clone_from(&group.name);
 
     let mut errors = Vec::new();
-    let old_task = old_spec.map(|spec| &spec.task);
-    errors.extend(resolve_task(&mut job.spec.task, old_task, &group, has_new_code).err());
+    for step in Step::ALL {
+        let has_new_code = job.spec.has_new_code_in(step, old_spec);
+        let old_task = old_spec.and_then(|spec| spec.task_of(step));
+        let error = job
+            .spec
+            .task_mut(step)
+            .and_then(|task| resolve_task(task, old_task, &group, has_new_code).err());
+        errors.extend(error.map(|error| {
+            error
+                .cause
+                .at(error.field.replacen("task", step.field(), 1))
+        }));
+    }
     let namesake = names.job(db, group.id, &job.spec.name).await?;
     if namesake.is_some_and(|(other, _)| other != job.id)
         || names.is_reserved(group.id, &job.spec.name)
@@ -166,6 +177,21 @@ pub(crate) async fn check_fires(
         Some(_) => Ok(()),
         None => Err(InputError::NeverFires.at("schedule").into()),
     }
+}
+
+/// Refuses to make a command of a job that has pending timers, since their parameters would be its command lines.
+pub(crate) async fn check_timers(
+    db: &impl Db,
+    old: &JobRecord,
+    job: &JobRecord,
+) -> Result<(), OperationError> {
+    if job.spec.task.is_command() && !old.spec.task.is_command() {
+        let count = store::timers::tally(db, job.id).await?.pending;
+        if count > 0 {
+            return Err(Conflict::TimersIntoCommand { count }.into());
+        }
+    }
+    Ok(())
 }
 
 /// Refuses a join whose period is not plain, or can never be met.

@@ -1,5 +1,6 @@
 //! The operations on jobs.
 
+use onbeat_model::DeleteOptions;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
@@ -177,8 +178,15 @@ impl Jobs {
 
     /// Deletes a job for which no other waits. Its history stays, and the attempts that an executor
     /// already has still get their results.
-    pub async fn delete(&self, caller: &Caller, id: JobId) -> Result<(), OperationError> {
-        self.queue.submit(caller, JobEdit::Delete(id)).await?;
+    pub async fn delete(
+        &self,
+        caller: &Caller,
+        id: JobId,
+        options: DeleteOptions,
+    ) -> Result<(), OperationError> {
+        self.queue
+            .submit(caller, JobEdit::Delete(id, options))
+            .await?;
         Ok(())
     }
 
@@ -189,7 +197,11 @@ impl Jobs {
         caller: &Caller,
         request: BulkRequest,
     ) -> Result<Vec<(JobId, OperationError)>, OperationError> {
-        let BulkRequest { change, mut ids } = request;
+        let BulkRequest {
+            change,
+            mut ids,
+            discard_timers,
+        } = request;
         if ids.len() > MAX_JOBS_IN_BULK {
             let max = MAX_JOBS_IN_BULK;
             return Err(InputError::TooMany { max }.at("ids").into());
@@ -204,7 +216,7 @@ impl Jobs {
         let edit_of = |id: &JobId| match change {
             JobChange::Start => JobEdit::SetEnabled(*id, true),
             JobChange::Stop => JobEdit::SetEnabled(*id, false),
-            JobChange::Delete => JobEdit::Delete(*id),
+            JobChange::Delete => JobEdit::Delete(*id, DeleteOptions { discard_timers }),
         };
         let outcomes = self
             .queue

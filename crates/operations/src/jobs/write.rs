@@ -196,6 +196,7 @@ impl<'a> JobWriter<'a> {
         if right != Right::Operate {
             self.check_pairing(&job).await?;
         }
+        rules::check_timers(db, old, &job).await?;
         let is_retimed = job.is_retimed_from(old);
         job.restart_schedule_if_retimed(old);
         if job.spec.task != old.spec.task {

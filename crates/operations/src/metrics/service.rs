@@ -1,6 +1,7 @@
 //! What `/metrics` shows. A new metric is one call on the `Page` here, and one row in
 //! `docs/monitoring.md`.
 
+use onbeat_model::ItemState;
 use std::collections::{BTreeMap, HashMap};
 
 use onbeat_model::{
@@ -50,6 +51,7 @@ impl Metrics {
         );
         add_ended_runs(&mut page, &db, &visible, meters).await?;
         add_open_runs(&mut page, &db, &visible).await?;
+        add_timers(&mut page, &db, &visible, self.clock.now()).await?;
         add_executors(&mut page, &db, &visible).await?;
         add_jobs(&mut page, &db, &visible, max_jobs).await?;
         add_alarms(&mut page, &db, &visible, self.clock.now()).await?;
@@ -123,6 +125,18 @@ async fn add_ended_runs(
             })
         });
     page.counter("runs", "Runs that have ended, by how.", runs);
+    let items = [
+        ItemState::Succeeded,
+        ItemState::Failed,
+        ItemState::Cancelled,
+    ]
+    .into_iter()
+    .flat_map(|state| {
+        visible.in_state(state.as_str(), |group| {
+            group_meters[&group].items.get(&state).copied().unwrap_or(0)
+        })
+    });
+    page.counter("items", "Items of fan-outs that have ended, by how.", items);
     let lateness = visible.each(|group| group_meters[&group].lateness.clone());
     page.histogram(
         "run_lateness_seconds",
@@ -165,6 +179,29 @@ async fn add_open_runs(
         "running_runs",
         "Runs that are under way.",
         visible.counts(running),
+    );
+    Ok(())
+}
+
+async fn add_timers(
+    page: &mut Page,
+    db: &impl Db,
+    visible: &VisibleGroups,
+    now: Time,
+) -> store::Result<()> {
+    let pending = store::timers::pending_by_group(db).await?;
+    let pending = visible.each(|group| pending.get(&group).copied().unwrap_or(0) as f64);
+    page.gauge("pending_timers", "Timers that have not fired.", pending);
+    let earliest = store::timers::earliest_by_group(db, &visible.scope).await?;
+    let delay = visible.each(|group| {
+        earliest
+            .get(&group)
+            .map_or(0.0, |at| (now - *at).as_seconds_f64().max(0.0))
+    });
+    page.gauge(
+        "timer_delay_seconds",
+        "How long the oldest pending timer of a started job has been due.",
+        delay,
     );
     Ok(())
 }

@@ -45,9 +45,14 @@ impl Logs {
         let from = query.cursor.unwrap_or(1).max(1);
         let db = self.store.read().await?;
         // The state is read before the log, so "ended, and nothing new" cannot miss the last lines.
-        let run = lookup::run(&db, caller, Right::View, id).await?;
+        let mut run = lookup::run(&db, caller, Right::View, id).await?;
+        if let Some(key) = &query.item {
+            run = super::items::with_attempts_of(&db, run, key).await?;
+        }
         let attempt = self.choose_attempt(&run, query.attempt)?;
-        let is_open = attempt.map_or(run.state(), AttemptRecord::state).is_open();
+        let is_open = attempt.map_or(run.has(|attempt| attempt.state().is_open()), |attempt| {
+            attempt.state().is_open()
+        });
         let nothing_new = LogPage {
             attempt: attempt.map(|attempt| attempt.id),
             text: String::new(),
@@ -147,12 +152,13 @@ impl Logs {
     async fn read_to_last_lines(&self, run: RunId, attempt: AttemptId) -> String {
         let server = Caller::administrator("", Door::Alarm, Ipv4Addr::LOCALHOST.into());
         let mut query = LogQuery {
+            item: None,
             attempt: Some(attempt),
             cursor: None,
             tail: None,
         };
         let mut text = String::new();
-        while let Ok(page) = self.read(&server, run, query).await
+        while let Ok(page) = self.read(&server, run, query.clone()).await
             && !page.text.is_empty()
         {
             text = last_lines(&(text + &page.text));

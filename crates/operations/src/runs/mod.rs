@@ -2,6 +2,7 @@
 
 mod backfill;
 mod chain;
+mod items;
 mod logs;
 mod page_size;
 pub mod purge;
@@ -10,6 +11,7 @@ mod service;
 mod trigger;
 mod view;
 
+pub(crate) use items::max_listed;
 pub use logs::Logs;
 pub(crate) use service::Runs;
 pub(crate) use trigger::TriggerReads;

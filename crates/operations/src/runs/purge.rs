@@ -111,14 +111,15 @@ impl<'a> DeleteBatch<'a> {
         }
     }
 
-    /// Deletes the runs that have been gathered, their logs first.
+    /// Deletes the runs that have been gathered, their logs and items first.
     pub async fn flush(&mut self) -> store::Result<()> {
         while !self.gathered.is_empty() {
             let db = self.store.write().await?;
             let began = Instant::now();
-            let had_logs = history::delete_some_logs(&db, &self.gathered).await?;
-            // A transaction deletes either some logs or the runs, so that it stays short.
-            if !had_logs {
+            let had_parts = history::delete_some_logs(&db, &self.gathered).await?
+                || store::items::delete_some(&db, &self.gathered).await?;
+            // A transaction deletes some logs, some items or the runs, so that it stays short.
+            if !had_parts {
                 if self.keeps_keys {
                     store::spent_keys::keep(&db, &self.gathered).await?;
                 }

@@ -1,5 +1,6 @@
 //! Decides what a rerun does, and whether its caller may ask for that.
 
+use onbeat_model::Step;
 use std::collections::BTreeMap;
 
 use onbeat_model::{Conflict, JobSpec, OperationError, RerunRequest, Right, RunState, Subject};
@@ -27,12 +28,19 @@ pub(super) async fn plan(
     if earlier.state().is_open() {
         return Err(Conflict::RunOpen.into());
     }
-    let only_shards = if failed_only {
+    let mut last_with_items = None;
+    if failed_only && earlier.facts.fan_out.is_some() {
+        last_with_items = last_run_of_items(db, earlier).await?;
+    }
+    let named = earlier;
+    let earlier = last_with_items.as_ref().unwrap_or(earlier);
+    let only_failed_items = last_with_items.is_some();
+    let only_shards = if failed_only && earlier.facts.fan_out.is_none() {
         Some(shards_that_still_fail(db, earlier).await?)
     } else {
         None
     };
-    let ran_with = settings_of(db, job, earlier).await?;
+    let ran_with = settings_of(db, job, if original { named } else { earlier }).await?;
     let ran_with = ran_with.as_ref();
     let given_before = given_params(earlier, ran_with.unwrap_or(&job.spec));
 
@@ -42,7 +50,18 @@ pub(super) async fn plan(
         (ran_with.ok_or(Conflict::OriginalUnknown)?, given_before)
     } else {
         let is_same_task = ran_with.is_some_and(|spec| spec.task.is_version_of(&job.spec.task));
-        if params.is_none() && given_before.is_some() && !is_same_task {
+        // The items were listed as parameters for the tasks of that time.
+        if only_failed_items
+            && !ran_with.is_some_and(|spec| {
+                job.spec
+                    .task_of(Step::Item)
+                    .zip(spec.task_of(Step::Item))
+                    .is_some_and(|(now, then)| now.is_version_of(then))
+            })
+        {
+            return Err(Conflict::FanOutChanged.into());
+        }
+        if params.is_none() && given_before.is_some() && !is_same_task && !only_failed_items {
             return Err(Conflict::TaskChanged.into());
         }
         if failed_only && !has_same_shards(earlier, &job.spec) {
@@ -51,7 +70,10 @@ pub(super) async fn plan(
         (&job.spec, params.or(given_before))
     };
 
-    let is_other_code = spec.code().is_some() && spec.code() != job.spec.code();
+    if only_failed_items && earlier.group != job.group {
+        return Err(Conflict::FanOutChanged.into());
+    }
+    let is_other_code = spec.has_new_code(Some(&job.spec));
     let has_other_params = given_params
         .as_ref()
         .is_some_and(|params| *params != spec.params);
@@ -61,10 +83,12 @@ pub(super) async fn plan(
     Ok(Rerun {
         run: earlier.id,
         only_shards,
+        only_failed_items,
         is_paced: false,
         is_original: original,
         given_params,
         job_task_version: job.task_versions.current,
+        original_task_version: named.facts.task_version,
     })
 }
 
@@ -78,6 +102,53 @@ pub(super) async fn later_runs(
     let mut runs = run_lists::statuses(db, &filter, MAX_LATER_RUNS).await?;
     runs.retain(|other| other.id > run.id);
     Ok(runs)
+}
+
+/// Finds the run that has the items which still fail: this one, or the last rerun of its failed items. Gives `None` if
+/// no item has succeeded and the list is not whole, so that everything has to run again.
+async fn last_run_of_items(
+    db: &impl Db,
+    run: &RunRecord,
+) -> Result<Option<RunRecord>, OperationError> {
+    let facts_of = |run: &RunRecord| run.facts.fan_out.as_deref().cloned().unwrap_or_default();
+    let first_id = facts_of(run)
+        .earlier_runs
+        .first()
+        .copied()
+        .unwrap_or(run.id);
+    let mut last = store::runs::get(db, first_id)
+        .await?
+        .ok_or(Conflict::EarlierItemsCleared)?;
+    for later in later_runs(db, GroupScope(None), &last)
+        .await?
+        .into_iter()
+        .rev()
+    {
+        let later = store::runs::get(db, later.id).await?;
+        let Some(later) = later.filter(|later| later.facts.rerun_of.is_some()) else {
+            continue;
+        };
+        if later.state().is_open() {
+            return Err(Conflict::RunOpen.into());
+        }
+        // A rerun that has got nowhere leaves the items as they were.
+        if later.has_whole_list() || facts_of(&later).succeeded > 0 {
+            last = later;
+        }
+    }
+    let facts = facts_of(&last);
+    if !last.has_whole_list() {
+        return if facts.succeeded + facts.succeeded_earlier == 0 {
+            Ok(None)
+        } else {
+            Err(Conflict::ListIncomplete.into())
+        };
+    }
+    if facts.unfinished() == 0 && last.state() == RunState::Succeeded {
+        return Err(Conflict::NothingFailed.into());
+    }
+    super::items::require_stored(db, &facts.earlier_runs).await?;
+    Ok(Some(last))
 }
 
 /// Gives the shards that did not succeed in the run, and have not succeeded in a rerun since.

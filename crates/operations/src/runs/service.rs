@@ -156,7 +156,7 @@ impl Runs {
     ) -> Result<Run, OperationError> {
         let request = request.validate()?;
         let params = request.params.clone();
-        let job = self.trigger_reads.job(caller, id).await?;
+        let job = self.trigger_reads.job(caller, Right::Operate, id).await?;
         let mut chosen_time = None;
         if request.scheduled_at.is_some() {
             let db = self.store.read().await?;

@@ -31,11 +31,16 @@ impl TriggerReads {
         }
     }
 
-    /// Finds a job that the caller may trigger.
-    pub(super) async fn job(&self, caller: &Caller, id: JobId) -> Result<JobLabel, OperationError> {
+    /// Finds a job to which the caller has the right.
+    pub(crate) async fn job(
+        &self,
+        caller: &Caller,
+        right: Right,
+        id: JobId,
+    ) -> Result<JobLabel, OperationError> {
         let job = pause_for_call(self.jobs.get(id)).await??;
         let job = job.ok_or(OperationError::NotFound(Subject::Job))?;
-        caller.require(Right::Operate, job.group, Subject::Job)?;
+        caller.require(right, job.group, Subject::Job)?;
         Ok(job)
     }
 

@@ -21,8 +21,8 @@ use tokio::net::TcpListener;
 type ReceivedRequests = Arc<Mutex<Vec<(Method, HeaderMap, String)>>>;
 
 /// Starts a server and returns its URL. The path chooses the reply: `/307?URL` redirects, `/echo` quotes the request's
-/// headers, `/long` passes the body limit, `/typed` answers in GBK with the request's `Accept` as its type, and `/hang`
-/// never answers.
+/// headers, `/long` passes the body limit, `/typed` answers in GBK with the request's `Accept` as its type, `/list?N`
+/// gives a JSON array and N spaces, and `/hang` never answers.
 async fn start_server() -> (String, ReceivedRequests) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -53,6 +53,11 @@ async fn answer(uri: &Uri, headers: &HeaderMap) -> Response {
             let content_type = [("content-type", headers["accept"].clone())];
             (content_type, &b"\xb6\xd4\xd5\xcb s3cr3t"[..]).into_response()
         }
+        "list" => format!(
+            r#"["s3cr3t"]{}"#,
+            " ".repeat(uri.query().unwrap().parse().unwrap())
+        )
+        .into_response(),
         "hang" => std::future::pending().await,
         status => {
             let location = [("location", uri.query().unwrap_or(uri.path()))];
@@ -302,5 +307,23 @@ async fn a_reply_is_decoded_by_the_charset_that_it_declares_and_otherwise_as_utf
         assert_eq!(reply.body, format!("{text} s3cr3t"), "{content_type}");
         let log = call(request).await.log;
         assert!(log.ends_with(&format!("\n{text} [secret]\n")), "{log}");
+    }
+}
+
+#[tokio::test]
+async fn only_a_whole_array_in_a_successful_reply_is_a_list() {
+    let (url, _) = start_server().await;
+    let list = call(post(format!("{url}/list?5000"))).await.list;
+    assert_eq!(list, Some(format!(r#"["[secret]"]{}"#, " ".repeat(5000))));
+    let unexpected = HttpCall {
+        expect_status: vec![201],
+        ..post(format!("{url}/list?0"))
+    };
+    for other in [
+        unexpected,
+        post(format!("{url}/list?1048576")),
+        post(format!("{url}/echo")),
+    ] {
+        assert_eq!(call(other).await.list, None);
     }
 }

@@ -20,8 +20,9 @@ const MAX_LIST: usize = 3 * MAX_HANDLERS_BYTES;
 
 /// The fields of all messages but `hello`. None is an array or an object. A `diagnosis` is left out, since
 /// it repeats a text that is then far over its limit.
-const FIELDS: [&str; 11] = [
+const FIELDS: [&str; 12] = [
     "type",
+    "id",
     "attempt",
     "reason",
     "standing",
@@ -33,9 +34,9 @@ const FIELDS: [&str; 11] = [
     "ago_ms",
     "waited_ms",
 ];
-const HELLO_FIELDS: [&str; 11] = [
+const HELLO_FIELDS: [&str; 12] = [
     "protocol", "group", "name", "instance", "version", "handlers", "scripts", "http", "capacity",
-    "queues", "draining",
+    "queues", "items", "draining",
 ];
 
 /// The messages of a frame, in parts. After an error it gives nothing more.
@@ -141,6 +142,7 @@ mod tests {
         let attempt = 7;
         let text = || "对账 \"1\"\n".to_owned();
         let hello = Hello {
+            items: false,
             protocol: 1,
             group: text(),
             name: text(),

@@ -97,6 +97,14 @@ pub enum FromExecutor {
         #[serde(default, skip_serializing_if = "is_zero")]
         waited_ms: u32,
     },
+    /// Asks something of the server, which sends one `response`. Requests are not answered in order.
+    Request {
+        /// Tells the request from the process's others.
+        id: u64,
+        /// A server finds none in a request that is far over [`MAX_REQUEST`](super::MAX_REQUEST).
+        #[serde(default)]
+        call: Option<super::Call>,
+    },
     /// The executor takes nothing new, and will close the link when its work is reported.
     Draining,
     /// Shows that the link is alive. It gets no answer.
@@ -130,6 +138,8 @@ pub struct Hello {
     pub capacity: u32,
     /// Whether the executor keeps orders that have a `start` in a queue, until their time has come and it has room.
     pub queues: bool,
+    /// Whether the executor emits a fan-out's items, from handlers and from scripts.
+    pub items: bool,
     /// Whether the executor is already draining.
     pub draining: bool,
 }

@@ -49,6 +49,13 @@ pub enum FromServer {
         /// The attempt's id.
         attempt: i64,
     },
+    /// Answers a `request`.
+    Response {
+        /// The request's id.
+        id: u64,
+        /// The answer.
+        reply: super::Reply,
+    },
     /// Shows that the link is alive. It gets no answer.
     Ping,
     /// A message of a type from a later release.
@@ -87,6 +94,12 @@ pub struct Order {
     /// not at all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<Start>,
+    /// The key of the timer or the item that this is an attempt of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_key: Option<String>,
+    /// The attempt is the first task of a fan-out, and has to give its items.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lists_items: bool,
 }
 
 /// When an attempt is to start.

@@ -41,3 +41,24 @@ pub const LOG_KEPT_EACH_END: usize = 5 << 20;
 /// Up to this many bytes at the end of a log are stored with the result that follows them, and need no room in
 /// [`LOG_WINDOW`].
 pub const SHORT_LOG: usize = 2 << 10;
+
+/// The most timers or items in one call.
+pub const MAX_BATCH: usize = 1000;
+
+/// The most items in one run.
+pub const MAX_ITEMS: usize = 1_000_000;
+
+/// The most characters in the key of a timer or an item.
+pub const MAX_KEY_CHARS: usize = 256;
+
+/// The most bytes of JSON in one `request`.
+pub const MAX_REQUEST: usize = 480 << 10;
+
+/// The most bytes of `request`s that an executor has sent and not seen answered.
+pub const REQUEST_WINDOW: usize = 2 << 20;
+
+/// A smaller `request` counts for this many bytes of [`REQUEST_WINDOW`].
+pub const MIN_REQUEST_WEIGHT: usize = 8 << 10;
+
+/// A server reads a result of up to this many bytes whole, if it may be a list of items.
+pub const MAX_LIST_BYTES: usize = 8 << 20;

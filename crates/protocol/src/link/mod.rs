@@ -9,7 +9,9 @@ mod frame;
 mod frame_reader;
 mod from_executor;
 mod from_server;
+mod item;
 mod limits;
+mod request;
 mod task;
 
 pub use call_error::{CallError, ConnectionError};
@@ -20,11 +22,14 @@ pub use frame::{
 pub use frame_reader::FrameReader;
 pub use from_executor::{FromExecutor, Hello, Outcome, Standing};
 pub use from_server::{FromServer, Order, Start};
+pub use item::{Item, backlog_share};
 pub use limits::{
     CLUSTER_IDLE_TIMEOUT, CLUSTER_PING_INTERVAL, FULL_FRAME, IDLE_TIMEOUT, LOG_KEPT_EACH_END,
-    LOG_WINDOW, MAX_DIAGNOSIS, MAX_FRAME, MAX_HANDLERS_BYTES, MAX_LOG_CHUNK, MAX_LOG_LINE,
-    PING_INTERVAL, SHORT_LOG,
+    LOG_WINDOW, MAX_BATCH, MAX_DIAGNOSIS, MAX_FRAME, MAX_HANDLERS_BYTES, MAX_ITEMS, MAX_KEY_CHARS,
+    MAX_LIST_BYTES, MAX_LOG_CHUNK, MAX_LOG_LINE, MAX_REQUEST, MIN_REQUEST_WEIGHT, PING_INTERVAL,
+    REQUEST_WINDOW, SHORT_LOG,
 };
+pub use request::{Call, ErrorCode, ItemResult, NewTimer, Reply, Timer, TimerState};
 pub use task::{HttpCall, Script, Task};
 
 /// The version of the protocol that these types describe.

@@ -1,6 +1,7 @@
 //! Reads the body of `/api/callback` a part at a time, and keeps only what a result needs. So the
 //! memory that it takes does not depend on what the body holds.
 
+use crate::link::MAX_LIST_BYTES;
 use serde::de::Error as _;
 use serde_json::{Error, Result, Value, json};
 
@@ -128,6 +129,10 @@ fn read_item(item: &[u8]) -> Option<Callback> {
 fn read_value(value: &[u8]) -> Value {
     let parsed = match value {
         value if value.len() <= KEPT_BYTES => json::from_slice_lossy(value).ok(),
+        // The message may be the list of a fan-out's items.
+        [b'"', b'[', ..] if value.len() <= MAX_LIST_BYTES => json::from_slice_lossy(value).ok(),
+        // pyxxl sends a handler's list as it is.
+        [b'[', ..] if value.len() <= MAX_LIST_BYTES => Some(String::from_utf8_lossy(value).into()),
         [b'"', ..] => json::from_slice_lossy(&cut_string(value, KEPT_BYTES)).ok(),
         _ => None,
     };

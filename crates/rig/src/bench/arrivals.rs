@@ -106,6 +106,12 @@ impl Arrivals {
         };
     }
 
+    /// Ends the watch with the present second, for a watch whose length could not be known beforehand.
+    pub fn stop_watching(&self) {
+        let window = &mut self.record().window;
+        window.end = window.end.min(Utc::now().timestamp() + 1);
+    }
+
     /// Waits for the last of the watched runs, of which each period should have `each_period`.
     pub async fn await_punctuality(&self, each_period: usize) -> Punctuality {
         let window = self.record().window.clone();

@@ -5,10 +5,12 @@ mod bystanders;
 mod connection;
 mod endurance;
 mod executors;
+mod fan_out;
 mod features;
 mod holds;
 mod idle;
 mod joins;
+mod ledger;
 mod limits;
 mod logging;
 mod neighbour;
@@ -22,6 +24,7 @@ mod rounds;
 mod seeds;
 mod sizes;
 mod thread;
+mod timers;
 mod usage;
 mod workloads;
 
@@ -69,6 +72,8 @@ async fn run(options: &Options) -> anyhow::Result<()> {
             Part::Logging => logging::measure(options).await?,
             Part::Spread => _ = rates::measure(options, rates::spread()).await?,
             Part::Workloads => workloads::measure(options).await?,
+            Part::Timers => timers::measure(options).await?,
+            Part::FanOut => fan_out::measure(options).await?,
             Part::Features => features::measure(options).await?,
             Part::Clusters => _ = rates::measure(options, rates::clusters()).await?,
             Part::Sustained => _ = rates::measure(options, rates::sustained()).await?,

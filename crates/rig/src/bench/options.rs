@@ -16,7 +16,7 @@ pub struct Options {
     /// The `ratchjob` program. It listens on every interface, so give it only inside a network namespace
     #[arg(long)]
     pub ratch_job: Option<PathBuf>,
-    /// The folder into which `scripts/bench` has built the hosts of Quartz and Elastic-Job
+    /// The folder into which `scripts/bench` has built the hosts of Quartz, Elastic-Job and db-scheduler
     #[arg(long, value_name = "FOLDER")]
     pub java_peers: Option<PathBuf>,
     /// The jar of XXL-JOB's admin, which is then measured too
@@ -37,11 +37,21 @@ pub struct Options {
     /// For each load of the bursts, spread, clusters and sustained [default: as each part has it]
     #[arg(long)]
     pub jobs: Option<usize>,
-    /// Only the loads with this in their description, or the features and the neighbour's inputs with this in their name
+    /// Multiplies the numbers of timers and items, and the rate at which timers fall due
+    #[arg(long, default_value_t = 1.0, value_name = "FACTOR")]
+    pub scale: f64,
+    /// Only the loads with this in their description, or the features and the neighbour's inputs with this in their name.
+    /// For the workloads, timers and fan-out it may be several pieces with commas between them, all of which a row must have
     #[arg(long, default_value = "")]
     pub matching: String,
     /// What to measure [default: all but the soak]
     pub parts: Vec<Part>,
+}
+
+impl Options {
+    pub fn scaled(&self, size: usize) -> usize {
+        ((size as f64 * self.scale).round() as usize).max(1)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -58,6 +68,10 @@ pub enum Part {
     Spread,
     /// Triggers, new jobs, a large apply, a group's cap, backfills and scripts, in bulk
     Workloads,
+    /// Setting timers, their falling due, and ten million that are pending, beside db-scheduler
+    Timers,
+    /// One run with a million items
+    FanOut,
     /// Each feature through each interface, at two sizes
     Features,
     /// PostgreSQL and MySQL, with one server and three

@@ -3,7 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
+use anyhow::Context;
+
 use crate::options::Options;
+
+pub const TABLE_HEAD: &str = "| Work | Result |\n|---|---|";
 
 /// A line of a report. Its figures are kept apart from its words, so that rounds can be compared.
 pub struct Line(pub Vec<Piece>);
@@ -48,11 +52,41 @@ pub async fn print_medians(
     Ok(())
 }
 
+/// Measures and prints one row under [`TABLE_HEAD`], if the options select it.
+pub async fn print_row(
+    options: &Options,
+    name: &str,
+    mut round: impl AsyncFnMut() -> anyhow::Result<Line>,
+) -> anyhow::Result<()> {
+    if !options
+        .matching
+        .split(',')
+        .all(|piece| name.contains(piece))
+    {
+        return Ok(());
+    }
+    let row = async || {
+        let mut row = line_of![format!("| {name} | ")];
+        row.append(round().await?);
+        row.append(line_of![" |"]);
+        Ok(vec![row])
+    };
+    print_medians(options, row)
+        .await
+        .with_context(|| name.to_owned())
+}
+
 /// Of an even number of samples, this takes the higher of the middle two. There must be at least one.
 pub fn median<S, T: PartialOrd>(samples: &[S], figure: impl Fn(&S) -> T) -> T {
     let mut figures = Vec::from_iter(samples.iter().map(figure));
     figures.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
     figures.swap_remove(samples.len() / 2)
+}
+
+impl Line {
+    pub fn append(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
 }
 
 impl From<&str> for Piece {

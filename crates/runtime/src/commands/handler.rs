@@ -1,5 +1,7 @@
 //! Carries out a command on this server's engine.
 
+use super::TimerReader;
+use onbeat_records::Effects;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,6 +39,7 @@ pub(crate) struct CommandHandler {
     pub sync: Arc<EngineSync>,
     pub cluster: Arc<Cluster>,
     pub keys: KeyReader,
+    pub timers: TimerReader,
     pub locks: Locks,
 }
 
@@ -48,12 +51,12 @@ impl CommandHandler {
         command: Command,
     ) -> CommandResult {
         let is_repeatable = command.is_repeatable();
-        let runs = self.carry_out(partitions, command).await?;
+        let effects = self.carry_out(partitions, command).await?;
         // A commit proves that the partitions were still held. Where nothing had to be written, only the lease does.
         if is_repeatable && !self.cluster.lease.is_held() {
             return Err(CommandError::NotOwner);
         }
-        Ok(runs)
+        Ok(effects)
     }
 
     async fn carry_out(
@@ -86,14 +89,23 @@ impl CommandHandler {
                 if is_cancel {
                     self.engine.await_recalls().await?;
                 }
-                return Ok(runs);
+                return Ok(runs.into());
             }
+            Command::Timers(job, group, request) => {
+                let timers = self.change_timers(job, group, request).await?;
+                return Ok(Effects {
+                    runs: Vec::new(),
+                    timers,
+                });
+            }
+            Command::Emit(group, attempt, items) => self.emit(group, attempt, items).await?,
             Command::TakeOver(runs) => {
                 let take_over = |engine: &mut Engine| {
                     Ok(runs
                         .into_iter()
                         .filter_map(|run| engine.take_over(run))
-                        .collect())
+                        .collect::<Vec<_>>()
+                        .into())
                 };
                 return self.commit_as_owner(partitions, take_over).await;
             }
@@ -150,7 +162,7 @@ impl CommandHandler {
                 }
             }
         }
-        Ok(Vec::new())
+        Ok(Effects::default())
     }
 
     async fn user_request(
@@ -158,7 +170,7 @@ impl CommandHandler {
         partitions: Partitions,
         request: UserRequest,
         entry: Option<Box<AuditEntry>>,
-    ) -> CommandResult {
+    ) -> Result<Vec<RunId>, CommandError> {
         let mut earlier_run = None;
         let mut _key_lock = None;
         let mut read_at = None;
@@ -186,7 +198,8 @@ impl CommandHandler {
             UserRequest::Rerun(rerun) => {
                 let db = self.store.read().await?;
                 if let Some(run) = runs::get(&db, rerun.run).await? {
-                    let task = earlier_tasks::get(&db, run.job, run.facts.task_version).await?;
+                    let task =
+                        earlier_tasks::get(&db, run.job, rerun.original_task_version).await?;
                     earlier_run = Some((run, task));
                 }
             }
@@ -219,6 +232,7 @@ impl CommandHandler {
         reports: Vec<Report>,
         scope: GroupScope,
     ) -> Result<(), CommandError> {
+        self.take_lists(&reports, &scope).await?;
         let admitted = scope.clone();
         let report =
             move |engine: &mut Engine| Ok(engine.report(reports, |group| admitted.includes(group)));
@@ -345,7 +359,7 @@ impl CommandHandler {
     }
 
     /// Like [`Self::commit_for_user`], for an action that rests on what was read at these `epochs`.
-    async fn commit_at<T: Send + 'static>(
+    pub(super) async fn commit_at<T: Send + 'static>(
         &self,
         partitions: Partitions,
         epochs: Epochs,
@@ -401,7 +415,7 @@ fn epochs_of(engine: &Engine, partitions: Partitions) -> Option<Epochs> {
 }
 
 /// Picks the epochs of the partitions. Gives `None` if one is missing.
-fn among(epochs: &[(Partition, i64)], partitions: Partitions) -> Option<Epochs> {
+pub(super) fn among(epochs: &[(Partition, i64)], partitions: Partitions) -> Option<Epochs> {
     let mut epochs = epochs.to_vec();
     epochs.retain(|(partition, _)| partitions.has(*partition));
     (epochs.len() == partitions.len()).then_some(epochs)

@@ -1,10 +1,11 @@
 //! Takes commands to the servers that hold their partitions, and follows a partition that changes hands.
 
+use onbeat_records::Effects;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use onbeat_model::{Address, AttemptId, GroupId, OperationError, RunId};
+use onbeat_model::{Address, AttemptId, GroupId, OperationError};
 use onbeat_records::{Command, GroupScope, Partitions, Report, Update};
 use tokio::time::{Instant, timeout};
 
@@ -29,16 +30,16 @@ enum Owner {
 
 impl CommandRouter {
     /// Gives each owner the command for its part of the partitions, and calls `on_stored` as each part is stored.
-    /// Resolves with the runs that the commands made.
+    /// Resolves with what the commands made.
     pub async fn command_each(
         &self,
         mut remaining: Partitions,
         command_for: impl Fn(Partitions) -> Command,
         on_stored: impl Fn(Partitions),
-    ) -> Result<Vec<RunId>, OperationError> {
+    ) -> Result<Effects, OperationError> {
         let deadline = Instant::now() + REQUEST_TIMEOUT;
         let mut view = self.cluster.view.subscribe();
-        let mut runs = Vec::new();
+        let mut effects = Effects::default();
         while !remaining.is_empty() {
             let owners = reachable_owners(&view.borrow_and_update(), remaining);
             let mut sends = Vec::new();
@@ -55,7 +56,8 @@ impl CommandRouter {
                 match result {
                     Ok(made) => {
                         remaining -= part;
-                        runs.extend(made);
+                        effects.runs.extend(made.runs);
+                        effects.timers.extend(made.timers);
                     }
                     Err(CommandError::NotOwner) => {}
                     Err(CommandError::Operation(OperationError::Unavailable))
@@ -71,7 +73,7 @@ impl CommandRouter {
                 _ = timeout(RETRY_DELAY, view.changed()).await;
             }
         }
-        Ok(runs)
+        Ok(effects)
     }
 
     /// Takes results to their partitions, and calls `receipt` for each as soon as it is stored or ignored.

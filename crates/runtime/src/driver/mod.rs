@@ -3,6 +3,9 @@
 //! One batch commits at a time. Whatever happens meanwhile gathers into the next, so the busier the
 //! server, the larger and cheaper its commits.
 
+use onbeat_engine::WorkRead;
+use onbeat_records::WorkPage;
+use tokio::sync::Semaphore;
 mod dispatcher;
 mod fault;
 mod pace;
@@ -66,6 +69,9 @@ pub(crate) struct Driver {
     unread_answers: Vec<Answered>,
     /// How many answers from links the engine has been given.
     read_answers: usize,
+    /// The reads of timers and items. They take turns, so that they leave the engine's other reads a connection.
+    reads: JoinSet<(WorkRead, WorkPage)>,
+    reading: Arc<Semaphore>,
     /// The commit under way. There is at most one.
     commit: JoinSet<(Batch, Result<(), StoreError>)>,
     /// The acknowledgements that wait for the commit under way.
@@ -100,6 +106,8 @@ impl Driver {
             link_calls: JoinSet::new(),
             unread_answers: Vec::new(),
             read_answers: 0,
+            reads: JoinSet::new(),
+            reading: Arc::new(Semaphore::new(1)),
             commit: JoinSet::new(),
             awaiting_commit: Vec::new(),
             awaiting_next_commit: Vec::new(),
@@ -168,13 +176,41 @@ impl Driver {
                 () = async {}, if pause.is_zero() => {}
                 Some(answered) = self.calls.join_next() => self.apply_answers(result_or_panic(answered)),
                 Some(answered) = self.link_calls.join_next() => self.unread_answers.push(result_or_panic(answered)),
+                Some(read) = self.reads.join_next() => self.apply_page(result_or_panic(read)),
                 Some(request) = requests.recv(), if is_reading => self.apply_request(request),
                 () = sleep(pause) => {}
             }
         }
     }
 
+    fn apply_page(&mut self, (read, page): (WorkRead, WorkPage)) {
+        self.engine.set_time(self.clock.now());
+        self.engine.page_read(read, page);
+    }
+
+    /// A read that fails is repeated until it succeeds. A database that is away is reported elsewhere.
+    fn spawn_read(&mut self, read: WorkRead) {
+        let store = self.store.clone();
+        let reading = self.reading.clone();
+        let page = async move {
+            loop {
+                let turn = reading.acquire().await;
+                if let Ok(page) =
+                    onbeat_store::work::page(store.engine_readers(), &read.query).await
+                {
+                    return (read, page);
+                }
+                drop(turn);
+                sleep(COMMIT_RETRY_DELAY).await;
+            }
+        };
+        self.reads.spawn_on(page, &self.scheduling);
+    }
+
     fn collect_answers(&mut self) {
+        while let Some(read) = self.reads.try_join_next() {
+            self.apply_page(result_or_panic(read));
+        }
         while let Some(answered) = self.calls.try_join_next() {
             self.apply_answers(result_or_panic(answered));
         }
@@ -230,6 +266,9 @@ impl Driver {
         }
         for calls in dispatcher::bundle(self.engine.take_calls()) {
             self.spawn_calls(calls);
+        }
+        for read in self.engine.take_reads() {
+            self.spawn_read(read);
         }
         if self.engine.has_sends_due() {
             self.pace.pause_reading(

@@ -1,5 +1,7 @@
 //! Opens an executor's link, and sorts what arrives on it.
 
+use super::requests::LinkRequests;
+use onbeat_operations::Operations;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
 
@@ -36,6 +38,7 @@ const MAX_GROUP_LENGTH: usize = 1024;
 
 #[derive(Clone)]
 pub struct LinkEndpoint {
+    pub(crate) operations: Operations,
     pub(crate) links: LinkDirectory,
     pub(crate) router: Arc<CommandRouter>,
     pub(crate) store: Store,
@@ -49,6 +52,7 @@ pub struct LinkInput {
     router: Arc<CommandRouter>,
     clock: Clock,
     connection: Arc<Connection>,
+    requests: Arc<LinkRequests>,
     to_store: mpsc::UnboundedSender<(Entry, OwnedSemaphorePermit)>,
     log_room: Arc<Semaphore>,
     result_room: Arc<Semaphore>,
@@ -81,6 +85,7 @@ impl LinkEndpoint {
             http: hello.http,
             capacity: hello.capacity.max(1),
             queues: hello.queues,
+            items: hello.items,
         };
         let target = Target {
             address,
@@ -114,6 +119,11 @@ impl LinkEndpoint {
             links: self.links.clone(),
             router: self.router.clone(),
             clock: self.clock.clone(),
+            requests: LinkRequests::new(
+                self.operations.clone(),
+                connection.clone(),
+                pass.timer_caller,
+            ),
             connection,
             to_store,
             log_room: Arc::new(Semaphore::new(MAX_LOG_BACKLOG_BYTES)),
@@ -179,6 +189,7 @@ impl LinkInput {
                     );
                 }
             }
+            FromExecutor::Request { id, call } => self.requests.take(id, call),
             FromExecutor::Draining => self.links.draining(link),
             FromExecutor::Log { text, .. } if text.len() > MAX_LOG_CHUNK => {
                 tracing::warn!(executor = %link.address, "a log message is over the protocol's limit, so the link is closed");
@@ -210,7 +221,7 @@ impl LinkInput {
                 let report = Report {
                     attempt: AttemptId(attempt),
                     state,
-                    message: outcome::shorten(message),
+                    message: outcome::shorten_unless_list(message),
                     diagnosis: diagnosis.filter(|_| state != RunState::Succeeded),
                     ended_at: Some(self.clock.now() - age),
                     waited_ms,

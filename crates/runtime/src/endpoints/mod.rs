@@ -3,6 +3,7 @@
 
 mod link;
 mod peer;
+mod requests;
 mod result_writer;
 mod write_queue;
 

@@ -6,6 +6,10 @@ use onbeat_protocol::link;
 use onbeat_records::{Clock, Dialect, LogKey};
 use serde::{Deserialize, Serialize};
 
+/// An executor starts the orders that wait for room by their `at`. Those of timers and items get one that is a century
+/// later, so that they come after all others, and share it with none.
+const BACKLOG_RANK: i64 = onbeat_model::Span::MAX.millis();
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum RelayedCall {
     /// This call gets an answer for each order. Every other gets one answer.
@@ -34,7 +38,12 @@ impl RelayedCall {
             .as_ref()
             .is_some_and(|offer| offer.queues);
         let start = |order: &Order| link::Start {
-            at: order.starts_at.timestamp_millis(),
+            at: order.starts_at.timestamp_millis()
+                + if order.work_key.is_some() {
+                    BACKLOG_RANK
+                } else {
+                    0
+                },
             in_us: clock.until(order.starts_at).as_nanos().div_ceil(1000) as u64,
         };
         let order = |call: &Call| match &call.kind {
@@ -92,5 +101,7 @@ fn to_wire_order(order: &Order, start: Option<link::Start>) -> link::Order {
         timeout_ms: order.timeout.map(|timeout| timeout.millis().unsigned_abs()),
         allow_commands: order.allow_commands,
         start,
+        work_key: order.work_key.clone(),
+        lists_items: order.lists_items,
     }
 }

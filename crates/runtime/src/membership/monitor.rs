@@ -1,4 +1,5 @@
-//! Finds out for the engine what it cannot see: the state of the clock and the disk, and how long jobs have taken.
+//! Finds out for the engine what it cannot see: the state of the clock and the disk, how long jobs have taken, and
+//! how many timers the other servers have.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -31,6 +32,10 @@ impl Monitor {
         loop {
             sleep(INTERVAL).await;
             _ = self.look_up_durations().await;
+            if let Ok(pending) = store::timers::pending_by_group(self.store.readers()).await {
+                self.engine
+                    .send(move |engine| engine.set_pending_timers(&pending));
+            }
             let mut troubles = Vec::new();
             if may_be_behind {
                 let Ok(until) = self.jobs_ahead_until().await else {

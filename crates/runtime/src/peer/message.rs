@@ -4,7 +4,8 @@
 //! optional fields.
 
 use onbeat_engine::{Answer, LinkEnd};
-use onbeat_model::{AttemptId, GroupId, OperationError, RunId};
+use onbeat_model::{AttemptId, GroupId, OperationError};
+use onbeat_records::Effects;
 use onbeat_records::{Command, Partitions, Update};
 use onbeat_store::StoreError;
 use serde::{Deserialize, Serialize};
@@ -49,8 +50,7 @@ pub(crate) enum Response {
     Answers(Vec<Answer>),
 }
 
-/// The runs that a command made, if any.
-pub(crate) type CommandResult = Result<Vec<RunId>, CommandError>;
+pub(crate) type CommandResult = Result<Effects, CommandError>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum CommandError {

@@ -316,8 +316,12 @@ fn stopping_deleting_or_dismissing_ends_an_alarm_and_says_so() {
 
     world.trigger(job);
     run_notifier(&mut world, 10);
-    let deleting = world
-        .spawn(move |operations, caller| async move { operations.jobs.delete(&caller, job).await });
+    let deleting = world.spawn(move |operations, caller| async move {
+        operations
+            .jobs
+            .delete(&caller, job, Default::default())
+            .await
+    });
     world.crash_during(deleting);
     world.start_server();
     assert_eq!(

@@ -87,6 +87,7 @@ fn an_apply_of_many_pieces_is_all_or_nothing_and_reaches_the_engine_whole() {
         calendars: Vec::new(),
     };
     let prune = ApplyOptions {
+        discard_timers: false,
         prune: true,
         dry_run: false,
     };

@@ -42,10 +42,10 @@ fn a_cycle_is_refused_with_its_path_and_an_awaited_job_cannot_be_deleted() {
     );
     let jobs = vec!["billing/b".to_owned(), "billing/c".to_owned()];
     assert_eq!(
-        as_admin!(world.jobs.delete(a)),
+        as_admin!(world.jobs.delete(a, Default::default())),
         Err(Conflict::Awaited { jobs }.into())
     );
-    assert_eq!(as_admin!(world.jobs.delete(d)), Ok(()));
+    assert_eq!(as_admin!(world.jobs.delete(d, Default::default())), Ok(()));
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn a_deleted_job_is_not_found_and_its_name_is_free_but_its_runs_keep_that_name()
     let job = world.job("job", json!({}));
     let run = world.trigger(job);
     as_admin!(world.jobs.update(job, &job_draft("renamed", json!({})))).unwrap();
-    as_admin!(world.jobs.delete(job)).unwrap();
+    as_admin!(world.jobs.delete(job, Default::default())).unwrap();
     world.crash_server_for(1.0);
 
     assert_eq!(world.run(run).job_name, "renamed");
@@ -155,8 +155,12 @@ fn edits_that_no_engine_confirms_are_reported_as_unavailable_and_hold_after_a_re
         Err(OperationError::Unavailable)
     );
     world.jump_to(world.began + seconds(19));
-    let deleting = world
-        .spawn(move |operations, caller| async move { operations.jobs.delete(&caller, job).await });
+    let deleting = world.spawn(move |operations, caller| async move {
+        operations
+            .jobs
+            .delete(&caller, job, Default::default())
+            .await
+    });
     assert_eq!(
         world.serve_without_engine(deleting),
         Err(OperationError::Unavailable)
@@ -202,8 +206,12 @@ fn a_job_that_is_deleted_and_imported_again_arrives_stopped() {
     as_admin!(world.jobs.start(job)).unwrap();
     world.advance(15.0);
 
-    let deleting = world
-        .spawn(move |operations, caller| async move { operations.jobs.delete(&caller, job).await });
+    let deleting = world.spawn(move |operations, caller| async move {
+        operations
+            .jobs
+            .delete(&caller, job, Default::default())
+            .await
+    });
     world.serve_without_engine(deleting).unwrap_err();
     world.jump_to(world.began + seconds(25));
     let importing = world.spawn(move |operations, caller| async move {

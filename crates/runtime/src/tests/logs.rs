@@ -28,7 +28,8 @@ pub(super) fn append(world: &World, group: i32, run: RunId, chunks: Vec<Lines>) 
 fn read(world: &mut World, run: RunId, mut query: LogQuery) -> String {
     let mut text = String::new();
     loop {
-        let page = as_admin!(world.logs.read(run, query)).unwrap();
+        let page_query = query.clone();
+        let page = as_admin!(world.logs.read(run, page_query)).unwrap();
         text += &page.text;
         let Some(next) = page.next else { return text };
         query.cursor = Some(next);

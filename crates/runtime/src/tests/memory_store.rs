@@ -28,6 +28,11 @@ async fn both_stores_give_the_same_snapshots_throughout_the_simulation() {
 }
 
 #[tokio::test]
+async fn both_stores_give_the_same_snapshots_of_timers_and_items() {
+    Stores::after(seeded::simulate_keyed_work(0).backend.into_writes()).await;
+}
+
+#[tokio::test]
 async fn both_stores_give_the_same_snapshots_of_periods_and_holds() {
     let mut world = World::with_executors(1);
     world.handler("failing", |_| Work::fails_in(0.0));
@@ -302,6 +307,8 @@ fn describe_partitions(snapshot: PartitionSnapshot) -> Vec<String> {
         cursors,
         streaks,
         open_runs,
+        open_items,
+        timer_tallies,
         earlier_tasks,
         arrivals,
         open_alarms,
@@ -316,6 +323,8 @@ fn describe_partitions(snapshot: PartitionSnapshot) -> Vec<String> {
         lines(cursors),
         lines(streaks),
         lines(open_runs),
+        lines(open_items),
+        lines(timer_tallies),
         lines(earlier_tasks),
         lines(arrivals),
         lines(open_alarms),

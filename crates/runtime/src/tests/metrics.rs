@@ -76,7 +76,7 @@ fn the_last_success_outlasts_a_restart_and_the_run_and_goes_with_its_job() {
         ),
         ended_at
     );
-    as_admin!(world.jobs.delete(job)).unwrap();
+    as_admin!(world.jobs.delete(job, Default::default())).unwrap();
     assert!(
         !as_admin!(world.metrics.render(1000))
             .unwrap()

@@ -3,8 +3,10 @@
 use chrono::TimeDelta;
 use onbeat_model::RunState::{Failed, Queued, Running, Succeeded};
 use onbeat_model::{
-    AuditFilter, Conflict, GroupDraft, PurgeRequest, Span, TotalsQuery, TriggerRequest,
+    AuditFilter, Conflict, DeleteOptions, GroupDraft, PurgeRequest, Span, TotalsQuery,
+    TriggerRequest,
 };
+use onbeat_records::WorkOwner;
 use onbeat_simulation::{Work, seconds, states};
 use serde_json::json;
 
@@ -168,7 +170,7 @@ fn a_deleted_job_goes_with_its_last_run_and_its_audit_a_year_later() {
     let job = world.job("job", json!({"retention": "40d"}));
     world.trigger(job);
     world.edit(job, "job", json!({"retention": "40d", "params": "other"}));
-    as_admin!(world.jobs.delete(job)).unwrap();
+    as_admin!(world.jobs.delete(job, Default::default())).unwrap();
     let filter = move || AuditFilter {
         job: Some(job),
         ..AuditFilter::default()
@@ -198,4 +200,46 @@ fn the_audit_keeps_only_the_start_of_a_triggers_parameters() {
         audited["params"],
         "数".repeat(1000) + " [4000 characters cut]"
     );
+}
+
+#[test]
+fn ended_timers_and_items_go_with_the_retention_and_pending_timers_with_their_job() {
+    let mut world = World::with_executors(1);
+    world.handler("list", |_| Work::succeeds_in(0.0).saying(r#"["north"]"#));
+    let job = world.job(
+        "list",
+        json!({"retention": "3d", "fan_out": {"task": {"handler": "sync"}}}),
+    );
+    let batch = json!({"items": [{"key": "due", "in": 0}, {"key": "far", "in": "300d"}]});
+    let batch = serde_json::from_value(batch).unwrap();
+    as_admin!(world.timers.set_many(job, &batch)).unwrap();
+    world.advance(5.0);
+    let run = world.runs(job)[0].id;
+    let stored = |world: &mut World| {
+        let db = world.store().readers();
+        [
+            (WorkOwner::Timers(job), "due"),
+            (WorkOwner::Items(run), "north"),
+            (WorkOwner::Timers(job), "far"),
+        ]
+        .map(|(owner, key)| {
+            world
+                .block_on(onbeat_store::work::by_keys(db, owner, &[key]))
+                .unwrap()
+                .len()
+        })
+    };
+    for (day, left) in [(2, [1, 1, 1]), (3, [0, 0, 1])] {
+        sweep_on_day(&mut world, day, Retention::default());
+        assert_eq!(stored(&mut world), left, "day {day}");
+    }
+    as_admin!(world.jobs.delete(
+        job,
+        DeleteOptions {
+            discard_timers: true
+        }
+    ))
+    .unwrap();
+    sweep_on_day(&mut world, 3, Retention::default());
+    assert_eq!(stored(&mut world), [0, 0, 0]);
 }

@@ -3,6 +3,8 @@
 //! Drafts pass the model's validation, but neither rights nor the rules between definitions are checked. An edit that
 //! is made while the server is down is only stored, as when another server of a cluster takes it.
 
+use onbeat_records::{WorkOwner, WorkRecord};
+use onbeat_records::{WorkPage, WorkQuery};
 use std::collections::BTreeMap;
 
 use onbeat_engine::Engine;
@@ -45,6 +47,10 @@ impl MemoryBackend {
     pub fn into_writes(self) -> Vec<Write> {
         self.writes
     }
+
+    pub fn write_count(&self) -> usize {
+        self.writes.len()
+    }
 }
 
 impl Backend for MemoryBackend {
@@ -71,6 +77,17 @@ impl Backend for MemoryBackend {
     }
 
     fn disconnect(&mut self) {}
+
+    fn read_work(&mut self, query: &WorkQuery) -> WorkPage {
+        self.store.work.page(query)
+    }
+
+    fn find_work(&mut self, owner: WorkOwner, keys: &[&str]) -> Vec<WorkRecord> {
+        keys.iter()
+            .filter_map(|key| self.store.work.get(owner, key))
+            .map(|record| WorkRecord::clone(record))
+            .collect()
+    }
 
     fn add_group(world: &mut World, draft: GroupDraft) {
         world.save_group(&draft);
@@ -395,9 +412,12 @@ impl World {
             .filter(|attempt| attempt.state() != RunState::Succeeded);
         let request = Rerun {
             run,
-            only_shards: failed_only.then(|| failed.map(|attempt| attempt.shard).collect()),
+            only_failed_items: failed_only && earlier.facts.fan_out.is_some(),
+            only_shards: (failed_only && earlier.facts.fan_out.is_none())
+                .then(|| failed.map(|attempt| attempt.shard).collect()),
             is_paced: false,
             is_original: false,
+            original_task_version: earlier.facts.task_version,
             given_params: None,
             job_task_version: self.store().job(earlier.job).task_versions.current,
         };

@@ -3,6 +3,10 @@
 //! It leaves out the timings, the audit, the alarms' outbox and the messages between servers. A test in the runtime
 //! gives this store and the real one the same writes, and compares them.
 
+use onbeat_model::ItemState;
+use onbeat_records::WorkOwner;
+
+use super::work_table::WorkTable;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -68,6 +72,7 @@ pub struct MemoryStore {
     alarms: BTreeMap<AlarmId, AlarmRecord>,
     permits: BTreeSet<RunId>,
     totals: BTreeMap<RunState, i64>,
+    pub work: WorkTable,
 }
 
 struct RunRow {
@@ -142,6 +147,7 @@ impl MemoryStore {
 
         self.write_runs(batch);
         self.write_later_attempts(batch);
+        self.work.write(batch);
         for (job, cursor) in &batch.cursors {
             self.cursors.insert(*job, stored_form::cursor(cursor));
         }
@@ -276,6 +282,14 @@ impl MemoryStore {
                 .into_iter()
                 .filter_map(|(job, version)| self.earlier_task(job, version))
                 .collect(),
+            open_items: open_runs
+                .iter()
+                .filter(|run| run.closing_attempt().is_some())
+                .flat_map(|run| self.work.of_owner(WorkOwner::Items(run.id)))
+                .filter(|item| item.item_state() == Some(ItemState::Running))
+                .cloned()
+                .collect(),
+            timer_tallies: self.work.tallies(),
             open_runs,
             arrivals: self
                 .arrivals

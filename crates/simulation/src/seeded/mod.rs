@@ -1,11 +1,13 @@
 //! The seeded simulation: random edits, triggers, results, faults and restarts, with the promises checked after each.
 
+mod keyed_work;
 mod nights;
 mod promises;
 mod simulation;
 
 use std::ops::Range;
 
+pub use keyed_work::simulate_keyed_work;
 pub use nights::simulate_nights;
 pub use simulation::simulate;
 

@@ -61,6 +61,9 @@ enum StoredTrouble {
         run: RunId,
         limit: u32,
     },
+    TimersLate {
+        after: Span,
+    },
     PeriodUnmet {
         periods: u64,
         from: Time,

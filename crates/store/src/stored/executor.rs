@@ -72,6 +72,8 @@ struct StoredCapabilities {
     capacity: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     queues: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    items: bool,
 }
 stored_as!(Capabilities => StoredCapabilities);
 

@@ -1,5 +1,6 @@
 //! The stored forms of a job's definition and of its scripts.
 
+use onbeat_model::{FanOut, Tolerance};
 use std::collections::BTreeMap;
 
 use onbeat_model::cron::Cron;
@@ -49,12 +50,39 @@ struct StoredJobSpec {
     join: Join,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     period: Option<JoinPeriod>,
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
+    fan_out: Option<Box<FanOut>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    timer_concurrency: Option<u32>,
     retention: Option<Span>,
     failure_retention: Option<Span>,
     #[serde(with = "form")]
     alarm: AlarmSpec,
 }
 stored_as!(JobSpec => StoredJobSpec);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FanOut")]
+struct StoredFanOut {
+    #[serde(with = "form")]
+    task: Task,
+    #[serde(with = "form")]
+    then: Option<Task>,
+    concurrency: Option<u32>,
+    #[serde(with = "form")]
+    tolerate: Tolerance,
+}
+
+stored_as!(FanOut => StoredFanOut);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Tolerance", rename_all = "snake_case")]
+enum StoredTolerance {
+    Count(u32),
+    PerMillion(u32),
+}
+
+stored_as!(Tolerance => StoredTolerance);
 
 /// The column `job.facts`, which is null while all of this has its default.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -177,7 +205,8 @@ impl Form for Secret {
     }
 }
 
-/// The column `job.secrets`: the value of each secret header, by the header's name.
+/// The column `job.secrets`: the value of each secret header, by the header's name. In a fan-out's tasks, that follows the
+/// task's field and a slash, which no name has.
 pub(crate) type SecretHeaders = BTreeMap<String, Option<String>>;
 
 #[derive(Serialize, Deserialize)]

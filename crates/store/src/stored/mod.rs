@@ -21,9 +21,11 @@ mod reason;
 mod run;
 #[cfg(test)]
 pub(crate) mod tests;
+mod work;
 
 pub(crate) use access::SignIn;
 pub(crate) use column::{Cause, Decoded, decode, encode, millis, parse_word, to_time};
 pub use import::Mark;
 pub(crate) use job::{JobFacts, SecretHeaders, WITHOUT_SCHEDULE, schedule_json};
 pub(crate) use run::{decode_attempt, decode_run_facts, encode_attempt, encode_run_facts};
+pub(crate) use work::{decode_item_attempts, decode_timer, encode_item_attempts, encode_timer};

@@ -36,6 +36,7 @@ enum StoredReason {
     NoExecutorFor {
         language: Option<ScriptLanguage>,
     },
+    NoExecutorForItems,
     ScriptsNotAllowed,
     LinkLost,
     Unreachable,
@@ -68,6 +69,20 @@ enum StoredReason {
         count: u64,
         until: Time,
     },
+    NoList,
+    TooManyItems {
+        max: u32,
+    },
+    BadItem {
+        detail: String,
+    },
+    FirstTaskFailed,
+    ItemsEnded {
+        total: u32,
+        failed: u32,
+        tolerated: u32,
+    },
+    TimerExpired,
     MarkedSucceeded {
         by: String,
         note: String,

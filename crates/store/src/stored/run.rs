@@ -3,6 +3,9 @@
 //! The JSON leaves out what has its usual value, and counts times in milliseconds from the run's
 //! scheduled time. The forms borrow from their records, so writing a run copies nothing.
 
+use std::sync::Arc;
+
+use onbeat_records::{FanOutFacts, FiredTimer};
 use std::borrow::Cow;
 
 use onbeat_model::placeholder::EarlierResult;
@@ -33,6 +36,8 @@ struct StoredRunFacts<'a> {
     #[serde(default, skip_serializing_if = "is_default")]
     given: bool,
     #[serde(default, skip_serializing_if = "is_default")]
+    literal: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     task: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     original: bool,
@@ -57,6 +62,10 @@ struct StoredRunFacts<'a> {
     dating: Option<Dating>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     backfill: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
+    timer: Option<Cow<'a, FiredTimer>>,
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
+    fan_out: Option<Cow<'a, FanOutFacts>>,
 }
 
 pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
@@ -66,6 +75,7 @@ pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
         due_at,
         params,
         has_given_params,
+        has_literal_params,
         task_version,
         is_original,
         shards,
@@ -76,6 +86,8 @@ pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
         rerun_of,
         dating,
         backfill,
+        timer,
+        fan_out,
     } = facts;
     to_json(&StoredRunFacts {
         trigger: *trigger,
@@ -83,6 +95,7 @@ pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
         due_at: Offset::between(scheduled_at, *due_at),
         params: Cow::Borrowed(params),
         given: *has_given_params,
+        literal: *has_literal_params,
         task: *task_version,
         original: *is_original,
         shards: *shards,
@@ -93,6 +106,8 @@ pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
         rerun_of: *rerun_of,
         dating: Some(*dating).filter(|dating| *dating != Dating::usual_for(*trigger)),
         backfill: *backfill,
+        timer: timer.as_deref().map(Cow::Borrowed),
+        fan_out: fan_out.as_deref().map(Cow::Borrowed),
     })
 }
 
@@ -103,6 +118,7 @@ pub(crate) fn decode_run_facts(json: &str, scheduled_at: Time) -> Decoded<RunFac
         due_at,
         params,
         given,
+        literal,
         task,
         original,
         shards,
@@ -113,6 +129,8 @@ pub(crate) fn decode_run_facts(json: &str, scheduled_at: Time) -> Decoded<RunFac
         rerun_of,
         dating,
         backfill,
+        timer,
+        fan_out,
     } = from_json("facts", json)?;
     Ok(RunFacts {
         trigger,
@@ -120,6 +138,7 @@ pub(crate) fn decode_run_facts(json: &str, scheduled_at: Time) -> Decoded<RunFac
         due_at: due_at.after(scheduled_at)?,
         params: params.into_owned(),
         has_given_params: given,
+        has_literal_params: literal,
         task_version: task,
         is_original: original,
         shards,
@@ -130,6 +149,8 @@ pub(crate) fn decode_run_facts(json: &str, scheduled_at: Time) -> Decoded<RunFac
         rerun_of,
         dating: dating.unwrap_or(Dating::usual_for(trigger)),
         backfill,
+        timer: timer.map(|timer| Box::new(timer.into_owned())),
+        fan_out: fan_out.map(|fan_out| Box::new(fan_out.into_owned())),
     })
 }
 
@@ -146,6 +167,8 @@ struct StoredAttempt<'a> {
     due_at: Offset,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     shard_params: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    then: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     executor: Option<Cow<'a, Address>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -188,6 +211,7 @@ pub(crate) fn encode_attempt(attempt: &AttemptRecord, scheduled_at: Time) -> Str
         shard,
         number,
         phase,
+        is_then,
         due_at,
         shard_params,
         executor,
@@ -216,6 +240,7 @@ pub(crate) fn encode_attempt(attempt: &AttemptRecord, scheduled_at: Time) -> Str
         phase: *phase,
         due_at: offset(*due_at),
         shard_params: shard_params.as_deref().map(Cow::Borrowed),
+        then: *is_then,
         executor: executor.as_ref().map(Cow::Borrowed),
         choice: *choice,
         cleared_at: cleared_at.map(offset),
@@ -246,6 +271,7 @@ pub(crate) fn decode_attempt(
         shard,
         number,
         phase,
+        then,
         due_at,
         shard_params,
         executor,
@@ -274,6 +300,7 @@ pub(crate) fn decode_attempt(
         phase,
         due_at: due_at.after(scheduled_at)?,
         shard_params: shard_params.map(Cow::into_owned),
+        is_then: then,
         executor: executor.map(Cow::into_owned),
         choice,
         cleared_at: time(cleared_at)?,
@@ -297,14 +324,14 @@ pub(crate) fn decode_attempt(
 
 /// A time, in milliseconds from the run's scheduled time.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-struct Offset(i64);
+pub(super) struct Offset(i64);
 
 impl Offset {
-    fn between(scheduled_at: Time, time: Time) -> Self {
+    pub fn between(scheduled_at: Time, time: Time) -> Self {
         Self(millis(time) - millis(scheduled_at))
     }
 
-    fn after(self, scheduled_at: Time) -> Decoded<Time> {
+    pub fn after(self, scheduled_at: Time) -> Decoded<Time> {
         let time = millis(scheduled_at).checked_add(self.0);
         to_time(time.ok_or_else(Cause::time_out_of_range)?)
     }
@@ -329,6 +356,7 @@ enum StoredPhase {
     Sending,
     InDoubt,
     Running,
+    AwaitingItems,
     Ended(RunState),
 }
 stored_as!(Phase => StoredPhase);
@@ -349,6 +377,45 @@ struct StoredLogTail {
     text: String,
 }
 stored_as!(LogTail => StoredLogTail);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FiredTimer")]
+struct StoredFiredTimer {
+    key: Arc<str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    expires: Option<Time>,
+}
+
+stored_as!(FiredTimer => StoredFiredTimer);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FanOutFacts")]
+struct StoredFanOutFacts {
+    #[serde(default, skip_serializing_if = "is_default")]
+    has_list: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    total: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    succeeded: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    failed: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    largest: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    began_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    has_reached_then: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    earlier_runs: Vec<RunId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    succeeded_earlier: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    copy_from: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    copied: u32,
+}
+
+stored_as!(FanOutFacts => StoredFanOutFacts);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Lineage")]

@@ -17,6 +17,7 @@ async fn an_executor_announces_itself_and_two_of_one_name_differ() {
         .await;
     let expected = Hello {
         queues: true,
+        items: true,
         protocol: VERSION,
         group: GROUP.into(),
         name: "web 1".into(),

@@ -3,7 +3,9 @@
 mod attempts;
 mod dialing;
 mod draining;
+mod fan_out;
 mod handlers;
 mod logs;
 mod queue;
 pub mod server;
+mod timers;

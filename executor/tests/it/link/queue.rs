@@ -129,3 +129,19 @@ async fn an_order_that_is_sent_again_for_later_does_not_start_at_its_first_time(
     while !matches!(peer.next().await, FromExecutor::Result { attempt: 3, .. }) {}
     assert_eq!(withdraw(&mut peer, 2).await, status(2, Standing::Unknown));
 }
+
+#[tokio::test]
+async fn timers_and_items_leave_a_slot_to_other_runs() {
+    let server = Server::new().await;
+    let (_executor, mut peer) = server.start(server.builder().capacity(2)).await;
+    let keyed = |attempt, handler| Order {
+        work_key: Some("key".into()),
+        ..call(attempt, handler, "")
+    };
+    peer.start(starting_in(Duration::ZERO, keyed(1, "wait")))
+        .await;
+    queue(&mut peer, Duration::ZERO, keyed(2, "quiet")).await;
+    peer.run(starting_in(Duration::ZERO, call(3, "quiet", "")))
+        .await;
+    assert_eq!(withdraw(&mut peer, 2).await, status(2, Standing::Unknown));
+}

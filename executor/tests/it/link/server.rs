@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use futures_util::{SinkExt, StreamExt};
 use onbeat_executor::{Builder, Executor};
 use onbeat_protocol::link::{
-    FromExecutor, FromServer, Hello, Order, Outcome, PATH, PING_INTERVAL, Standing, Task,
+    Call, ErrorCode, FromExecutor, FromServer, Hello, Item, MAX_BATCH, MAX_REQUEST, Order, Outcome,
+    PATH, PING_INTERVAL, Reply, Standing, Task,
 };
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -110,12 +111,30 @@ pub fn order(attempt: i64, task: Task, params: &str) -> Order {
         timeout_ms: None,
         allow_commands: true,
         start: None,
+        work_key: None,
+        lists_items: false,
     }
 }
 
 /// An order for a named handler.
 pub fn call(attempt: i64, handler: &str, params: &str) -> Order {
     order(attempt, Task::Handler(handler.into()), params)
+}
+
+/// Makes the order the first task of a fan-out.
+pub fn listing(order: Order) -> Order {
+    Order {
+        lists_items: true,
+        ..order
+    }
+}
+
+pub fn error_reply(code: ErrorCode, message: &str) -> Reply {
+    Reply::Error {
+        code,
+        message: message.into(),
+        run: None,
+    }
 }
 
 /// The server's end of one connection.
@@ -242,6 +261,49 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Peer<S> {
                 attempt, standing, ..
             } if attempt == id => standing,
             other => panic!("not the status: {other:?}"),
+        }
+    }
+
+    /// The next message, which must be a request within the limit.
+    pub async fn request(&mut self) -> (u64, Call) {
+        let message = self.next().await;
+        assert!(serde_json::to_vec(&message).unwrap().len() <= MAX_REQUEST);
+        match message {
+            FromExecutor::Request {
+                id,
+                call: Some(call),
+            } => (id, call),
+            other => panic!("not a request: {other:?}"),
+        }
+    }
+
+    pub async fn respond(&mut self, id: u64, reply: Reply) {
+        self.send(FromServer::Response { id, reply }).await;
+    }
+
+    /// Runs a first task, and returns the items of each of its calls. It passes over the log.
+    pub async fn run_listing(&mut self, order: Order) -> (Vec<Vec<Item>>, Finished) {
+        let id = order.attempt;
+        self.start(listing(order)).await;
+        let mut calls = Vec::new();
+        loop {
+            let message = self.next().await;
+            let bytes = serde_json::to_vec(&message).unwrap().len();
+            match message {
+                FromExecutor::Request {
+                    id: request,
+                    call: Some(Call::Emit { attempt, items }),
+                } => {
+                    assert!(attempt == id && items.len() <= MAX_BATCH && bytes <= MAX_REQUEST);
+                    calls.push(items);
+                    self.respond(request, Reply::Emitted).await;
+                }
+                FromExecutor::Log { .. } => {}
+                other => {
+                    self.inbox.push_front(other);
+                    return (calls, self.finish(id).await);
+                }
+            }
         }
     }
 

@@ -93,6 +93,8 @@ impl Files {
             detail,
         } in errors
         {
+            // The server names the parameter of REST, where the user needs the flag.
+            let detail = &detail.replace("give discard_timers", "give --discard-timers");
             let Some((source, field)) = self.source_of(path) else {
                 self.add_error(0, 1, format!("{path}: {detail}"));
                 continue;

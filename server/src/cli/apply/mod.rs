@@ -27,7 +27,10 @@ pub struct Apply {
     /// Deletes the jobs that the files lack, in the groups that they list under `groups`
     #[arg(long)]
     prune: bool,
-    /// Takes the value of an HTTP job's secret header from an environment variable
+    /// Lets --prune delete jobs that have pending timers, which then never fire
+    #[arg(long, requires = "prune")]
+    discard_timers: bool,
+    /// Takes the value of an HTTP job's secret header from an environment variable. In a fan-out, HEADER may follow task., fan_out.task. or fan_out.then.
     #[arg(long, value_name = "GROUP/JOB:HEADER=VARIABLE")]
     secret: Vec<String>,
     #[command(flatten)]
@@ -49,6 +52,7 @@ impl Apply {
         let options = ApplyOptions {
             dry_run: self.dry_run || files.has_errors(),
             prune: self.prune && !files.has_errors(),
+            discard_timers: self.discard_timers,
         };
         let outcome = send(&client, &definitions, options).await;
         if let Err(error) = &outcome

@@ -2,10 +2,10 @@
 //!
 //! The command line names the variable, so that a file can never read the environment.
 
-use anyhow::Context;
-use onbeat_model::{Definitions, name_key};
+use anyhow::{Context, ensure};
+use onbeat_model::{Definitions, HttpDraft, JobDraft, Step, name_key};
 
-/// `argument` has the form `GROUP/JOB:HEADER=VARIABLE`.
+/// `argument` has the form `GROUP/JOB:HEADER=VARIABLE`. The header may follow its task, as in `fan_out.task.Authorization`.
 pub fn fill_in(definitions: &mut Definitions, argument: &str) -> anyhow::Result<()> {
     let parts = argument
         .rsplit_once('=')
@@ -22,14 +22,39 @@ pub fn fill_in(definitions: &mut Definitions, argument: &str) -> anyhow::Result<
     let job = jobs.find(|job| {
         name_key(&format!("{}/{}", job.group.trim(), job.name.trim())) == name_key(path)
     });
-    let http = job.and_then(|job| job.task.http.as_mut());
-    let headers = &mut http
-        .with_context(|| format!("--secret: the files have no HTTP job {path:?}."))?
-        .secret_headers;
-    let (_, slot) = headers
-        .iter_mut()
-        .find(|(name, _)| name_key(name) == name_key(header))
+    let calls = job.map(http_tasks).unwrap_or_default();
+    ensure!(
+        !calls.is_empty(),
+        "--secret: the files have no HTTP job {path:?}."
+    );
+    let mut slots = Vec::new();
+    for (step, http) in calls {
+        let wanted = header
+            .strip_prefix(&format!("{}.", step.field()))
+            .unwrap_or(header);
+        let mut headers = http.secret_headers.iter_mut();
+        slots.extend(headers.find(|(name, _)| name_key(name) == name_key(wanted)));
+    }
+    // The tasks may call different hosts, and none must get a secret that was meant for another.
+    ensure!(
+        slots.len() <= 1,
+        "--secret: several tasks of {path} have {header:?}. Name one, as in {path}:task.{header}, fan_out.task.{header} or fan_out.then.{header}."
+    );
+    let (_, slot) = slots
+        .pop()
         .with_context(|| format!("--secret: {path} has no {header:?} among its secret_headers."))?;
     *slot = Some(value);
     Ok(())
+}
+
+fn http_tasks(job: &mut JobDraft) -> Vec<(Step, &mut HttpDraft)> {
+    let mut tasks = vec![(Step::First, &mut job.task)];
+    if let Some(fan_out) = &mut job.fan_out {
+        tasks.push((Step::Item, &mut fan_out.task));
+        tasks.extend(fan_out.then.as_mut().map(|then| (Step::Then, then)));
+    }
+    tasks
+        .into_iter()
+        .filter_map(|(step, task)| Some((step, task.http.as_mut()?)))
+        .collect()
 }

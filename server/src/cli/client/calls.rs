@@ -19,7 +19,7 @@ const POST_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a call is retried, once the server has answered an earlier one.
 const RETRY_WINDOW: Duration = Duration::from_secs(60);
 const RETRY_DELAY: Duration = Duration::from_millis(500);
-const PAGE_SIZE: usize = 1000;
+pub const PAGE_SIZE: usize = 1000;
 const CHECK_ADDRESS: &str = "Check --server or ONBEAT_SERVER: its scheme and its path prefix too.";
 
 /// Which failures a call is sent again after.
@@ -71,7 +71,23 @@ impl Client {
         path: &str,
         body: &impl Serialize,
     ) -> anyhow::Result<T> {
-        self.call(Method::POST, path, serde_json::to_vec(body)?, POST_TIMEOUT)
+        self.send(Method::POST, path, body).await
+    }
+
+    /// As [`post`](Self::post), with any method.
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        self.call(method, path, serde_json::to_vec(body)?, POST_TIMEOUT)
+            .await
+    }
+
+    /// The call may be sent more than once, so it must be idempotent.
+    pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        self.call(Method::DELETE, path, Vec::new(), POST_TIMEOUT)
             .await
     }
 
@@ -83,9 +99,20 @@ impl Client {
         body: &impl Serialize,
         check: &str,
     ) -> anyhow::Result<T> {
+        self.send_once(Method::POST, path, body, check).await
+    }
+
+    /// As [`post_once`](Self::post_once), with any method.
+    pub async fn send_once<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+        check: &str,
+    ) -> anyhow::Result<T> {
         let body = serde_json::to_vec(body)?;
         match self
-            .call_with(Retry::IfNotSent, Method::POST, path, body, POST_TIMEOUT)
+            .call_with(Retry::IfNotSent, method, path, body, POST_TIMEOUT)
             .await
         {
             Err(error) if error.is::<OutcomeUnknown>() => {

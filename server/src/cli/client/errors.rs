@@ -1,5 +1,6 @@
 //! The ways in which a REST call fails that callers tell apart.
 
+use onbeat_model::RunId;
 use serde::Deserialize;
 
 /// The server's error reply.
@@ -10,6 +11,8 @@ pub struct ErrorReply {
     pub detail: String,
     #[serde(default)]
     pub errors: Vec<InvalidField>,
+    /// The run that a timer has become, if that is why the call was refused.
+    pub run: Option<RunId>,
 }
 
 /// One field of a request or a file, and what is wrong with it.

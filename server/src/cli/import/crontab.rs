@@ -81,6 +81,7 @@ impl Crontab {
         let options = ApplyOptions {
             dry_run: self.dry_run,
             prune: false,
+            discard_timers: false,
         };
         let outcome = apply::send(&client, &definitions, options).await;
         let mut applied = outcome.map_err(|error| locate_errors(error, &lines))?;

@@ -75,7 +75,7 @@ pub fn render(document: &'static Value) -> impl IntoView {
 /// Returns the operations whose first tag is `tag`.
 fn operations(document: &'static Value, tag: &Value) -> Vec<Operation> {
     let candidates = entries(&document["paths"]).flat_map(|(path, methods)| {
-        ["get", "post", "put", "delete"].map(|method| Operation {
+        ["get", "post", "put", "patch", "delete"].map(|method| Operation {
             method,
             path,
             spec: &methods[method],

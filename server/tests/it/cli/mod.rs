@@ -6,6 +6,7 @@ mod crontab;
 mod file_errors;
 mod holidays;
 mod import;
+mod keyed_work;
 pub mod program;
 mod waiting;
 

@@ -37,6 +37,7 @@ macro_rules! database_test {
 mod anywhere;
 mod failover;
 mod faults;
+mod keyed_work;
 mod moving;
 mod nights;
 mod opening;

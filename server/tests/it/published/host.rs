@@ -57,6 +57,7 @@ impl Site {
     /// Starts a service, and waits until it has registered and listens. It may do the two in either order.
     pub async fn host(&self, program: &Program) -> Host {
         let port = free_port();
+        let errors = self.server.folder.path().join(format!("host-{port}.log"));
         let mut process = Command::new(&program.path)
             .args(&program.arguments)
             .args([&self.server.url, &self.token, &port.to_string()])
@@ -64,7 +65,7 @@ impl Site {
             .env("LC_ALL", "C.UTF-8")
             .current_dir(&self.server.folder)
             .stdout(Stdio::null())
-            .stderr(Stdio::null())
+            .stderr(std::fs::File::create(&errors).unwrap())
             .kill_on_drop(true)
             .spawn()
             .unwrap();
@@ -72,9 +73,9 @@ impl Site {
             assert_eq!(
                 process.try_wait().unwrap(),
                 None,
-                "{:?} {:?} ended",
+                "{:?} ended: {:?}",
                 program.path,
-                program.arguments
+                std::fs::read_to_string(&errors)
             );
             TcpStream::connect(("127.0.0.1", port)).await.ok()
         })

@@ -1,7 +1,7 @@
 //! Validates the job form, and decides which field shows each error.
 
 use leptos::prelude::*;
-use onbeat_model::{FieldError, InputError, OperationError};
+use onbeat_model::{FieldError, InputError, OperationError, Step};
 
 use super::job::JobInputs;
 use super::schedule::ScheduleKind;
@@ -16,21 +16,35 @@ pub fn validate(inputs: JobInputs) -> Vec<FieldError> {
         _ => error,
     };
     // These rows become maps, in which one would silently replace another of the same name.
-    let http = inputs.task.kind.get() == TaskKind::Http;
-    let maps = [
-        ("task.http.headers", inputs.task.headers, http),
-        ("task.http.secret_headers", inputs.task.secret_headers, http),
-        ("shard_params", inputs.shard_params, inputs.is_broadcast()),
-    ];
-    let repeats = maps
-        .into_iter()
-        .filter(|(.., in_use)| *in_use)
-        .filter_map(|(path, rows, _)| {
-            Some(InputError::Repeated.at(format!("{path}.{}", rows.repeated()?)))
-        });
+    let mut maps = Vec::new();
+    for step in Step::ALL {
+        let task = inputs.task_of(step);
+        if inputs.has_step(step) && task.kind.get() == TaskKind::Http {
+            maps.push((format!("{}.http.headers", step.field()), task.headers));
+            maps.push((
+                format!("{}.http.secret_headers", step.field()),
+                task.secret_headers,
+            ));
+        }
+    }
+    if inputs.is_broadcast() {
+        maps.push(("shard_params".to_owned(), inputs.shard_params));
+    }
+    let repeats = maps.into_iter().filter_map(|(path, rows)| {
+        Some(InputError::Repeated.at(format!("{path}.{}", rows.repeated()?)))
+    });
+    // The fan-out as a whole has no field, and the route is the only setting that rules it out.
+    let broadcast_at_route = |error: FieldError| match error.field.as_str() {
+        "fan_out" => InputError::Excludes {
+            setting: "fan_out".to_owned(),
+        }
+        .at("route"),
+        _ => error,
+    };
     errors
         .into_iter()
         .map(blank_cadence_as_required)
+        .map(broadcast_at_route)
         .chain(repeats)
         .collect()
 }

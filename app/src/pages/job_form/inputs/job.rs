@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use onbeat_model::{
     JobDraft, Join, Outcome, PairingDraft, ParentDraft, Route, ShardParamsDraft, Span, SpanDraft,
+    Step,
 };
 use serde::de::IgnoredAny;
 
 use super::alarm::AlarmInputs;
+use super::fan_out::FanOutInputs;
 use super::schedule::ScheduleInputs;
 use super::task::TaskInputs;
 use super::text_input::{
@@ -44,6 +46,8 @@ pub struct JobInputs {
     pub after: Pairs<3>,
     pub join: TextInput,
     pub period: TextInput,
+    pub fan_out: FanOutInputs,
+    pub timer_concurrency: TextInput,
     pub retention: TextInput,
     pub failure_retention: TextInput,
     pub alarm: AlarmInputs,
@@ -75,6 +79,8 @@ impl JobInputs {
             after,
             join,
             period,
+            fan_out,
+            timer_concurrency,
             retention,
             failure_retention,
             alarm,
@@ -122,9 +128,27 @@ impl JobInputs {
             after: Pairs::from_rows(after.into_iter().map(parent_row)),
             join: input_from(join),
             period: input_from_span(period),
+            fan_out: FanOutInputs::new(fan_out),
+            timer_concurrency: input_from_optional(timer_concurrency),
             retention: input_from_span(retention),
             failure_retention: input_from_span(failure_retention),
             alarm: AlarmInputs::new(alarm.unwrap_or_default()),
+        }
+    }
+
+    pub fn task_of(self, step: Step) -> TaskInputs {
+        match step {
+            Step::First => self.task,
+            Step::Item => self.fan_out.task,
+            Step::Then => self.fan_out.then,
+        }
+    }
+
+    pub fn has_step(self, step: Step) -> bool {
+        match step {
+            Step::First => true,
+            Step::Item => self.fan_out.enabled.get(),
+            Step::Then => self.fan_out.enabled.get() && self.fan_out.has_then.get(),
         }
     }
 
@@ -171,6 +195,8 @@ impl JobInputs {
             after,
             join,
             period,
+            fan_out,
+            timer_concurrency,
             retention,
             failure_retention,
             alarm,
@@ -203,6 +229,8 @@ impl JobInputs {
             after: parent_drafts(after),
             join: read_keyword(join),
             period: read_span(period),
+            fan_out: fan_out.draft(),
+            timer_concurrency: read_optional_number(timer_concurrency),
             retention: read_span(retention),
             failure_retention: read_span(failure_retention),
             alarm: Some(alarm.draft()),
@@ -274,6 +302,32 @@ mod tests {
                 mine.draft()
             });
             assert_eq!(merged.validate(), Ok(spec), "a merge takes every setting");
+        }
+    }
+
+    #[test]
+    fn an_untouched_form_and_a_merge_keep_a_fan_out() {
+        let script = json!({"script": {"language": "python", "source": "print(1)\n"}});
+        let http = json!({"http": {
+            "method": "PUT", "url": "https://example.com/${shard.params}", "headers": {"Accept": "text/plain"},
+            "secret_headers": {"X-Key": null}, "body": "a\r\nb", "expect_status": [200, 404], "timeout": 5,
+        }});
+        for fan_out in [
+            json!({"task": {"handler": "sync"}}),
+            json!({"task": script, "then": http, "concurrency": 50, "tolerate": "0.05%"}),
+            json!({"task": http, "then": script, "tolerate": 3}),
+        ] {
+            let job = json!({
+                "group": "geo", "name": "sync", "task": {"handler": "list"}, "fan_out": fan_out, "timer_concurrency": 7,
+            });
+            let spec = from_value::<JobDraft>(job).unwrap().validate().unwrap();
+            Owner::new().with(|| {
+                let stored = JobInputs::new(JobDraft::from(&spec));
+                assert_eq!(stored.draft().validate(), Ok(spec.clone()));
+                let [base, mine] = [(); 2].map(|()| JobInputs::new(JobDraft::default()));
+                assert!(super::super::merge(base, mine, stored).is_empty());
+                assert_eq!(mine.draft().validate(), Ok(spec));
+            });
         }
     }
 }

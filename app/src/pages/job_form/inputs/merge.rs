@@ -2,7 +2,9 @@
 
 use leptos::prelude::*;
 
+use super::fan_out::FanOutInputs;
 use super::job::JobInputs;
+use super::task::TaskInputs;
 use crate::components::Pairs;
 
 /// One or more inputs that only make sense together.
@@ -45,6 +47,23 @@ impl<const COLUMNS: usize> Input for Pairs<COLUMNS> {
     }
 }
 
+macro_rules! as_one_input {
+    ($inputs:ty: $($part:ident),+) => {
+        impl Input for $inputs {
+            fn is_same(self, other: Self) -> bool {
+                $(self.$part.is_same(other.$part))&&+
+            }
+
+            fn copy_to(self, other: Self) {
+                $(self.$part.copy_to(other.$part);)+
+            }
+        }
+    };
+}
+
+as_one_input!(TaskInputs: kind, handler, language, source, method, url, headers, secret_headers, body, expect_status, http_timeout);
+as_one_input!(FanOutInputs: enabled, task, has_then, then, concurrency, tolerate);
+
 macro_rules! settings {
     ($($path:literal: $($($input:ident).+),+;)+) => {
         &[$(Setting {
@@ -74,6 +93,7 @@ const GENERAL: &[Setting] = settings! {
     "overlap": overlap;
     "overlap_scope": overlap_scope;
     "queue_limit": queue_limit;
+    "timer_concurrency": timer_concurrency;
     "misfire": misfire;
     "timeout": timeout;
     "retries": retries;
@@ -108,8 +128,19 @@ const TASK_IN_PARTS: &[Setting] = settings! {
 
 /// The parts of tasks of different kinds cannot be mixed, and not every group takes every kind.
 const TASK_AS_ONE: &[Setting] = settings! {
-    "task": group, task.kind, task.handler, task.language, task.source, task.method, task.url, task.headers,
-        task.secret_headers, task.body, task.expect_status, task.http_timeout;
+    "task": group, task;
+};
+
+const FAN_OUT_IN_PARTS: &[Setting] = settings! {
+    "fan_out.task": fan_out.task;
+    "fan_out.then": fan_out.has_then, fan_out.then;
+    "fan_out.concurrency": fan_out.concurrency;
+    "fan_out.tolerate": fan_out.tolerate;
+};
+
+/// An edit of a fan-out must clash with its removal, and not vanish in it.
+const FAN_OUT_AS_ONE: &[Setting] = settings! {
+    "fan_out": fan_out;
 };
 
 /// Copies into `mine` what only `theirs` has changed since `base`. Returns the settings that both have changed, each in
@@ -124,8 +155,16 @@ pub fn merge(base: JobInputs, mine: JobInputs, theirs: JobInputs) -> Vec<Setting
         } else {
             TASK_AS_ONE
         };
+        let all_fan_out = [base, mine, theirs]
+            .iter()
+            .all(|inputs| inputs.fan_out.enabled.get());
+        let fan_out = if all_fan_out {
+            FAN_OUT_IN_PARTS
+        } else {
+            FAN_OUT_AS_ONE
+        };
         let mut clashes = Vec::new();
-        for setting in GENERAL.iter().chain(task) {
+        for setting in GENERAL.iter().chain(task).chain(fan_out) {
             let is_same = setting.is_same;
             if is_same(base, theirs) || is_same(mine, theirs) {
                 continue;

@@ -2,6 +2,7 @@
 
 mod alarm;
 mod errors;
+mod fan_out;
 mod job;
 mod merge;
 mod schedule;
@@ -12,4 +13,4 @@ pub use self::errors::{assign_to_fields, validate};
 pub use self::job::JobInputs;
 pub use self::merge::{Setting, merge};
 pub use self::schedule::ScheduleKind;
-pub use self::task::TaskKind;
+pub use self::task::{TaskInputs, TaskKind};

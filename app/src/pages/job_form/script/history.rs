@@ -7,10 +7,10 @@ use similar::{ChangeTag, TextDiff};
 use crate::api::jobs::script_versions;
 use crate::components::{Command, ConfirmPrompt, Confirmation, ErrorNotice, RelativeTime, poll};
 use crate::language::{actor_name, text, tr, translated};
-use crate::pages::job_form::inputs::JobInputs;
+use crate::pages::job_form::inputs::TaskInputs;
 
 #[component]
-pub fn History(inputs: JobInputs, job: JobId, readonly: Signal<bool>) -> impl IntoView {
+pub fn History(inputs: TaskInputs, job: JobId, readonly: Signal<bool>) -> impl IntoView {
     let versions = RwSignal::new(Vec::new());
     let error = RwSignal::new(None);
     poll(
@@ -23,7 +23,7 @@ pub fn History(inputs: JobInputs, job: JobId, readonly: Signal<bool>) -> impl In
     let compared = RwSignal::new(None);
     let prompt = ConfirmPrompt::get();
     let is_unsaved = move || {
-        let source = inputs.task.source.read();
+        let source = inputs.source.read();
         !versions
             .read()
             .iter()
@@ -43,9 +43,9 @@ pub fn History(inputs: JobInputs, job: JobId, readonly: Signal<bool>) -> impl In
         let is_compared = move || compared.get() == Some(version);
         let rolled_back = translated(move |locale| tr!(locale, script.rolled_back, version));
         let replace = Command::local(move || {
-            inputs.task.language.set(language.to_string());
-            inputs.task.source.set(source.get_value());
-            inputs.task.note.set(rolled_back.get_untracked());
+            inputs.language.set(language.to_string());
+            inputs.source.set(source.get_value());
+            inputs.note.set(rolled_back.get_untracked());
         });
         let confirmation = Confirmation {
             title: text!(script.replace_question),
@@ -79,7 +79,7 @@ pub fn History(inputs: JobInputs, job: JobId, readonly: Signal<bool>) -> impl In
                     </button>
                 </div>
                 <Show when=is_compared>
-                    {move || difference(&source.get_value(), &inputs.task.source.get())}
+                    {move || difference(&source.get_value(), &inputs.source.get())}
                     <div class="script-version" hidden=readonly>
                         <p class="note">{text!(script.roll_back_hint)}</p>
                         <button type="button" on:click=roll_back>{text!(script.roll_back)}</button>

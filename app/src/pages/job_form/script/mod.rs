@@ -7,10 +7,11 @@ mod syntax;
 use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
-use onbeat_model::{JobId, ScriptLanguage};
+use onbeat_model::{JobId, ScriptLanguage, Step};
 
 use self::history::History;
-use super::inputs::JobInputs;
+use super::inputs::TaskInputs;
+use super::task_path::task_path;
 use super::templates::template;
 use crate::components::{FieldFeedback, SelectField, TextField};
 use crate::language::text;
@@ -28,17 +29,18 @@ fn name(language: ScriptLanguage) -> &'static str {
 
 #[component]
 pub fn ScriptFields(
-    inputs: JobInputs,
+    step: Step,
+    inputs: TaskInputs,
     job: Option<JobId>,
     readonly: Signal<bool>,
 ) -> impl IntoView {
-    let language = Memo::new(move |_| inputs.task.script_language());
+    let language = Memo::new(move |_| inputs.script_language());
     // Changing the language replaces the script only while it is blank or an unedited template.
     Effect::new(move |before: Option<ScriptLanguage>| {
         let now = language.get();
-        let source = inputs.task.source.get_untracked();
+        let source = inputs.source.get_untracked();
         if before.is_some_and(|before| source == template(before) || source.trim().is_empty()) {
-            inputs.task.source.set(template(now).to_owned());
+            inputs.source.set(template(now).to_owned());
         }
         now
     });
@@ -50,30 +52,27 @@ pub fn ScriptFields(
     view! {
         <fieldset class="field pair" disabled=readonly>
             <SelectField
-                path="task.script.language"
+                path=task_path!(step, "script.language")
                 label=text!(script.language)
-                value=inputs.task.language
+                value=inputs.language
                 options
             />
-            <TextField
-                path="task.script.note"
-                label=text!(script.note)
-                value=inputs.task.note
-                hint=text!(script.note_hint)
-            />
+            <Show when=move || step == Step::First>
+                <TextField path="task.script.note" label=text!(script.note) value=inputs.note hint=text!(script.note_hint) />
+            </Show>
         </fieldset>
-        <Editor source=inputs.task.source language readonly />
+        <Editor path=task_path!(step, "script.source") source=inputs.source language readonly />
         {job.map(|job| view! { <History inputs job readonly /> })}
     }
 }
 
 #[component]
 fn Editor(
+    path: &'static str,
     source: RwSignal<String>,
     language: Memo<ScriptLanguage>,
     readonly: Signal<bool>,
 ) -> impl IntoView {
-    const PATH: &str = "task.script.source";
     let editable_hint = text!(script.source_hint);
     let locked_hint = text!(script.locked);
     let hint = Signal::derive(move || {
@@ -87,7 +86,7 @@ fn Editor(
         invalid,
         edited,
         note,
-    } = FieldFeedback::on(PATH, Some(hint));
+    } = FieldFeedback::on(path, Some(hint));
     let input = NodeRef::<Textarea>::new();
     Effect::new(move || {
         let source = source.get();
@@ -126,17 +125,17 @@ fn Editor(
 
     view! {
         <div class="field">
-            <label for=PATH>{text!(script.source)}</label>
+            <label for=path>{text!(script.source)}</label>
             <div class="editor code">
                 <div class="editor-sheet">
                     <div class="editor-copy" aria-hidden="true">{coloured}</div>
                     <textarea
-                        id=PATH
+                        id=path
                         node_ref=input
                         readonly=readonly
                         spellcheck="false"
                         autocapitalize="off"
-                        aria-describedby=format!("{PATH}-note")
+                        aria-describedby=format!("{path}-note")
                         aria-invalid=invalid
                         on:input=on_input
                         on:keydown=on_key

@@ -1,5 +1,7 @@
 //! One executor: its state, its load, and when it next needs maintenance.
 
+use onbeat_protocol::link::backlog_share;
+use onbeat_records::RunRecord;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -63,6 +65,10 @@ pub(crate) struct Executor {
     pub load: u32,
     /// How many orders an executor that queues is sent beyond its capacity, so that quick handlers do not wait for the server.
     pub extra_room: u32,
+    /// The part of the load that is timers and items.
+    pub backlog_load: u32,
+    /// The part of the extra room that timers and items have earned themselves.
+    backlog_extra_room: u32,
     /// The attempts that have been assigned to a linked executor ahead of their time.
     pub bookings: Bursts,
     /// Until this time the executor is taken to be full, whatever its load from this engine.
@@ -71,6 +77,8 @@ pub(crate) struct Executor {
     pub uncommitted_results: VecDeque<u64>,
     /// The jobs that wait for the executor to have free capacity.
     pub queue: JobQueue,
+    /// The jobs whose timers or items wait for that. They come after all of `queue`.
+    pub backlog_queue: JobQueue,
     pub connections: ConnectionEstimate,
     pub credit: Credit,
 }
@@ -144,10 +152,13 @@ impl Executor {
             sends_in_flight: 0,
             load: 0,
             extra_room: 0,
+            backlog_load: 0,
+            backlog_extra_room: 0,
             bookings: Bursts::default(),
             full_until: None,
             uncommitted_results: VecDeque::new(),
             queue: JobQueue::default(),
+            backlog_queue: JobQueue::default(),
             connections: ConnectionEstimate::default(),
             credit: Credit::default(),
         }
@@ -174,10 +185,38 @@ impl Executor {
     pub fn is_full(&self) -> bool {
         match &self.target.offer {
             Some(capabilities) => {
-                self.load >= capabilities.capacity.saturating_add(self.extra_room)
+                // Timers and items beyond their share wait in the executor's queue, where other runs pass them.
+                let passed = self
+                    .backlog_load
+                    .saturating_sub(backlog_share(capabilities.capacity));
+                self.load.saturating_sub(passed)
+                    >= capabilities.capacity.saturating_add(self.extra_room)
                     || self.full_until.is_some()
             }
             None => self.sends_in_flight >= MAX_SENDS_IN_FLIGHT,
+        }
+    }
+
+    /// Whether a linked executor has room for a timer or an item.
+    pub fn has_room_for_backlog(&self) -> bool {
+        let share = backlog_share(self.target.offer.as_ref().map_or(1, |offer| offer.capacity));
+        self.load < share.saturating_add(self.backlog_extra_room.min(self.extra_room))
+            && self.full_until.is_none()
+    }
+
+    pub fn has_full_backlog_share(&self) -> bool {
+        self.target
+            .offer
+            .as_ref()
+            .is_some_and(|offer| self.backlog_load >= backlog_share(offer.capacity))
+    }
+
+    /// Whether a waiting job can be given room now.
+    pub fn can_dequeue(&self) -> bool {
+        if self.queue.is_empty() {
+            !self.backlog_queue.is_empty() && self.has_room_for_backlog()
+        } else {
+            !self.is_full()
         }
     }
 
@@ -188,21 +227,39 @@ impl Executor {
     }
 
     /// Whether an order that is sent now will find all handlers at work.
-    pub fn is_past_capacity(&self) -> bool {
-        self.target
-            .offer
-            .as_ref()
-            .is_some_and(|offer| self.load > offer.capacity)
+    pub fn is_past_capacity(&self, is_keyed: bool) -> bool {
+        self.target.offer.as_ref().is_some_and(|offer| {
+            self.load
+                > if is_keyed {
+                    backlog_share(offer.capacity)
+                } else {
+                    offer.capacity
+                }
+        })
     }
 
     /// The extra room grows with each quick result while jobs wait for the executor, and shrinks with any other. So it
     /// holds a moment's work at most, and is gone when the backlog is.
-    pub fn adjust_extra_room(&mut self, attempt_took: TimeDelta) {
-        if self.queues() && attempt_took < QUICK_ATTEMPT && !self.queue.is_empty() {
-            self.extra_room = self.extra_room.saturating_add(1);
+    pub fn adjust_extra_room(&mut self, attempt_took: TimeDelta, run: &RunRecord) {
+        let is_awaited = !self.queue.is_empty() || !self.backlog_queue.is_empty();
+        let change = if self.queues() && attempt_took < QUICK_ATTEMPT && is_awaited {
+            1
         } else {
-            self.extra_room = self.extra_room.saturating_sub(1);
+            -1
+        };
+        if run.is_keyed() {
+            // A timer that expires is not to count as fired while it waits in a queue.
+            let expires = run
+                .facts
+                .timer
+                .as_ref()
+                .is_some_and(|timer| timer.expires.is_some());
+            self.backlog_extra_room = self
+                .backlog_extra_room
+                .min(self.extra_room)
+                .saturating_add_signed(if expires { -1 } else { change });
         }
+        self.extra_room = self.extra_room.saturating_add_signed(change);
     }
 
     /// The share of its capacity that a linked executor is expected to use at `due_at`.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use onbeat_model::{Address, DrainEnd, JobId, Reason, Task, Time};
+use onbeat_model::{Address, DrainEnd, JobId, Reason, Time};
 use onbeat_records::{GroupRecord, Target};
 
 use super::candidates::{CandidateCache, Candidates, Requirement};
@@ -28,6 +28,8 @@ pub(crate) struct Group {
     pub jobs_awaiting_executor: BTreeSet<JobId>,
     /// How many of this engine's runs count towards the group's concurrency cap.
     pub permits_in_use: u32,
+    /// The pending timers of all servers, as last read, with those that this engine has added since.
+    pub pending_timers: u64,
     /// The jobs that wait for a permit on a single server. A cluster's queue is in the database.
     pub permit_queue: VecDeque<JobId>,
     /// The front of a cluster's queue. An entry only ever moves forward there, so an old copy errs on the safe side.
@@ -45,6 +47,7 @@ impl Group {
             congested: BTreeSet::new(),
             jobs_awaiting_executor: BTreeSet::new(),
             permits_in_use: 0,
+            pending_timers: 0,
             permit_queue: VecDeque::new(),
             known_cluster_queue: VecDeque::new(),
         }
@@ -126,8 +129,7 @@ impl Group {
         *self.candidates.get_mut() = CandidateCache::default();
     }
 
-    pub(super) fn candidates(&self, task: &Task) -> Arc<Candidates> {
-        let requirement = Requirement::of(task);
+    pub(super) fn candidates(&self, requirement: Requirement) -> Arc<Candidates> {
         let is_capable = |address: &&Address| {
             self.executors
                 .get(*address)
@@ -139,28 +141,32 @@ impl Group {
             .get_or_insert_with(requirement, find)
     }
 
-    pub(super) fn unrunnable_reason(&self, task: &Task) -> Option<Reason> {
-        if matches!(task, Task::Script(_)) && !self.record.scripts {
+    pub(super) fn unrunnable_reason(&self, requirement: Requirement) -> Option<Reason> {
+        if matches!(
+            requirement,
+            Requirement::Script(_) | Requirement::ListingScript(_)
+        ) && !self.record.scripts
+        {
             return Some(Reason::ScriptsNotAllowed);
         }
-        if self.live.is_empty() || !self.candidates(task).is_empty() {
+        if self.live.is_empty() || !self.candidates(requirement).is_empty() {
             return None;
         }
         // A capable executor that is known but not live may be on its way back.
-        let requirement = Requirement::of(task);
+
         let may_return = self
             .executors
             .values()
             .any(|executor| requirement.is_met_by(&executor.target));
-        (!may_return).then(|| self.no_candidate_reason(task))
+        (!may_return).then(|| self.no_candidate_reason(requirement))
     }
 
-    pub(super) fn no_candidate_reason(&self, task: &Task) -> Reason {
+    pub(super) fn no_candidate_reason(&self, requirement: Requirement) -> Reason {
         if self.live.is_empty() {
             return Reason::NoExecutor;
         }
-        match task {
-            Task::Handler(_) => Reason::UnknownHandler {
+        match requirement {
+            Requirement::Handler(_) => Reason::UnknownHandler {
                 known: self
                     .live_handlers()
                     .into_iter()
@@ -168,10 +174,18 @@ impl Group {
                     .cloned()
                     .collect(),
             },
-            Task::Script(script) => Reason::NoExecutorFor {
-                language: Some(script.language),
+            Requirement::Script(language) => Reason::NoExecutorFor {
+                language: Some(language),
             },
-            Task::Http(_) => Reason::NoExecutorFor { language: None },
+            Requirement::ListingScript(language)
+                if self.candidates(Requirement::Script(language)).is_empty() =>
+            {
+                Reason::NoExecutorFor {
+                    language: Some(language),
+                }
+            }
+            Requirement::ListingScript(_) => Reason::NoExecutorForItems,
+            Requirement::Http => Reason::NoExecutorFor { language: None },
         }
     }
 

@@ -27,6 +27,14 @@ impl JobQueue {
         }
     }
 
+    /// Like [`Self::push`], but a job at the front has had its turn, and goes to the back.
+    pub fn push_to_back(&mut self, job: JobId) {
+        if self.order.front() == Some(&job) {
+            self.pop();
+        }
+        self.push(job);
+    }
+
     pub fn pop(&mut self) -> Option<JobId> {
         let job = self.order.pop_front()?;
         self.members.remove(&job);
@@ -37,4 +45,14 @@ impl JobQueue {
         self.members.clear();
         self.order.drain(..)
     }
+}
+
+/// Whether a job may use an executor's free capacity while other jobs are queued for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Priority {
+    Normal,
+    /// The job has just left the head of an executor's queue, so it goes before the queued jobs.
+    Dequeued,
+    /// The same, for the queue of jobs with a backlog of timers or items.
+    BacklogDequeued,
 }

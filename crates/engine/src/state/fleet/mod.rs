@@ -8,11 +8,13 @@ mod job_queue;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use onbeat_model::{Address, GroupId, JobId, Reason, Task, Time};
+use onbeat_model::{Address, GroupId, JobId, Reason, Time};
 
 use self::candidates::Candidates;
+pub(crate) use self::candidates::Requirement;
 pub(crate) use self::executor::{Executor, GONE_RETENTION, LINK_RECONNECT_TIMEOUT, Maintenance};
 pub(crate) use self::group::Group;
+pub(crate) use self::job_queue::Priority;
 
 #[derive(Default)]
 pub(crate) struct Fleet {
@@ -52,20 +54,21 @@ impl Fleet {
     }
 
     /// The group's live executors that can do the task.
-    pub fn candidates(&self, group: GroupId, task: &Task) -> Arc<Candidates> {
+    pub fn candidates(&self, group: GroupId, requirement: Requirement) -> Arc<Candidates> {
         self.group(group)
-            .map_or_else(Arc::default, |group| group.candidates(task))
+            .map_or_else(Arc::default, |group| group.candidates(requirement))
     }
 
     /// The reason to fail a run at once, if there is no point in waiting for an executor.
-    pub fn unrunnable_reason(&self, group: GroupId, task: &Task) -> Option<Reason> {
-        self.group(group)?.unrunnable_reason(task)
+    pub fn unrunnable_reason(&self, group: GroupId, requirement: Requirement) -> Option<Reason> {
+        self.group(group)?.unrunnable_reason(requirement)
     }
 
     /// The reason to give a run that no executor can take.
-    pub fn no_candidate_reason(&self, group: GroupId, task: &Task) -> Reason {
-        self.group(group)
-            .map_or(Reason::NoExecutor, |group| group.no_candidate_reason(task))
+    pub fn no_candidate_reason(&self, group: GroupId, requirement: Requirement) -> Reason {
+        self.group(group).map_or(Reason::NoExecutor, |group| {
+            group.no_candidate_reason(requirement)
+        })
     }
 
     pub fn has_sends_in_flight(&self) -> bool {
@@ -87,11 +90,14 @@ impl Fleet {
     }
 
     /// Takes the job that has waited longest at some executor which now has free capacity.
-    pub fn dequeue_job(&mut self) -> Option<JobId> {
+    pub fn dequeue_job(&mut self) -> Option<(JobId, Priority)> {
         let (group, address) = self.ready_executors.first()?.clone();
-        let job = self
-            .executor_mut(group, &address)
-            .and_then(|executor| executor.queue.pop());
+        let job =
+            self.executor_mut(group, &address)
+                .and_then(|executor| match executor.queue.pop() {
+                    Some(job) => Some((job, Priority::Dequeued)),
+                    None => Some((executor.backlog_queue.pop()?, Priority::BacklogDequeued)),
+                });
         self.load_changed(group, &address);
         job
     }
@@ -117,7 +123,7 @@ impl Fleet {
         let executor = self.executor(group, address);
         let is_full = executor.is_some_and(Executor::is_full);
         let has_queue = executor.is_some_and(|executor| !executor.queue.is_empty());
-        if has_queue && !is_full {
+        if executor.is_some_and(Executor::can_dequeue) {
             self.ready_executors.insert((group, address.clone()));
         } else if !self.ready_executors.is_empty() {
             self.ready_executors.remove(&(group, address.clone()));

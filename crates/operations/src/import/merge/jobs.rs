@@ -19,7 +19,7 @@ use crate::caller::Caller;
 use crate::edit::Edit;
 use crate::import::plan::PlannedJob;
 use crate::jobs::placeholders::{self, FormerPaths};
-use crate::jobs::revision;
+use crate::jobs::{revision, rules};
 use crate::{audit, graph, lookup};
 
 #[derive(Default)]
@@ -334,6 +334,11 @@ impl JobWrites {
         let mut former_paths = FormerPaths::new();
         for ChangedJob { job, replaced, .. } in &mut self.changed {
             if let Some(old) = replaced {
+                if old.deleted {
+                    // The job returns under its id, and the timers that were discarded with it must not.
+                    while store::timers::delete_some_of_deleted(db, old.id).await? {}
+                }
+                rules::check_timers(db, old, job).await?;
                 revision::store_history(db, old, job).await?;
                 if old.spec.path() != job.spec.path() {
                     former_paths.insert(old.id, old.spec.path());

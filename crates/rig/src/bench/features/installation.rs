@@ -1,14 +1,14 @@
 //! Fills a server through REST with all that an installation has, and draws the calls' inputs from it.
 //!
 //! Each hundred jobs come with a group, an executor, a calendar, a user, a hold, a silence, five alarms, five chains
-//! and over a hundred runs with logs.
+//! and over a hundred runs with logs. They also have a thousand pending timers, and a run with a hundred items.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Context;
 
 use futures_util::future::try_join_all;
-use onbeat_executor::{Executor, Run};
+use onbeat_executor::{Executor, Item, Run};
 use onbeat_rig::{Api, eventually};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -23,6 +23,8 @@ use crate::onbeat::{Onbeat, daily_cron, days_ago};
 const SEED: u64 = 1;
 const JOBS_IN_A_GROUP: usize = 100;
 const BACKFILLED_DAYS: u64 = 20;
+const TIMERS_IN_A_GROUP: usize = 1000;
+const ITEMS: usize = 100;
 const WORDS: [&str; 8] = [
     "invoice", "coupon", "ledger", "stock", "refund", "report", "archive", "payout",
 ];
@@ -40,8 +42,10 @@ const CHILD: usize = 5;
 /// It waits for both the parent and the child.
 const JOIN: usize = 6;
 const WITH_CALENDAR: usize = 7;
-/// The jobs from this position on have only a handler and a daily schedule.
-const PLAIN: usize = 8;
+/// Only the first of each group fans out.
+const FAN_OUT: usize = 8;
+/// The jobs from this position on have only a handler and a daily schedule. The first of each group has the timers.
+const PLAIN: usize = 9;
 
 pub struct Installation {
     /// The ids, by the jobs' indexes.
@@ -52,10 +56,12 @@ pub struct Installation {
     /// The address of each group's executor, as JSON.
     addresses: Vec<String>,
     alarms: Vec<i64>,
-    /// These have succeeded, and have logs. No hold covers their jobs.
+    /// These have succeeded, and have logs. No hold covers their jobs, and none fans out.
     runs: Vec<i64>,
     /// The runs of joins.
     chains: Vec<i64>,
+    /// A run with items for each group.
+    fan_outs: Vec<i64>,
     random: StdRng,
     draws: usize,
     /// The files that the command line reads.
@@ -101,6 +107,7 @@ impl Installation {
         let mut holds = Vec::new();
         let mut chains = Vec::new();
         let mut addresses = Vec::new();
+        let mut fan_outs = Vec::new();
         for group in groups {
             let name = group_name(group);
             let job = |position: usize| job_ids[group * JOBS_IN_A_GROUP + position];
@@ -127,13 +134,20 @@ impl Installation {
                 .await?;
             chains.extend(of_join.iter().map(|run| run.id));
             runs += onbeat.backfill(job(PLAIN), BACKFILLED_DAYS).await?;
+            let timers = json!({"items": timers("order")});
+            api.post(&format!("/jobs/{}/timers", job(PLAIN)), timers)
+                .await?;
+            fan_outs
+                .push(create(api, &format!("/jobs/{}/trigger", job(FAN_OUT)), json!({})).await?);
+            runs += 1;
         }
         await_runs(api, runs).await?;
 
         let alarms = api.all::<Identified>("/alarms?").await?;
-        let held = HashSet::<_>::from_iter(job_ids.iter().skip(HELD).step_by(JOBS_IN_A_GROUP));
+        let in_each_group = |position| job_ids.iter().skip(position).step_by(JOBS_IN_A_GROUP);
+        let left_out = HashSet::<_>::from_iter(in_each_group(HELD).chain(in_each_group(FAN_OUT)));
         let mut succeeded = api.all::<JobsRun>("/runs?state=succeeded&").await?;
-        succeeded.retain(|run| !held.contains(&run.job));
+        succeeded.retain(|run| !left_out.contains(&run.job));
         Ok(Self {
             jobs: job_ids,
             groups: group_ids,
@@ -143,6 +157,7 @@ impl Installation {
             alarms: alarms.iter().map(|alarm| alarm.id).collect(),
             runs: succeeded.iter().map(|run| run.id).collect(),
             chains,
+            fan_outs,
             random: StdRng::seed_from_u64(SEED),
             draws: 0,
             files: write_files(&definitions)?,
@@ -183,6 +198,20 @@ impl Installation {
                 "busy-job",
                 self.jobs[group * JOBS_IN_A_GROUP + PLAIN].to_string(),
             ),
+            ("busy-job-name", job_name(group * JOBS_IN_A_GROUP + PLAIN)),
+            (
+                "timer",
+                format!("order-{}", random.random_range(0..TIMERS_IN_A_GROUP)),
+            ),
+            (
+                "new-timers",
+                timers(&format!("new-{}", self.draws)).to_string(),
+            ),
+            ("fan-out", self.fan_outs[group].to_string()),
+            (
+                "item",
+                format!("district-{}", random.random_range(0..ITEMS)),
+            ),
             ("failing-job", self.jobs[first + FAILING].to_string()),
             ("endless-job", self.jobs[first + ENDLESS].to_string()),
             ("script-job", self.jobs[first + SCRIPT].to_string()),
@@ -219,6 +248,12 @@ fn job_name(job: usize) -> String {
     format!("{}-{job}", WORDS[job / 3 % WORDS.len()])
 }
 
+/// The timers are due a minute apart, from tomorrow on.
+fn timers(prefix: &str) -> Value {
+    let timer = |index| json!({"key": format!("{prefix}-{index}"), "in": 86_400 + 60 * index});
+    (0..TIMERS_IN_A_GROUP).map(timer).collect()
+}
+
 fn daily_schedule(job: usize) -> Value {
     let calendar = (job % POSITIONS == WITH_CALENDAR).then(|| calendar_name(job / JOBS_IN_A_GROUP));
     json!({"cron": daily_cron(job), "zone": ZONES[job / POSITIONS % ZONES.len()], "calendar": calendar})
@@ -244,6 +279,10 @@ fn definitions(jobs: usize, schedule: Option<&dyn Fn(usize) -> Value>) -> Value 
                 job["join"] = json!("all");
             }
             _ => job["schedule"] = json!(schedule.map(|schedule| schedule(index))),
+        }
+        if index % JOBS_IN_A_GROUP == FAN_OUT {
+            job["task"] = json!({"handler": "list"});
+            job["fan_out"] = json!({"task": {"handler": "work"}});
         }
         job
     };
@@ -271,6 +310,11 @@ async fn link(onbeat: &Onbeat, group: usize) -> anyhow::Result<Executor> {
         run.log("Connecting to the ledger.");
         Err::<(), _>("The ledger is closed.".into())
     };
+    let list = async |run: Run| {
+        let item = |index: usize| Item::new(format!("district-{index}"), index.to_string());
+        run.emit((0..ITEMS).map(item)).await?;
+        Ok(())
+    };
     let wait = async |run: Run| {
         run.cancelled().await;
         Ok(())
@@ -280,6 +324,7 @@ async fn link(onbeat: &Onbeat, group: usize) -> anyhow::Result<Executor> {
         .handler("work", work)
         .handler("fail", fail)
         .handler("wait", wait)
+        .handler("list", list)
         .start()
         .await?)
 }

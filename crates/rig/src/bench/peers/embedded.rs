@@ -63,7 +63,7 @@ pub async fn elastic_job(hosts: &Path, jobs: &Jobs<'_>) -> anyhow::Result<Runnin
     })
 }
 
-fn java(classes: &Path, main: &str, argument: &str, logs: &Path) -> Process {
+pub(super) fn java(classes: &Path, main: &str, argument: &str, logs: &Path) -> Process {
     let path = format!("{0}:{0}/*", classes.display());
     let quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn";
     Process::new(

@@ -1,5 +1,6 @@
 //! The schedulers that Onbeat is compared with, each with its usual settings.
 
+pub mod db_scheduler;
 mod embedded;
 mod ratch_job;
 mod xxl_job;

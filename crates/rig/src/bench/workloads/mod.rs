@@ -11,7 +11,7 @@ use onbeat_rig::Kind;
 
 use crate::onbeat::Onbeat;
 use crate::options::Options;
-use crate::rounds::{Line, print_medians};
+use crate::rounds::{Line, TABLE_HEAD, print_row};
 
 const GROUP: &str = "measured";
 
@@ -45,20 +45,15 @@ const WORKLOADS: [Workload; 9] = [
 ];
 
 pub async fn measure(options: &Options) -> anyhow::Result<()> {
-    println!("| Work | Result |\n|---|---|");
+    println!("{TABLE_HEAD}");
     for workload in WORKLOADS {
         for database in [Kind::Sqlite, Kind::Postgres] {
             let name = format!("{workload}, on {database}");
             let round = async || {
                 let onbeat = Onbeat::on(&options.server, database).await?;
-                let mut row = workload.run(&onbeat, options).await?;
-                row.0.insert(0, format!("| {name} | ").into());
-                row.0.push(" |".into());
-                Ok(vec![row])
+                workload.run(&onbeat, options).await
             };
-            if name.contains(&options.matching) {
-                print_medians(options, round).await?;
-            }
+            print_row(options, &name, round).await?;
         }
     }
     Ok(())

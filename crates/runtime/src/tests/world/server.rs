@@ -2,6 +2,7 @@
 //!
 //! Tests are synchronous, like the world. Asynchronous work goes on only while a test waits for some of it.
 
+use onbeat_records::{WorkOwner, WorkPage, WorkQuery, WorkRecord};
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::{Arc, LazyLock};
 
@@ -128,6 +129,25 @@ impl Backend for DatabaseBackend {
         while let Event::Request(request) = self.next_event(&mut balancing) {
             request(engine);
         }
+    }
+
+    fn read_work(&mut self, query: &WorkQuery) -> WorkPage {
+        self.runtime
+            .block_on(onbeat_store::work::page(
+                self.process().store.engine_readers(),
+                query,
+            ))
+            .unwrap()
+    }
+
+    fn find_work(&mut self, owner: WorkOwner, keys: &[&str]) -> Vec<WorkRecord> {
+        self.runtime
+            .block_on(onbeat_store::work::by_keys(
+                self.process().store.readers(),
+                owner,
+                keys,
+            ))
+            .unwrap()
     }
 
     fn commit(&mut self, batch: Batch) {

@@ -98,6 +98,8 @@ pub(super) fn tasks() -> Vec<Task> {
 pub(crate) fn jobs() -> Vec<JobSpec> {
     vec![
         JobSpec {
+            fan_out: None,
+            timer_concurrency: None,
             group: String::new(),
             name: "settle".into(),
             description: String::new(),
@@ -126,6 +128,8 @@ pub(crate) fn jobs() -> Vec<JobSpec> {
             period: None,
         },
         JobSpec {
+            fan_out: None,
+            timer_concurrency: None,
             group: "billing".into(),
             name: "Report".into(),
             description: "日报".into(),
@@ -163,6 +167,50 @@ pub(crate) fn jobs() -> Vec<JobSpec> {
                 remind_every: Some(Span::seconds(900)),
             },
             period: None,
+        },
+    ]
+}
+
+pub(super) fn fan_out_jobs() -> Vec<JobSpec> {
+    let fan_out = |then, concurrency, tolerate| JobSpec {
+        fan_out: Some(Box::new(FanOut {
+            task: tasks().remove(0),
+            then,
+            concurrency,
+            tolerate,
+        })),
+        timer_concurrency: concurrency,
+        ..jobs().remove(0)
+    };
+    vec![
+        fan_out(None, None, Tolerance::NONE),
+        fan_out(None, None, Tolerance::Count(3)),
+        fan_out(
+            Some(tasks().remove(1)),
+            Some(20),
+            Tolerance::PerMillion(15_000),
+        ),
+    ]
+}
+
+pub(super) fn timers() -> Vec<TimerFacts> {
+    let pending = TimerFacts {
+        state: TimerState::Pending,
+        at: at(0),
+        expires: None,
+        set_at: at(-5),
+        is_command: false,
+        run: None,
+    };
+    vec![
+        pending,
+        TimerFacts {
+            state: TimerState::Fired,
+            at: at(-2),
+            expires: Some(at(9)),
+            is_command: true,
+            run: Some(RunId(4)),
+            ..pending
         },
     ]
 }
@@ -267,6 +315,19 @@ pub(super) fn reasons() -> Vec<Reason> {
             note: "Loaded by hand".into(),
             was: RunState::Failed,
         },
+        Reason::NoExecutorForItems,
+        Reason::NoList,
+        Reason::TooManyItems { max: 9 },
+        Reason::BadItem {
+            detail: "why".into(),
+        },
+        Reason::FirstTaskFailed,
+        Reason::ItemsEnded {
+            total: 9,
+            failed: 2,
+            tolerated: 1,
+        },
+        Reason::TimerExpired,
     ]
 }
 
@@ -288,16 +349,20 @@ pub(super) fn phases() -> Vec<Phase> {
         Phase::InDoubt,
         Phase::Running,
         Phase::Ended(RunState::TimedOut),
+        Phase::AwaitingItems,
     ]
 }
 
 pub(crate) fn run_facts() -> Vec<RunFacts> {
     let minimal = RunFacts {
+        fan_out: None,
+        timer: None,
         trigger: Trigger::Schedule,
         zone: Zone::UTC,
         due_at: at(0),
         params: String::new(),
         has_given_params: false,
+        has_literal_params: false,
         task_version: 0,
         is_original: false,
         shards: Shards::Single,
@@ -312,11 +377,14 @@ pub(crate) fn run_facts() -> Vec<RunFacts> {
     vec![
         minimal.clone(),
         RunFacts {
+            fan_out: None,
+            timer: None,
             trigger: Trigger::Parent,
             zone: "Europe/Berlin".parse().unwrap(),
             due_at: at(-40),
             params: "day=1".into(),
             has_given_params: false,
+            has_literal_params: false,
             task_version: 0,
             is_original: false,
             shards: Shards::Fixed(2),
@@ -344,6 +412,7 @@ pub(crate) fn run_facts() -> Vec<RunFacts> {
         },
         RunFacts {
             has_given_params: true,
+            has_literal_params: false,
             task_version: 3,
             is_original: true,
             lineage: Some(Box::new(Lineage {
@@ -357,6 +426,32 @@ pub(crate) fn run_facts() -> Vec<RunFacts> {
                 }],
                 merged: Vec::new(),
             })),
+            ..minimal.clone()
+        },
+        RunFacts {
+            trigger: Trigger::Timer,
+            has_literal_params: true,
+            timer: Some(Box::new(FiredTimer {
+                key: "order-1".into(),
+                expires: Some(at(9)),
+            })),
+            fan_out: Some(Box::default()),
+            ..minimal.clone()
+        },
+        RunFacts {
+            fan_out: Some(Box::new(FanOutFacts {
+                has_list: true,
+                total: 9,
+                succeeded: 2,
+                failed: 3,
+                largest: 4,
+                began_at: Some(at(5)),
+                has_reached_then: true,
+                earlier_runs: vec![RunId(6)],
+                succeeded_earlier: 7,
+                copy_from: Some(8),
+                copied: 1,
+            })),
             ..minimal
         },
     ]
@@ -366,6 +461,7 @@ pub(crate) fn attempts() -> Vec<AttemptRecord> {
     vec![
         AttemptRecord::new(AttemptId(1), 0, 1, at(0)),
         AttemptRecord {
+            is_then: false,
             id: AttemptId(1),
             shard: 3,
             number: 2,
@@ -410,6 +506,11 @@ pub(crate) fn attempts() -> Vec<AttemptRecord> {
                 first_line: 3,
                 text: "done\n".into(),
             })),
+            ..AttemptRecord::new(AttemptId(1), 0, 1, at(0))
+        },
+        AttemptRecord {
+            is_then: true,
+            phase: Phase::AwaitingItems,
             ..AttemptRecord::new(AttemptId(1), 0, 1, at(0))
         },
     ]
@@ -530,6 +631,7 @@ pub(crate) fn executors() -> Vec<ExecutorRecord> {
                 group_name: "billing".into(),
                 dialect: Dialect::Trigger,
                 offer: Some(Capabilities {
+                    items: false,
                     version: "0.1.0".into(),
                     handlers: ["settle".into()].into(),
                     scripts: [ScriptLanguage::Node].into(),
@@ -613,6 +715,9 @@ pub(super) fn troubles() -> Vec<Trouble> {
             zone: Zone::UTC,
         },
         Trouble::PeriodAssumed,
+        Trouble::TimersLate {
+            after: Span::seconds(300),
+        },
     ]
 }
 

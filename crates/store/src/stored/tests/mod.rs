@@ -74,6 +74,7 @@ fn check_variants<T: Form>(form: &str, probe: &str) {
 #[test]
 fn every_record_is_written_and_read_as_its_golden_file_has_it() {
     check("job", &examples::jobs());
+    check("fan_out_job", &examples::fan_out_jobs());
     check(
         "job_secrets",
         &[
@@ -196,6 +197,31 @@ fn runs_and_attempts_are_written_and_read_as_their_golden_files_have_them() {
 }
 
 #[test]
+fn timers_and_items_are_written_and_read_as_their_golden_files_have_them() {
+    let position = at(0).timestamp_millis();
+    let mut written = Vec::new();
+    for facts in examples::timers() {
+        let json = encode_timer(&facts, position);
+        let read = decode_timer(&json, facts.state, position).unwrap();
+        assert_eq!(format!("{read:?}"), format!("{facts:?}"));
+        written.push(json);
+    }
+    check_written("timer.jsonl", &written);
+
+    let mut attempts = examples::attempts().split_off(3);
+    attempts.truncate(2);
+    for (attempt, millis) in attempts.iter_mut().zip(0..) {
+        attempt.id = AttemptId(at(millis).timestamp_micros());
+    }
+    let json = encode_item_attempts(&attempts);
+    assert_eq!(
+        format!("{:?}", decode_item_attempts(&json).unwrap()),
+        format!("{attempts:?}")
+    );
+    check_written("item.jsonl", &[json]);
+}
+
+#[test]
 fn every_variant_has_a_golden_example() {
     check_variants::<Cadence>("schedule", r#""?""#);
     check_variants::<Task>("task", r#""?""#);
@@ -256,8 +282,8 @@ fn every_stored_word_is_in_the_golden_file() {
         ($($keyword:ident)*) => { vec![$(words(stringify!($keyword), $keyword::ALL)),*] };
     }
     let mut lines = words_of!(
-        Action AlarmEnd Backoff CatchUp ChannelKind Choice Day Door DrainEnd ExecutorState Join Method Misfire Outcome
-        Overlap OverlapScope Role Route RunState Scope ScriptLanguage ServerState Trigger
+        Action AlarmEnd Backoff CatchUp ChannelKind Choice Day Door DrainEnd ExecutorState ItemState Join Method Misfire Outcome
+        Overlap OverlapScope Role Route RunState Scope ScriptLanguage ServerState TimerState Trigger
     );
     for language in [
         Language::English,
