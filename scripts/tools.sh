@@ -73,6 +73,25 @@ set_up_promtool() {
     export PATH=$PATH:$folder/bin
 }
 
+# A real LDAP server, for the tests of company sign-in. It is unpacked from Debian's packages, because installing those would start it.
+set_up_slapd() {
+    have openssl || apt_install openssl || return 1
+    [[ ! ${ONBEAT_TEST_SLAPD:-} ]] || return 0
+    local folder=$cache/slapd package
+    if [[ ! -f $folder/unpacked ]]; then
+        grep -qsx ID=debian /etc/os-release || return 1
+        say "Unpacking slapd into $folder"
+        [[ $EUID != 0 ]] || apt-get update -qq || return 1
+        mkdir -p "$folder" && (
+            cd "$folder" && apt-get download -qq slapd ldap-utils libltdl7 libwrap0 \
+                "$(apt-cache depends ldap-utils | awk '/Depends: libldap/ { print $2 }')" || exit 1
+            for package in *.deb; do dpkg-deb --extract "$package" . && rm "$package" || exit 1; done
+            touch unpacked
+        ) || return 1
+    fi
+    export ONBEAT_TEST_SLAPD=$folder
+}
+
 # Debian has no MySQL, and conda-forge no MariaDB. MariaDB's core packages start no service.
 install_database() {
     scripts/database "$1" &>/dev/null && return

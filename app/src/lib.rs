@@ -21,7 +21,9 @@ use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::{StaticSegment, path};
 
 use crate::clock::Clock;
-use crate::components::{ConfirmPrompt, ErrorToast, Frame, NotFoundPage, Refresh, Theme, Unsaved};
+use crate::components::{
+    ConfirmPrompt, ErrorToast, Frame, NotFoundPage, OfferedSignIn, Refresh, Theme, Unsaved,
+};
 use crate::language::LanguageSetting;
 use crate::pages::*;
 use crate::paths::Base;
@@ -41,6 +43,7 @@ pub fn App(has_wasm: bool) -> impl IntoView {
     Unsaved::provide();
     NewToken::provide();
     AccountFlash::provide();
+    OfferedSignIn::provide();
     CreatedJob::provide();
     let theme = Theme::provide();
 
@@ -76,11 +79,15 @@ pub fn App(has_wasm: bool) -> impl IntoView {
                     <Route path=path!("groups/new") view=NewGroupPage />
                     <Route path=path!("groups/:id/edit") view=EditGroupPage />
                     <Route path=path!("groups/:id/token") view=GroupTokenPage />
+                    <Route path=path!("groups/:id/secrets") view=SecretsPage />
                     <Route path=path!("users") view=UsersPage />
                     <Route path=path!("users/new") view=NewUserPage />
+                    <Route path=path!("users/sign-in") view=SignInRulesPage />
+                    <Route path=path!("users/sign-in/rule") view=SignInRulePage />
                     <Route path=path!("users/:id/edit") view=EditUserPage />
                     <Route path=path!("account") view=AccountPage />
                     <Route path=path!("account/password") view=PasswordPage />
+                    <Route path=path!("account/second-factor") view=SecondFactorPage />
                     <Route path=path!("account/tokens/new") view=NewApiTokenPage />
                     <Route path=path!("audit") view=AuditPage />
                     <Route path=path!("cluster") view=ClusterPage />

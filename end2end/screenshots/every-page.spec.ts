@@ -44,6 +44,12 @@ for (const { screen, locale, colorScheme } of [...LOOKS, { screen: "desktop", lo
       await setTimers(onbeat, sync, [{ key: "order-1042", in: "30m", params: "order=1042", expires: "1h" }, { key: "order-1043", in: "2d" }]);
       const keyed = [`/jobs/${sync.id}`, `/jobs/${sync.id}/edit`, `/jobs/${sync.id}/timers`, `/runs/${synced.id}`];
       await shootAll(page, `${look}-keyed`, [...keyed, `/runs/${synced.id}/item?key=district-17`]);
+      await onbeat.rest("PUT", `groups/${group.id}/secrets/DB_PASSWORD`, { value: "correct horse" });
+      const targeting = { labels: { zone: "sh" }, canary: { labels: { track: "next" }, share: 10 }, priority: "high" };
+      const { name } = await onbeat.rest<{ name: string }>("GET", `groups/${group.id}`);
+      const tagged = await onbeat.createJob("export", { group: name, tags: ["nightly", "ledger"], secrets: ["DB_PASSWORD"], ...targeting });
+      const targeted = [`/groups/${group.id}/secrets`, "/jobs?tag=nightly", "/holds/new?tag=nightly", `/jobs/${tagged.id}`, `/jobs/${tagged.id}/edit`];
+      await shootAll(page, `${look}-targeted`, targeted, true);
       await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
     });
   });

@@ -4,7 +4,7 @@ import type { Page } from "@playwright/test";
 const SENTENCE = /[A-Za-z]{2,} [A-Za-z]{2,}/;
 const QUOTATION = /“[^”]*”|「[^」]*」/g;
 /** These are written in Latin letters in any language. */
-const TERMS = /REST API|XXL-JOB API|Unix cron|yyyy-MM-dd HH:mm:ss|`[^`]*`|onbeat copy|GET http/g;
+const TERMS = /REST API|XXL-JOB API|Unix cron|yyyy-MM-dd HH:mm:ss|`[^`]*`|OpenID Connect|onbeat (copy|reset-password)|GET http/g;
 
 /**
  * Gives every text of the page, also those that are hidden, folded or only read aloud. Logs, code and what is typed into

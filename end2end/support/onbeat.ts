@@ -35,7 +35,15 @@ export class Onbeat {
       ...settings,
     });
     this.url = await this.#server.printed(/^Onbeat is ready at (\S+)\/\n/m);
-    this.password = await this.#server.printed(/^Sign in as admin with the password (\S+)\n/m);
+    this.password = settings.ONBEAT_ADMIN_PASSWORD ?? (await this.#server.printed(/^Sign in as admin with the password (\S+)\n/m));
+  }
+
+  /** Stops the server, and starts it again on the same data and at the same address. */
+  async restart(settings: Record<string, string> = {}): Promise<void> {
+    await this.#server?.stop();
+    const place = { ONBEAT_DATA_DIR: path.join(this.#folder, "data"), ONBEAT_LISTEN: new URL(this.url).host };
+    this.#server = new Program("onbeat", ["serve"], { ...place, ONBEAT_API_TOKEN: this.#token, ...settings });
+    await this.#server.printed(/^Onbeat is ready at (\S+)\/\n/m);
   }
 
   /** Stops the server, marks its database as restored from a backup, and starts it again at the same address. */
@@ -45,8 +53,7 @@ export class Onbeat {
     const restore = new Program("onbeat", ["restore", "--mark"], data);
     await restore.ended();
     expect(restore.output).toContain("under a hold");
-    this.#server = new Program("onbeat", ["serve"], { ...data, ONBEAT_LISTEN: new URL(this.url).host, ONBEAT_API_TOKEN: this.#token });
-    await this.#server.printed(/^Onbeat is ready at (\S+)\/\n/m);
+    await this.restart();
   }
 
   async stopExecutors(): Promise<void> {

@@ -13,6 +13,7 @@ const LISTS = ["/", "/jobs", "/runs", "/alarms", "/alarms/channels", "/holds", "
 const FORMS = [
   ...["/jobs/new", "/cron", "/alarms/silence", "/holds/new", "/alarms/channels/edit", "/groups/new", "/users/new"],
   ...["/calendars/edit", "/calendars/import", "/account/tokens/new", "/account/password"],
+  ...["/users/sign-in", "/users/sign-in/rule", "/account/second-factor", "/runs?search=ledger"],
 ];
 
 const test = base.extend<{ failures: Failures }>({
@@ -47,6 +48,11 @@ async function makeChanges(onbeat: Onbeat): Promise<void> {
   await onbeat.rest("POST", `jobs/${job.id}/backfill`, { from: daysAgo(2), to: daysAgo(1) });
   const { id: group } = await onbeat.createGroup("spare");
   await onbeat.rest("POST", `groups/${group}/token`, { overlap: "1h" });
+  await onbeat.rest("PUT", `groups/${group}/secrets/KEY`, { value: "tangerine" });
+  await onbeat.rest("PUT", `groups/${group}/labels`, { executor: `${onbeat.url}/executor`, labels: { zone: "sh" }, reserved: true });
+  const targeting = { labels: { zone: "sh" }, canary: { labels: { track: "next" }, share: 10 }, priority: "high" };
+  await onbeat.createJob("targeted", { group: "spare", tags: ["nightly"], secrets: ["KEY"], ...targeting });
+  await onbeat.rest("POST", "holds", { group: "spare", tag: "nightly", reason: "升级" });
   await onbeat.rest("POST", "import/xxl-job", { zone: "Asia/Shanghai", token: "a-token-of-the-old-executors" });
 }
 
@@ -89,11 +95,14 @@ for (const [index, locale] of ["zh-CN", "zh-TW"].entries()) {
       await makeChanges(onbeat);
       await onbeat.rest("PUT", "channels/mail", { kind: "mail", to: ["ops@example.com"], language: "zh-TW" });
       await onbeat.restartAsRestored();
-      const [hold] = (await onbeat.rest<{ items: { id: number }[] }>("GET", "holds")).items;
+      const { items: holds } = await onbeat.rest<{ items: { id: number; after_restore: boolean }[] }>("GET", "holds");
+      const hold = holds.find(({ after_restore: afterRestore }) => afterRestore);
       const { items: groups } = await onbeat.rest<{ items: { id: number; name: string }[] }>("GET", "groups");
       const group = groups.find(({ name }) => name === "demo");
       await walk(admin, [...LISTS, ...FORMS, `/jobs/${settle.id}`, `/jobs/${settle.id}/edit`, `/chains/${failed.id}`, "/users/1/edit"]);
       await walk(admin, [`/groups/${group?.id}/edit`, `/groups/${group?.id}/token`, `/holds/${hold?.id}/release`, "/runs/1", "/nowhere"]);
+      const spare = groups.find(({ name }) => name === "spare");
+      await walk(admin, [`/groups/${spare?.id}/secrets`, "/jobs?tag=nightly", "/holds/new?tag=nightly"]);
 
       await onbeat.rest("POST", `holds/${hold?.id}/release`, {});
       await walk(admin, ["/audit"]);

@@ -125,7 +125,7 @@ test("the form makes a fan-out, and shows each error at its field", async ({ adm
   await admin.getByText("Divide a run into items").click();
   await field(admin, "Run a task for each item").check();
   await field(admin, "Then run a closing task").check();
-  await admin.getByText("Routing, shards, overlap").click();
+  await admin.getByText("Where it runs").click();
   const handler = (name: string) => region(admin, name).getByLabel("Handler", { exact: true });
   const entries = [
     [handler("Item task"), "commandJobHandler", "syncOne", /cannot be a command/],

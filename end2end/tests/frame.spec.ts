@@ -23,7 +23,7 @@ test("the theme follows the system until one is chosen, which the server then re
 
 test("the keyboard reaches the content in one step, and every section in order", async ({ admin }) => {
   await open(admin, "/groups");
-  const sections = ["Dashboard", "Jobs", "Runs", "Alarms", "Holds", "Groups", "Calendars", "Channels", "Cron tester", "Audit", "Users", "Cluster"];
+  const sections = ["Dashboard", "Jobs", "Runs", "Alarms", "Holds", "Groups", "Calendars", "Channels", "Cron tester", "Audit", "Users", "Company sign-in", "Cluster"];
   const link = (name: string) => admin.getByRole("link", { name, exact: true });
   for (const stop of [link("Skip to the content"), link("Onbeat"), admin.getByRole("button", { name: "Search" }), ...sections.map(link)]) {
     await admin.keyboard.press("Tab");

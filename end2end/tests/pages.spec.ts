@@ -33,6 +33,7 @@ test("every page comes rendered, hydrates without an error, and asks no other ho
     ["/groups/new", "Create group"],
     [`/groups/${group.id}/edit`, 'value="idle"'],
     [`/groups/${group.id}/token`, "Replace token"],
+    [`/groups/${group.id}/secrets`, "No secrets yet"],
     ["/users", "Administrator"],
     ["/users/new", "Create user"],
     ["/account", "Administrator"],
@@ -58,6 +59,7 @@ test("what does not exist is a 404 that says so", async ({ admin, expectedErrors
     ["/jobs/1/edit", "There is no such job"],
     ["/runs/1/item?key=north", "There is no such run"],
     ["/groups/99/edit", "There is no such group"],
+    ["/groups/99/secrets", "There is no such group"],
     ["/users/99/edit", "There is no such user"],
   ] as const) {
     const response = await admin.goto(url);

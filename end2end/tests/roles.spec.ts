@@ -16,8 +16,9 @@ for (const { role, operates, edits, scripts } of [
     expectedErrors.push(/status of 403/);
     const demo = await onbeat.rest<{ id: number; token: string }>("POST", "groups", { name: "demo", scripts: true });
     onbeat.connectExecutor("demo", demo.token);
-    const secret = await onbeat.createGroup("secret");
-    const [job, hidden] = [await onbeat.createJob("ours"), await onbeat.createJob("theirs", { group: "secret" })];
+    const foreign = await onbeat.createGroup("private");
+    const job = await onbeat.createJob("ours", { tags: ["shared"] });
+    const hidden = await onbeat.createJob("theirs", { group: "private", tags: ["shared", "theirs"] });
     const [dana, other] = [await onbeat.createUser("dana", [{ group: "demo", role, scripts }]), await onbeat.createUser("other")];
     await signInAs(page, onbeat, "dana");
 
@@ -34,7 +35,7 @@ for (const { role, operates, edits, scripts } of [
     }
     await open(page, "/audit");
     await expect(row(page, "demo/ours")).toBeVisible();
-    await expect(page.getByRole("main")).not.toContainText("secret");
+    await expect(page.getByRole("main")).not.toContainText("private");
 
     const draft = { group: "demo", name: "new", task: { handler: "hello" } };
     const script = { ...draft, name: "script", task: { script: { language: "shell", source: "true" } } };
@@ -49,7 +50,7 @@ for (const { role, operates, edits, scripts } of [
     const alarms = await onbeat.rest<{ items: { id: number }[] }>("GET", "alarms");
     const silence = (group: string) => onbeat.rest<{ id: number }>("POST", "silences", { group, duration: 600 });
     const hold = (group: string) => onbeat.rest<{ id: number }>("POST", "holds", { group, reason: "Later", from: tomorrow });
-    const [ourHold, hiddenHold] = [await hold("demo"), await hold("secret")];
+    const [ourHold, hiddenHold] = [await hold("demo"), await hold("private")];
     for (const { id } of [job, hidden]) {
       await onbeat.rest("PUT", `jobs/${id}/timers/order`, { in: "1h" });
     }
@@ -57,7 +58,7 @@ for (const { role, operates, edits, scripts } of [
       ["get_job", { id: job.id }, 200],
       ["get_job", { id: hidden.id }, 404],
       ["stop_job", { id: hidden.id }, 404],
-      ["get_group", { id: secret.id }, 404],
+      ["get_group", { id: foreign.id }, 404],
       ["start_job", { id: hidden.id }, 404],
       ["trigger_job", { id: hidden.id, request: {} }, 404],
       ["update_job", { id: hidden.id, draft }, 404],
@@ -66,7 +67,7 @@ for (const { role, operates, edits, scripts } of [
       ["purge_runs", { request: { before: "2020-01-01", job: hidden.id } }, 404],
       ["preview_schedule", { request: { every: 5, job: hidden.id } }, 404],
       ["rerun", { id: hiddenRun.id, request: {} }, 404],
-      ["drain_executor", { id: secret.id, request: { executor: executors[0]?.address, drained: true } }, 404],
+      ["drain_executor", { id: foreign.id, request: { executor: executors[0]?.address, drained: true } }, 404],
       ["cancel_chain", { id: run.id }, given(operates)],
       ["stop_job", { id: job.id }, given(operates)],
       ["trigger_job", { id: job.id, request: {} }, given(operates)],
@@ -109,7 +110,7 @@ for (const { role, operates, edits, scripts } of [
       ["create_silence", { draft: { job: hidden.id, duration: 60 } }, 404],
       ["create_silence", { draft: { duration: 60 } }, 403],
       ["end_silence", { id: (await silence("demo")).id }, given(operates)],
-      ["end_silence", { id: (await silence("secret")).id }, 404],
+      ["end_silence", { id: (await silence("private")).id }, 404],
       ["mark_succeeded", { id: failed.id, request: { note: "Done by hand" } }, given(operates)],
       ["mark_succeeded", { id: hiddenRun.id, request: { note: "Done by hand" } }, 404],
       ["plan_backfill", { id: daily.id, request: range }, given(operates)],
@@ -132,11 +133,23 @@ for (const { role, operates, edits, scripts } of [
       ["save_channel", { draft: { name: "mine", kind: "mail", to: ["me@example.com"] } }, 403],
       ["test_channel", { name: "mine" }, 403],
       ["delete_channel", { name: "mine" }, 403],
+      ["list_secrets", { id: demo.id }, 200],
+      ["list_secrets", { id: foreign.id }, 404],
+      ["save_secret", { id: demo.id, name: "KEY", draft: { value: "tangerine" } }, given(scripts)],
+      ["save_secret", { id: foreign.id, name: "KEY", draft: { value: "tangerine" } }, 404],
+      ["delete_secret", { id: demo.id, name: "KEY" }, given(scripts)],
+      ["delete_secret", { id: foreign.id, name: "KEY" }, 404],
+      ["label_executor", { id: demo.id, request: { executor: `${onbeat.url}/executor`, reserved: true } }, 403],
       ["list_users", {}, 403],
+      ["get_sign_in_setup", {}, 403],
+      ["get_sign_in_rules", {}, 403],
+      ["update_sign_in_rules", { draft: { rules: [{ directory_group: "mine", admin: true }] } }, 403],
+      ["preview_roles", { request: { person: "other" } }, 403],
+      ["remove_second_factor", { id: other.id }, 403],
       ["get_cluster", {}, 403],
       ["create_job", { draft }, given(edits)],
       ["create_job", { draft: script }, given(scripts)],
-      ["update_job", { id: job.id, draft: { ...draft, name: "ours" } }, given(edits)],
+      ["update_job", { id: job.id, draft: { ...draft, name: "ours", tags: ["shared"] } }, given(edits)],
       ["create_group", { draft: { name: "mine" } }, 403],
       ["update_group", { id: demo.id, draft: { name: "demo", tokenless: true } }, 403],
       ["replace_group_token", { id: demo.id, request: {} }, 403],
@@ -149,12 +162,16 @@ for (const { role, operates, edits, scripts } of [
       ["revoke_token", { owner: other.id, id: 1 }, 403],
       // Open to everyone, so what counts is that the reply holds nothing of the other group.
       ["change_jobs", { ids: [hidden.id], change: "Delete" }, 200],
+      ["change_tagged_jobs", { tag: "shared", change: "stop" }, 200],
+      ["list_tags", {}, 200],
       ["change_runs", { request: { ids: [hiddenRun.id], change: "rerun" } }, 200],
       ["preview_pairing", { draft: { group: "demo", after: ["ours", "daily"], period: "day" } }, 200],
       ["list_holds", {}, 200],
       ["list_groups", {}, 200],
       ["list_jobs", { filter: {} }, 200],
       ["list_runs", { filter: {} }, 200],
+      ["search_runs", { filter: { search: "x" } }, 200],
+      ["search_logs", { filter: { search: "x" } }, 200],
       ["list_calendars", {}, 200],
       ["list_alarms", { filter: {} }, 200],
       ["list_silences", {}, 200],
@@ -174,11 +191,11 @@ for (const { role, operates, edits, scripts } of [
     for (const [name, data, status] of rules) {
       const reply = await page.request.post(`/console/${name}`, { data });
       expect.soft(reply.status(), `${name} ${JSON.stringify(data)}`).toBe(status);
-      expect.soft(await reply.text(), name).not.toMatch(/"secret"|theirs/);
+      expect.soft(await reply.text(), name).not.toMatch(/"private"|theirs/);
     }
-    expect(await onbeat.rest("GET", `jobs/${hidden.id}`)).toMatchObject({ name: "theirs" });
+    expect(await onbeat.rest("GET", `jobs/${hidden.id}`)).toMatchObject({ name: "theirs", enabled: true });
 
-    const ownAccount = ["sign_in", "sign_out", "me", "change_password", "create_token"];
+    const ownAccount = ["sign_in", "sign_out", "me", "change_password", "create_token", "offer_second_factor", "set_second_factor", "remove_own_second_factor"];
     const ruled = new Set([...ownAccount, ...rules.map(([name]) => name)]);
     expect(ruled, "every server function has a rule here").toEqual(new Set(await serverFunctions()));
   });

@@ -40,7 +40,7 @@ test("the last administrator cannot step down", async ({ admin, expectedErrors }
   await row(admin, "admin").getByRole("link", { name: "Edit" }).click();
   await field(admin, "Administrator").uncheck();
   await admin.getByRole("button", { name: "Save" }).click();
-  await expect(admin.getByRole("alert")).toHaveText("At least one enabled administrator must remain.");
+  await expect(admin.getByRole("alert")).toHaveText("At least one enabled local administrator must remain.");
 });
 
 test("an administrator revokes a user's token and sets their password", async ({ admin, onbeat, request }) => {

@@ -5,6 +5,8 @@ use std::time::Duration;
 use onbeat_protocol::link::{Item, Task};
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::Secrets;
+
 /// One attempt that a server asks for, whichever transport brought it.
 #[derive(Clone)]
 pub(crate) struct Attempt {
@@ -26,6 +28,10 @@ pub(crate) struct Attempt {
     pub work_key: Option<String>,
     /// Whether this is the first task of a fan-out. Only the link says so.
     pub lists_items: bool,
+    /// The attempt's W3C trace context, if the server has sent one.
+    pub traceparent: Option<String>,
+    /// Only the link carries secrets.
+    pub secrets: Secrets,
 }
 
 /// How an attempt ended.
@@ -52,14 +58,14 @@ const MAX_MESSAGE_CHARS: usize = 15_000;
 
 /// A list may take this many bytes as a JSON string. A callback carries it twice, for two dialects, and must stay under
 /// the 1 MiB that proxies commonly allow.
-const MAX_LIST_BYTES: usize = 500 << 10;
+const MAX_CALLBACK_LIST_BYTES: usize = 500 << 10;
 
 impl Attempt {
     /// The result in listening mode. Any attempt there may be a fan-out's first task, so a list is not cut.
     pub fn result(&self, outcome: Outcome, message: &str) -> AttemptResult {
         let is_list = outcome == Outcome::Succeeded
             && Item::may_be_list(message)
-            && serde_json::to_vec(message).is_ok_and(|json| json.len() <= MAX_LIST_BYTES);
+            && serde_json::to_vec(message).is_ok_and(|json| json.len() <= MAX_CALLBACK_LIST_BYTES);
         AttemptResult {
             attempt_id: self.id,
             triggered_at: self.triggered_at,

@@ -69,6 +69,24 @@ impl Builder {
         self
     }
 
+    /// Adds a label, such as `zone` with the value `sh`. A job that has `labels` runs only on executors that have them
+    /// all.
+    ///
+    /// It cannot go with [`listen`](Self::listen): an administrator labels a listening executor on the server.
+    pub fn label(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.config.labels.push((name.into(), value.into()));
+        self
+    }
+
+    /// Takes only the runs that ask for this executor by [`name`](Self::name), or for one of its
+    /// [`label`](Self::label)s, as a canary or a developer's machine should.
+    ///
+    /// It cannot go with [`listen`](Self::listen): an administrator reserves a listening executor on the server.
+    pub fn reserved(mut self) -> Self {
+        self.config.reserved = true;
+        self
+    }
+
     /// A folder in which results wait until a server has stored them, so that a later process can deliver them.
     /// Without one they wait in memory.
     ///

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, future};
 
-use onbeat_protocol::link::{Diagnosis, StopCause, Task};
+use onbeat_protocol::link::{Diagnosis, Masker, StopCause, Task};
 use tokio::sync::oneshot;
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::{sleep, timeout};
@@ -122,9 +122,9 @@ impl Completion {
     }
 
     /// Waits until a blocked handler has returned, however long that takes, and adopts its result.
-    pub async fn wait_for_blocked_task(&mut self) {
+    pub async fn wait_for_blocked_task(&mut self, masker: &Masker) {
         if let Some(task) = self.blocked_task.take() {
-            self.result = joined_result(task.await);
+            self.result = joined_result(task.await, masker);
         }
     }
 }
@@ -140,6 +140,7 @@ pub(crate) async fn execute(
 ) -> Completion {
     let cancellation = CancellationToken::new();
     let kind = handler.kind;
+    let masker = &attempt.secrets.masker;
     let run = Run {
         attempt: attempt.clone(),
         log: log.clone(),
@@ -150,7 +151,7 @@ pub(crate) async fn execute(
     let mut task = spawn_handler(handler, run);
     let reason = tokio::select! {
         biased;
-        joined = &mut task => return Completion { stop_reason: None, result: joined_result(joined), blocked_task: None },
+        joined = &mut task => return Completion { stop_reason: None, result: joined_result(joined, masker), blocked_task: None },
         Ok(reason) = stop_receiver => reason,
         reason = wait_for_timeout(attempt.timeout) => reason,
     };
@@ -160,7 +161,7 @@ pub(crate) async fn execute(
     match stop_handler(&mut task, kind, cancel_grace).await {
         Some(joined) => Completion {
             stop_reason: Some(reason),
-            result: joined_result(joined),
+            result: joined_result(joined, masker),
             blocked_task: None,
         },
         None => Completion {
@@ -236,16 +237,20 @@ async fn stop_handler(
     }
 }
 
-/// Gives `None` for a handler that was aborted.
-fn joined_result(joined: Result<HandlerResult, JoinError>) -> Option<HandlerResult> {
-    match joined {
-        Ok(result) => Some(result),
+/// Gives `None` for a handler that was aborted. Every handler's result passes here, and so is masked.
+fn joined_result(
+    joined: Result<HandlerResult, JoinError>,
+    masker: &Masker,
+) -> Option<HandlerResult> {
+    let result = match joined {
+        Ok(result) => result,
         Err(error) => {
             let payload = error.try_into_panic().ok()?;
             let message = panic_message(&*payload).to_owned();
-            Some(Diagnosis::Panicked { message }.into())
+            Diagnosis::Panicked { message }.into()
         }
-    }
+    };
+    Some(result.masked(masker))
 }
 
 fn panic_message(payload: &dyn Any) -> &str {

@@ -1,11 +1,12 @@
 //! Handlers: what they return, and the one form in which the executor holds every kind of them.
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::sync::Arc;
 use std::{fmt, iter, panic};
 
 use futures_util::future::BoxFuture;
-use onbeat_protocol::link::Diagnosis;
+use onbeat_protocol::link::{Diagnosis, Masker};
 use tokio::task::spawn_blocking;
 use tracing::Span;
 
@@ -86,6 +87,14 @@ impl HandlerResult {
 
     pub fn failed(message: impl Into<String>) -> Self {
         Self::new(Outcome::Failed, message)
+    }
+
+    /// A diagnosis has the values of its message, so it is dropped if the message holds a secret.
+    pub fn masked(self, masker: &Masker) -> Self {
+        match masker.mask(&self.message) {
+            Cow::Borrowed(_) => self,
+            Cow::Owned(message) => Self::new(self.outcome, message),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::fan_out::{Emitter, Item, Results};
 use crate::params::{self, ParamsError};
 use crate::requests::{RequestError, Requests};
 use crate::run_log::RunLog;
+use crate::secrets::MissingSecret;
 use crate::testing::TestItems;
 use crate::timers::Timers;
 
@@ -101,6 +102,24 @@ impl Run {
         DateTime::from_timestamp_millis(self.attempt.triggered_at).unwrap_or_default()
     }
 
+    /// The value of a secret that the job names in its `secrets`. In listening mode there are none.
+    ///
+    /// The value is replaced by `***` in the run's log and result, and an item or a timer that holds it is refused.
+    ///
+    /// # Errors
+    ///
+    /// If the run has no secret of this name. With `?`, the run fails with a message that says what to do.
+    pub fn secret(&self, name: &str) -> Result<&str, MissingSecret> {
+        self.attempt.secrets.get(name)
+    }
+
+    /// The attempt's W3C `traceparent`, to make the parent of the handler's own spans or to send with its calls.
+    ///
+    /// There is none from an XXL-JOB admin.
+    pub fn traceparent(&self) -> Option<&str> {
+        self.attempt.traceparent.as_deref()
+    }
+
     /// Adds a timestamped line to the run's log, where the console shows it at once. It never waits for a server.
     ///
     /// A line is cut at 64 KiB, and a very long log loses part of itself. Lines written after the run has ended are
@@ -139,7 +158,7 @@ impl Run {
             Backend::Link { requests, .. } => Some(requests.clone()),
             Backend::Listening | Backend::Test(_) => None,
         };
-        Timers::new(job_name.into(), requests)
+        Timers::new(job_name.into(), requests).for_run(self.log.masker().clone())
     }
 
     /// Adds items to the fan-out whose first task this is, and completes when they are stored. It waits out an outage.
@@ -153,8 +172,8 @@ impl Run {
     ///
     /// # Errors
     ///
-    /// If an item is refused or the run is asked to stop. The attempt then fails, whatever the handler returns. It is an
-    /// error too if this is not the first task of a fan-out on the link.
+    /// If an item is refused, as one that holds a [secret](Self::secret) is, or the run is asked to stop. The
+    /// attempt then fails, whatever the handler returns. It is an error too if this is not the first task of a fan-out on the link.
     // Stating `Send` spares the caller the compiler's proof, which fails for an iterator with a closure over references.
     pub fn emit(
         &self,
@@ -195,7 +214,7 @@ impl Run {
             )),
             Backend::Listening => Err(RequestError::NotOnLink),
             Backend::Test(_) if self.is_cancelled() => Err(RequestError::RunEnded),
-            Backend::Test(recorded) => recorded.record(items),
+            Backend::Test(recorded) => recorded.record(items, self.log.masker()),
         }
     }
 

@@ -1,11 +1,11 @@
-//! Turns what a handler or a process writes into whole, bounded lines of UTF-8.
+//! Turns what a handler or a process writes into whole, bounded lines of UTF-8, without the attempt's secrets.
 
 use std::fmt::{self, Display, Write};
 use std::io::BufRead;
 use std::sync::Arc;
 
 use chrono::{SecondsFormat, Utc};
-use onbeat_protocol::link::MAX_LOG_LINE;
+use onbeat_protocol::link::{MAX_LOG_LINE, MaskStream, Masker};
 
 /// The room that a cut line leaves for the notice that says so.
 const CUT_NOTICE_BYTES: usize = 64;
@@ -23,11 +23,16 @@ pub(crate) trait LogSink: Send + Sync {
 #[derive(Clone)]
 pub(crate) struct RunLog {
     sink: Arc<dyn LogSink>,
+    masker: Masker,
 }
 
 impl RunLog {
-    pub fn new(sink: Arc<dyn LogSink>) -> Self {
-        Self { sink }
+    pub fn new(sink: Arc<dyn LogSink>, masker: Masker) -> Self {
+        Self { sink, masker }
+    }
+
+    pub fn masker(&self) -> &Masker {
+        &self.masker
     }
 
     pub fn set_progress(&self, percent: u8) {
@@ -48,6 +53,7 @@ impl RunLog {
     pub fn raw_writer(&self) -> LineSplitter<'_> {
         LineSplitter {
             sink: &*self.sink,
+            masks: self.masker.stream(),
             complete_lines: String::new(),
             current_line: Vec::new(),
             current_line_bytes: 0,
@@ -58,6 +64,8 @@ impl RunLog {
 /// Splits bytes into lines for a sink. Dropping the splitter ends an unfinished line.
 pub(crate) struct LineSplitter<'a> {
     sink: &'a dyn LogSink,
+    /// Masking comes first, since a cut could leave the start of a secret.
+    masks: Option<MaskStream>,
     complete_lines: String,
     /// The start of the current line, up to `MAX_LOG_LINE` bytes.
     current_line: Vec<u8>,
@@ -66,7 +74,12 @@ pub(crate) struct LineSplitter<'a> {
 }
 
 impl LineSplitter<'_> {
-    pub fn feed(&mut self, mut bytes: &[u8]) {
+    pub fn feed(&mut self, bytes: &[u8]) {
+        let masked = self.masks.as_mut().map(|masks| masks.push(bytes));
+        self.split(masked.as_deref().unwrap_or(bytes));
+    }
+
+    fn split(&mut self, mut bytes: &[u8]) {
         while let rest = bytes
             && let Ok(length @ 1..) = bytes.skip_until(b'\n')
         {
@@ -119,6 +132,9 @@ impl Write for LineSplitter<'_> {
 
 impl Drop for LineSplitter<'_> {
     fn drop(&mut self) {
+        if let Some(mut masks) = self.masks.take() {
+            self.split(&masks.finish());
+        }
         if self.current_line_bytes > 0 {
             self.end_line();
         }
@@ -142,7 +158,7 @@ mod tests {
 
     fn split_lines(pieces: &[&[u8]]) -> String {
         let text = Arc::new(Mutex::new(String::new()));
-        let log = RunLog::new(text.clone());
+        let log = RunLog::new(text.clone(), Masker::new(["s3cr3t-value"]));
         let mut lines = log.raw_writer();
         for piece in pieces {
             lines.feed(piece);
@@ -160,6 +176,23 @@ mod tests {
                 split_lines(&[&bytes[..at], &bytes[at..]]),
                 "长\n\nbad \u{fffd}\nlast\n"
             );
+        }
+    }
+
+    #[test]
+    fn a_secret_is_masked_wherever_the_bytes_are_split() {
+        let bytes = b"1 s3cr3t-value 2\r\ns3cr3t-value";
+        for at in 0..bytes.len() {
+            assert_eq!(split_lines(&[&bytes[..at], &bytes[at..]]), "1 *** 2\n***\n");
+        }
+    }
+
+    #[test]
+    fn no_part_of_a_secret_is_left_where_a_line_is_cut() {
+        for before in MAX_LOG_LINE - CUT_NOTICE_BYTES - 16..MAX_LOG_LINE + 2 {
+            let text = split_lines(&[&vec![b'x'; before], b"s3cr3t-value", &[b'x'; 200]]);
+            let (kept, _) = text.split_once(" [line cut").unwrap();
+            assert!(kept.bytes().all(|byte| b"x*".contains(&byte)), "{before}");
         }
     }
 

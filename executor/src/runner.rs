@@ -242,7 +242,7 @@ impl Runner {
             let completion = execution::execute(
                 &attempt,
                 handler,
-                &RunLog::new(log.clone()),
+                &RunLog::new(log.clone(), attempt.secrets.masker.clone()),
                 Backend::Listening,
                 stop_receiver,
                 self.cancel_grace,

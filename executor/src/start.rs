@@ -16,7 +16,7 @@ use crate::runner::Runner;
 use crate::scripts::{Environment, Interpreters, output_encoding};
 use crate::text::trim;
 use crate::xxl::{self, Credentials, Listener};
-use crate::{address, hooks};
+use crate::{address, hooks, labels};
 
 pub(crate) async fn start(mut config: Config) -> Result<Executor, StartError> {
     config.group = trim(&config.group).to_owned();
@@ -69,6 +69,8 @@ async fn start_link(config: Config, handlers: HandlerRegistry) -> Result<Executo
         token: config.token.as_deref(),
         name: non_blank(&config.name),
         capacity: config.capacity,
+        labels: labels::check(&config.labels)?,
+        reserved: config.reserved,
         results_dir: config
             .state_dir
             .map(|folder| folder.join("results").join(folder_name(&config.group))),
@@ -91,6 +93,7 @@ async fn start_listening(
     listen: SocketAddr,
     handlers: HandlerRegistry,
 ) -> Result<Executor, StartError> {
+    labels::refuse_when_listening(!config.labels.is_empty(), config.reserved)?;
     if config.keep_logs_days == 0 {
         return Err(StartError::setting("keep_logs_days", "must be at least 1"));
     }

@@ -17,19 +17,21 @@
 //! # }
 //! ```
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use onbeat_protocol::link::{ItemResult, Task};
+use onbeat_protocol::link::{ItemResult, Masker, Task};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Attempt;
-use crate::fan_out::Item;
+use crate::fan_out::{Item, refuse_secret};
 use crate::requests::RequestError;
 use crate::run::{Backend, Run};
 use crate::run_log::{LogSink, RunLog};
+use crate::secrets::Secrets;
 
 /// Makes a [`Run`] for a test, and shows what the handler did with it.
 ///
@@ -57,6 +59,8 @@ impl TestRun {
             timeout: None,
             work_key: None,
             lists_items: false,
+            traceparent: None,
+            secrets: Secrets::default(),
         };
         Self {
             attempt,
@@ -102,6 +106,28 @@ impl TestRun {
         self
     }
 
+    /// Adds a secret for [`Run::secret`]. Its value is masked in the [`log`](Self::log), though not in escaped forms.
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        let known = self.attempt.secrets.iter();
+        let mut values =
+            BTreeMap::from_iter(known.map(|(name, value)| (name.clone(), value.clone())));
+        values.insert(name.into(), value.into());
+        let masker = Masker::new(
+            values
+                .values()
+                .flat_map(|value| value.lines())
+                .map(str::trim),
+        );
+        self.attempt.secrets = Secrets::new(values, masker);
+        self
+    }
+
+    /// Sets [`Run::traceparent`].
+    pub fn traceparent(mut self, traceparent: impl Into<String>) -> Self {
+        self.attempt.traceparent = Some(traceparent.into());
+        self
+    }
+
     /// Sets what [`Run::results`] gives.
     pub fn results(self, results: impl IntoIterator<Item = ItemResult>) -> Self {
         *self.items.results.lock() = results.into_iter().collect();
@@ -112,7 +138,7 @@ impl TestRun {
     pub fn run(&self) -> Run {
         Run {
             attempt: Arc::new(self.attempt.clone()),
-            log: RunLog::new(self.sink.clone()),
+            log: RunLog::new(self.sink.clone(), self.attempt.secrets.masker.clone()),
             cancellation: self.cancellation.clone(),
             backend: Backend::Test(self.items.clone()),
         }
@@ -175,9 +201,13 @@ pub(crate) struct TestItems {
 }
 
 impl TestItems {
-    pub fn record(&self, items: impl Iterator<Item = Item>) -> Result<(), RequestError> {
+    pub fn record(
+        &self,
+        items: impl Iterator<Item = Item>,
+        masker: &Masker,
+    ) -> Result<(), RequestError> {
         for item in items {
-            let item = item.into_request()?;
+            let item = refuse_secret(item.into_request()?, masker)?;
             self.emitted.lock().push(Item::new(item.key, item.params));
         }
         Ok(())

@@ -5,6 +5,7 @@
 //! `CONTRIBUTING.md` shows how to add one.
 
 mod bar;
+mod company_sign_in;
 mod dialect;
 mod m0001_create_tables;
 mod m0002_plain_names;

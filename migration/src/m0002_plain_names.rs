@@ -1,7 +1,7 @@
 //! Format 2 gives tables and columns plain names, and records the format where every edit checks it. It also keeps what
 //! has to outlast an edit, a move or a purge: earlier tasks, a former group's retention, and idempotency keys.
 //! Each cursor gets the zone offset of its next time, each total how long its runs were open, and holds get a table.
-//! So do timers and the items of fan-outs.
+//! So do timers, the items of fan-outs, secrets and the state of encryption.
 //!
 //! A server of format 1 checks no format once it runs. It is barred by the renaming itself: it can no longer find the
 //! table in which it renews its lease, nor the one that it locks to edit or to join.
@@ -10,10 +10,9 @@
 
 use crate::dialect::IndexKind;
 use sea_orm_migration::prelude::*;
-use sea_orm_migration::schema::string_len;
 use sea_orm_migration::schema::{
     big_integer, big_integer_null, boolean, boolean_null, integer, integer_null, pk_auto, string,
-    text, text_null,
+    string_len, string_null, text, text_null,
 };
 use sea_orm_migration::sea_orm::DbBackend;
 
@@ -42,8 +41,9 @@ const COLUMNS: [(&str, &str, &str); 7] = [
 ];
 
 /// The tables that keep their names, but are changed.
-const CHANGED_TABLES: [&str; 7] = [
+const CHANGED_TABLES: [&str; 8] = [
     "job_partition",
+    "executor_group",
     "job",
     "job_cursor",
     "account",
@@ -78,11 +78,32 @@ impl MigrationTrait for Migration {
             }
         }
 
-        let mut facts = text_null("facts");
-        if manager.get_database_backend() == DbBackend::MySql {
-            facts.custom("longtext");
+        let is_mysql = manager.get_database_backend() == DbBackend::MySql;
+        // `tags` and `secret_names` serve searches. Each name in them is in lower case, and between commas.
+        for (table, name) in [
+            ("job", "facts"),
+            ("job", "tags"),
+            ("job", "secret_names"),
+            ("executor_group", "facts"),
+        ] {
+            let mut column = text_null(name);
+            if is_mysql {
+                column.custom("longtext");
+            }
+            add_column(manager, table, column).await?;
         }
-        add_column(manager, "job", facts).await?;
+        if is_mysql {
+            // An encrypted token is longer than the 255 characters that only MySQL enforces.
+            let widen =
+                "ALTER TABLE executor_group MODIFY token text NOT NULL, MODIFY old_token text";
+            manager.get_connection().execute_unprepared(widen).await?;
+        }
+        add_column(
+            manager,
+            "group_permit",
+            integer("priority").default(1).take(),
+        )
+        .await?;
         add_column(manager, "job", boolean_null("applied_enabled")).await?;
         // Format 1 did not note how long its runs were open, so they are given a day.
         let longest_open = big_integer("longest_open").default(86_400_000).take();
@@ -91,6 +112,7 @@ impl MigrationTrait for Migration {
         for table in added_tables() {
             dialect.create_table(table).await?;
         }
+        crate::company_sign_in::up(manager).await?;
         // This index begins with the state, so that no planner takes it for a search by key.
         dialect
             .create_index(
@@ -110,8 +132,31 @@ impl MigrationTrait for Migration {
     }
 }
 
-fn added_tables() -> [dialect::Table; 6] {
+fn added_tables() -> [dialect::Table; 8] {
     [
+        table(
+            "group_secret",
+            [
+                integer("group_id"),
+                string("name_key"),
+                string("name"),
+                text("value"),
+                big_integer("updated_at"),
+                text("updated_by"),
+            ],
+        )
+        .keyed_by(&["group_id", "name_key"]),
+        // It has one row once a key is in use. Until that is complete, values may be plain, or sealed with the old key.
+        table(
+            "encryption",
+            [
+                integer("id"),
+                string("key_id"),
+                string_null("old_key_id"),
+                boolean("is_complete"),
+            ],
+        )
+        .keyed_by(&["id"]),
         // Timers and items. The owner is a timer's job or an item's run, and no run's id is as low as a job's.
         table(
             "keyed_work",
@@ -221,7 +266,7 @@ async fn rename_tables(manager: &SchemaManager<'_>) -> Result<(), DbErr> {
     Ok(())
 }
 
-async fn add_column(
+pub(crate) async fn add_column(
     manager: &SchemaManager<'_>,
     table: &'static str,
     column: ColumnDef,

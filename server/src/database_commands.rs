@@ -13,7 +13,7 @@ const AFTER_RESTORE: &str = "Servers will start under a hold, and run nothing. `
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Gives a user a new password and prints it. It needs the server's data; the server may be running.
+    /// Gives a local user a new password, prints it, and removes their second factor. It needs the server's data; the server may be running.
     ResetPassword {
         #[arg(default_value = "admin")]
         user: String,

@@ -8,6 +8,8 @@ use chrono::{SecondsFormat, Utc};
 use serde_json::json;
 use tracing::Level;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 /// The TLS verifier and the database's pools are silenced because they would log every connection that fails. The
 /// code that connects reports that once.
@@ -31,10 +33,17 @@ impl LogFormat {
         let log = tracing_subscriber::fmt()
             .with_env_filter(filter)
             .with_writer(io::stderr);
+        // At the level `trace`, libraries log what they send, and an order to an executor holds secrets.
+        let ceiling = Targets::new()
+            .with_default(Level::DEBUG)
+            .with_target("onbeat", Level::TRACE);
         match self {
-            Self::Text => log.with_ansi(io::stderr().is_terminal()).init(),
+            Self::Text => {
+                let log = log.with_ansi(io::stderr().is_terminal());
+                log.finish().with(ceiling).init();
+            }
             Self::Json => {
-                log.json().flatten_event(true).init();
+                log.json().flatten_event(true).finish().with(ceiling).init();
                 std::panic::set_hook(Box::new(move |panic| {
                     let backtrace = Backtrace::capture();
                     let message = match backtrace.status() {

@@ -7,7 +7,10 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
-use onbeat_model::{Door, InputError, OperationError, PasswordChange, Time, User};
+use onbeat_model::{
+    Door, InputError, OperationError, PasswordChange, SecondFactorDraft, SignInFailure,
+    SignInMethods, Time, User,
+};
 use onbeat_operations::{Caller, Operations, SignIn};
 use tower_sessions::Session;
 
@@ -72,10 +75,19 @@ impl BrowserSession {
             .ok_or(OperationError::Unauthenticated)
     }
 
-    pub(super) async fn sign_in(&self, name: &str, password: &str) -> Result<(), OperationError> {
+    pub(super) fn sign_in_methods(&self) -> SignInMethods {
+        self.operations.company_sign_in.methods()
+    }
+
+    pub(super) async fn sign_in(
+        &self,
+        name: &str,
+        password: &str,
+        code: &str,
+    ) -> Result<(), OperationError> {
         let auth = &self.operations.auth;
         let sign_in = auth
-            .sign_in(name, password, Door::Console, self.from)
+            .sign_in(name, password, Some(code), Door::Console, self.from)
             .await?;
         self.remember(sign_in).await
     }
@@ -94,7 +106,24 @@ impl BrowserSession {
         self.remember(sign_in).await
     }
 
-    async fn remember(&self, sign_in: SignIn) -> Result<(), OperationError> {
+    /// This browser stays signed in, and the user's other sessions end.
+    pub(super) async fn set_second_factor(
+        &self,
+        draft: &SecondFactorDraft,
+    ) -> Result<(), OperationError> {
+        let caller = self
+            .caller
+            .as_ref()
+            .ok_or(OperationError::Unauthenticated)?;
+        let sign_in = self
+            .operations
+            .auth
+            .set_second_factor(caller, draft)
+            .await?;
+        self.remember(sign_in).await
+    }
+
+    pub async fn remember(&self, sign_in: SignIn) -> Result<(), OperationError> {
         // The session gets a new id, so that an id which was known before the sign-in does not open
         // the account.
         self.session.cycle_id().await.map_err(unavailable)?;
@@ -150,6 +179,9 @@ pub fn status_of(error: &OperationError) -> StatusCode {
         OperationError::NotFound(_) => StatusCode::NOT_FOUND,
         OperationError::Conflict(_) => StatusCode::CONFLICT,
         OperationError::Unauthenticated | OperationError::WrongPassword => StatusCode::UNAUTHORIZED,
+        OperationError::SignIn(SignInFailure::DirectoryDown | SignInFailure::UnusableAnswer)
+        | OperationError::DirectoryFailed { .. } => StatusCode::FAILED_DEPENDENCY,
+        OperationError::SignIn(_) => StatusCode::UNAUTHORIZED,
         OperationError::Throttled { .. } | OperationError::TooManyRequests => {
             StatusCode::TOO_MANY_REQUESTS
         }

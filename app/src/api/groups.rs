@@ -1,8 +1,11 @@
-//! The server functions for groups and their executors.
+//! The server functions for groups, their executors and their secrets.
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use onbeat_model::{DrainRequest, Group, GroupDraft, GroupId, GroupWithToken, TokenRequest};
+use onbeat_model::{
+    DrainRequest, Group, GroupDraft, GroupId, GroupSecret, GroupWithToken, LabelsRequest,
+    SecretDraft, TokenRequest,
+};
 
 #[cfg(feature = "ssr")]
 use super::browser_session::{signed_in, with_status};
@@ -52,4 +55,37 @@ pub async fn replace_group_token(
 pub async fn drain_executor(id: GroupId, request: DrainRequest) -> Result<Group, ApiError> {
     let (operations, caller) = signed_in()?;
     with_status(operations.groups.drain_executor(&caller, id, request).await)
+}
+
+#[server(prefix = "/console", endpoint = "label_executor", input = Json)]
+pub async fn label_executor(id: GroupId, request: LabelsRequest) -> Result<Group, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(
+        operations
+            .groups
+            .label_executor(&caller, id, &request)
+            .await,
+    )
+}
+
+#[server(prefix = "/console", endpoint = "list_secrets", input = Json)]
+pub async fn list_secrets(id: GroupId) -> Result<Vec<GroupSecret>, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.secrets.list(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "save_secret", input = Json)]
+pub async fn save_secret(
+    id: GroupId,
+    name: String,
+    draft: Secret<SecretDraft>,
+) -> Result<GroupSecret, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.secrets.save(&caller, id, &name, &draft.0).await)
+}
+
+#[server(prefix = "/console", endpoint = "delete_secret", input = Json)]
+pub async fn delete_secret(id: GroupId, name: String) -> Result<(), ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.secrets.delete(&caller, id, &name).await)
 }

@@ -4,7 +4,8 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use onbeat_model::{
     FieldError, Grid, GridQuery, Job, JobChange, JobDraft, JobFilter, JobId, OperationError, Page,
-    PairingDraft, PairingView, Preview, PreviewRequest, Run, ScriptVersion, TriggerRequest, Wait,
+    PairingDraft, PairingView, Preview, PreviewRequest, Run, ScriptVersion, Tag, TriggerRequest,
+    Wait,
 };
 
 #[cfg(feature = "ssr")]
@@ -80,11 +81,49 @@ pub async fn change_jobs(
                 onbeat_model::BulkRequest {
                     change,
                     ids,
+                    tag: None,
+                    group: None,
                     discard_timers,
                 },
             )
             .await,
     )
+}
+
+/// Changes each job that has `tag`, in `group` or in any. Returns the `group/name` of each that was refused, with its
+/// error.
+#[server(prefix = "/console", endpoint = "change_tagged_jobs", input = Json)]
+pub async fn change_tagged_jobs(
+    tag: String,
+    group: Option<String>,
+    change: JobChange,
+) -> Result<Vec<(String, OperationError)>, ApiError> {
+    /// Each name takes a query, so further jobs are given by their ids.
+    const MAX_NAMED: usize = 200;
+
+    let (operations, caller) = signed_in()?;
+    let request = onbeat_model::BulkRequest {
+        change,
+        ids: Vec::new(),
+        tag: Some(tag),
+        group,
+        discard_timers: false,
+    };
+    let mut refusals = Vec::new();
+    for (id, error) in with_status(operations.jobs.change_many(&caller, request).await)? {
+        let job = match refusals.len() < MAX_NAMED {
+            true => operations.jobs.get(&caller, id).await.ok(),
+            false => None,
+        };
+        refusals.push((job.map_or(format!("#{id}"), |job| job.spec.path()), error));
+    }
+    Ok(refusals)
+}
+
+#[server(prefix = "/console", endpoint = "list_tags")]
+pub async fn list_tags() -> Result<Vec<Tag>, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.jobs.tags(&caller).await)
 }
 
 #[server(prefix = "/console", endpoint = "script_versions", input = Json)]

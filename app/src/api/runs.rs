@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use onbeat_model::{
-    AttemptId, BackfillPlan, BackfillRequest, BulkRunRequest, Chain, JobId, LogPage, LogQuery,
-    OperationError, Page, PurgeRequest, Purged, RerunRequest, Run, RunFilter, RunId,
-    SucceedRequest,
+    AttemptId, BackfillPlan, BackfillRequest, BulkRunRequest, Chain, JobId, LogFilter, LogMatches,
+    LogPage, LogQuery, OperationError, Page, PurgeRequest, Purged, RerunRequest, Run, RunFilter,
+    RunId, SucceedRequest,
 };
 
 #[cfg(feature = "ssr")]
@@ -20,6 +20,31 @@ pub async fn list_runs(filter: RunFilter) -> Result<Page<Run>, ApiError> {
         with_status(operations.runs.list_for_summary(&caller, &filter).await)?;
     let items = items.into_iter().map(Run::into_summary).collect();
     Ok(Page { items, next })
+}
+
+/// Like [`list_runs`], for a filter with a text to find.
+#[server(prefix = "/console", endpoint = "search_runs", input = Json)]
+pub async fn search_runs(filter: RunFilter) -> Result<Page<Run>, ApiError> {
+    let (operations, caller) = signed_in()?;
+    let mut search = with_status(operations.runs.search(&caller, &filter).await)?;
+    let mut items = Vec::new();
+    while let Some(runs) = with_status(search.next_matches().await)? {
+        items.extend(runs.into_iter().map(Run::into_summary));
+    }
+    let next = search.cursor();
+    Ok(Page { items, next })
+}
+
+#[server(prefix = "/console", endpoint = "search_logs", input = Json)]
+pub async fn search_logs(filter: LogFilter) -> Result<LogMatches, ApiError> {
+    let (operations, caller) = signed_in()?;
+    let mut search = with_status(operations.logs.search(&caller, filter).await)?;
+    let mut items = Vec::new();
+    while let Some(lines) = with_status(search.next_matches().await)? {
+        items.extend(lines);
+    }
+    let next = search.cursor();
+    Ok(LogMatches { items, next })
 }
 
 #[server(prefix = "/console", endpoint = "get_run", input = Json)]

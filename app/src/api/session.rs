@@ -2,7 +2,9 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
-use onbeat_model::{PasswordChange, User};
+use onbeat_model::{
+    PasswordChange, SecondFactorDraft, SecondFactorRemoval, SecondFactorSeed, SignInMethods, User,
+};
 
 #[cfg(feature = "ssr")]
 use super::browser_session::{BrowserSession, signed_in, with_status};
@@ -17,12 +19,16 @@ use crate::paths;
 pub async fn sign_in(
     name: String,
     password: Secret<String>,
+    code: Option<Secret<String>>,
     next: Option<String>,
     #[server(default)] stay: bool,
 ) -> Result<(), ApiError> {
     // A refused plain form gets no status of its own, or the browser would not be sent back to the
     // page that shows the error.
-    let outcome = BrowserSession::current()?.sign_in(&name, &password.0).await;
+    let code = code.map(|code| code.0).unwrap_or_default();
+    let outcome = BrowserSession::current()?
+        .sign_in(&name, &password.0, &code)
+        .await;
     if is_plain_form() {
         outcome?
     } else {
@@ -55,6 +61,30 @@ pub async fn change_password(change: Secret<PasswordChange>) -> Result<(), ApiEr
     with_status(BrowserSession::current()?.change_password(&change.0).await)
 }
 
+#[server(prefix = "/console", endpoint = "offer_second_factor")]
+pub async fn offer_second_factor() -> Result<SecondFactorSeed, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.auth.offer_second_factor(&caller).await)
+}
+
+#[server(prefix = "/console", endpoint = "set_second_factor", input = Json)]
+pub async fn set_second_factor(draft: Secret<SecondFactorDraft>) -> Result<(), ApiError> {
+    with_status(BrowserSession::current()?.set_second_factor(&draft.0).await)
+}
+
+#[server(prefix = "/console", endpoint = "remove_own_second_factor", input = Json)]
+pub async fn remove_own_second_factor(
+    removal: Secret<SecondFactorRemoval>,
+) -> Result<(), ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(
+        operations
+            .auth
+            .remove_second_factor(&caller, &removal.0)
+            .await,
+    )
+}
+
 #[server(prefix = "/console", endpoint = "me")]
 pub async fn me() -> Result<User, ApiError> {
     let (operations, caller) = signed_in()?;
@@ -67,6 +97,16 @@ pub fn user_of_page() -> Option<User> {
     return BrowserSession::current().ok()?.user;
     #[cfg(not(feature = "ssr"))]
     None
+}
+
+/// Gives the ways to sign in, while the server is rendering a page.
+pub fn sign_in_methods_of_page() -> SignInMethods {
+    #[cfg(feature = "ssr")]
+    return BrowserSession::current()
+        .map(|browser| browser.sign_in_methods())
+        .unwrap_or_default();
+    #[cfg(not(feature = "ssr"))]
+    SignInMethods::default()
 }
 
 #[cfg(feature = "ssr")]

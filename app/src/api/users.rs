@@ -1,9 +1,10 @@
-//! The server functions for users, their tokens and the audit log.
+//! The server functions for users, their tokens, the sign-in rules and the audit log.
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use onbeat_model::{
-    AuditEvent, AuditFilter, NewToken, Page, Token, TokenDraft, TokenId, User, UserDraft, UserId,
+    AuditEvent, AuditFilter, NewToken, Page, RolePreview, RolePreviewRequest, SignInRules,
+    SignInRulesDraft, SignInSetup, Token, TokenDraft, TokenId, User, UserDraft, UserId,
 };
 
 #[cfg(feature = "ssr")]
@@ -39,6 +40,36 @@ pub async fn update_user(id: UserId, draft: Secret<UserDraft>) -> Result<User, A
 pub async fn delete_user(id: UserId) -> Result<(), ApiError> {
     let (operations, caller) = signed_in()?;
     with_status(operations.users.delete(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "remove_second_factor", input = Json)]
+pub async fn remove_second_factor(id: UserId) -> Result<(), ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.users.remove_second_factor(&caller, id).await)
+}
+
+#[server(prefix = "/console", endpoint = "get_sign_in_setup")]
+pub async fn get_sign_in_setup() -> Result<SignInSetup, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.sign_in_rules.setup(&caller))
+}
+
+#[server(prefix = "/console", endpoint = "get_sign_in_rules")]
+pub async fn get_sign_in_rules() -> Result<SignInRules, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.sign_in_rules.get(&caller).await)
+}
+
+#[server(prefix = "/console", endpoint = "update_sign_in_rules", input = Json)]
+pub async fn update_sign_in_rules(draft: SignInRulesDraft) -> Result<SignInRules, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.sign_in_rules.update(&caller, &draft).await)
+}
+
+#[server(prefix = "/console", endpoint = "preview_roles", input = Json)]
+pub async fn preview_roles(request: RolePreviewRequest) -> Result<RolePreview, ApiError> {
+    let (operations, caller) = signed_in()?;
+    with_status(operations.sign_in_rules.preview(&caller, &request).await)
 }
 
 #[server(prefix = "/console", endpoint = "list_tokens", input = Json)]

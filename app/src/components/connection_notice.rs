@@ -3,9 +3,9 @@
 
 use super::connection::{Connection, ConnectionState};
 use super::origin::address_of;
-use super::{CurrentUser, ErrorNotice, Refresh};
-use crate::api::Secret;
+use super::{CurrentUser, ErrorNotice, OfferedSignIn, Refresh, code_field, provider_href};
 use crate::api::session::sign_in;
+use crate::api::{ApiError, Secret};
 use crate::language::text;
 use crate::{SIGN_IN_PAGE, href};
 use leptos::ev::SubmitEvent;
@@ -13,6 +13,7 @@ use leptos::html::{Dialog, Input};
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 use leptos_router::location::Url;
+use onbeat_model::{OperationError, SignInFailure};
 
 pub(super) fn connection_notice(connection: Connection) -> impl IntoView {
     let state = Memo::new(move |_| connection.state.get());
@@ -45,8 +46,17 @@ fn sign_in_dialog() -> AnyView {
     Effect::new(open);
     let close = move || _ = dialog.get_untracked().inspect(|dialog| dialog.close());
 
+    let code = NodeRef::<Input>::new();
     let sign_in_action = Action::new(move |password: &String| {
-        sign_in(untrack(name), Secret(password.clone()), None, true)
+        let code = code.get_untracked().map(|code| Secret(code.value()));
+        sign_in(untrack(name), Secret(password.clone()), code, None, true)
+    });
+    // The second factor may have been set up in another browser, which is what ended this sign-in.
+    let needs_code = Memo::new(move |before: Option<&bool>| {
+        let asked = ApiError::from(OperationError::from(SignInFailure::CodeNeeded));
+        sign_in_action.value().get() == Some(Err(asked))
+            || me.has_second_factor()
+            || before == Some(&true)
     });
     Effect::new(move || {
         if sign_in_action.value().get() == Some(Ok(())) {
@@ -65,6 +75,19 @@ fn sign_in_dialog() -> AnyView {
         );
     };
 
+    // The provider opens in another tab, so that this page keeps what was typed.
+    let provider = OfferedSignIn::methods()
+        .start_url
+        .filter(|_| !me.is_local());
+    let has_provider = provider.is_some();
+    let provider = provider.map(|start_url| {
+        view! {
+            <a class="button primary" target="_blank" rel="external" href=provider_href(&start_url, None)>
+                {text!(sign_in.company)}
+            </a>
+        }
+    });
+
     view! {
         <p class="banner notice warning">
             <span>{text!(operation_error.unauthenticated)}</span>
@@ -78,7 +101,7 @@ fn sign_in_dialog() -> AnyView {
                     <label for="again-name">{text!(sign_in.name)}</label>
                     <input id="again-name" autocomplete="username" value=name readonly />
                 </div>
-                <div class="field">
+                <div class="field" hidden=has_provider>
                     <label for="again-password">{text!(sign_in.password)}</label>
                     <input
                         id="again-password"
@@ -88,13 +111,15 @@ fn sign_in_dialog() -> AnyView {
                         required
                     />
                 </div>
+                {move || needs_code.get().then(|| code_field("again-code", code))}
                 <ErrorNotice error=Signal::derive(move || sign_in_action.value().get().and_then(Result::err)) />
                 <div class="actions">
                     <a class="button quiet" href=sign_in_page rel="external">
                         {text!(connection.other_user)}
                     </a>
                     <button type="button" on:click=move |_| close()>{text!(action.cancel)}</button>
-                    <button class="primary" aria-busy=move || sign_in_action.pending().get().to_string()>
+                    {provider}
+                    <button class="primary" hidden=has_provider aria-busy=move || sign_in_action.pending().get().to_string()>
                         {text!(sign_in.title)}
                     </button>
                 </div>

@@ -9,10 +9,13 @@ use crate::language::{Text, tr, translated};
 
 #[component]
 pub fn Copyable(
-    id: &'static str,
+    #[prop(into)] id: String,
     label: Text,
     value: String,
     #[prop(optional)] focused: bool,
+    /// Whether it stands among facts, and not in a form. Its label is then only read aloud.
+    #[prop(optional)]
+    inline: bool,
 ) -> impl IntoView {
     let input = NodeRef::<Input>::new();
     let button = NodeRef::<Button>::new();
@@ -31,13 +34,15 @@ pub fn Copyable(
     if focused {
         button.on_load(|button| request_animation_frame(move || _ = button.focus()));
     }
-
+    let label_id = format!("{id}-label");
+    let input_id = id.clone();
+    let description = label_id.clone();
     view! {
-        <div class="field">
-            <label for=id>{label}</label>
+        <div class="field" class:inline-copy=inline>
+            <label id=label_id for=input_id class:unseen=inline>{label}</label>
             <div class="copyable">
                 <input id=id class="code" node_ref=input value=value readonly />
-                <button node_ref=button on:click=copy>{verb}</button>
+                <button node_ref=button aria-describedby=description on:click=copy>{verb}</button>
             </div>
         </div>
     }

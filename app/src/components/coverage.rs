@@ -28,10 +28,11 @@ pub struct CoverageChoices {
 
 impl CoverageChoices {
     /// `?job=` or `?group=` selects what is covered at first. Without them the user has to choose, so that nothing
-    /// wide is covered by oversight.
+    /// wide is covered by oversight. A hold's `?tag=` is narrow enough to begin with all groups.
     pub fn fetch(query: Query) -> impl Future<Output = Result<Self, ApiError>> + Send {
         let job = query.get::<JobId>("job");
         let group = query.get::<String>("group");
+        let all_groups = query.get::<String>("tag").map(|_| EVERYTHING.to_owned());
         async move {
             let user = me().await?;
             let mut options = Vec::new();
@@ -46,7 +47,7 @@ impl CoverageChoices {
                     .into_iter()
                     .map(|group| (group.name.clone(), group.name)),
             );
-            let wanted = job.map(|_| JOB.to_owned()).or(group);
+            let wanted = job.map(|_| JOB.to_owned()).or(group).or(all_groups);
             let initial = match &options[..] {
                 [] => return Err(OperationError::Forbidden.into()),
                 [(only, _)] => only.clone(),

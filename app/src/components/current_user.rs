@@ -83,13 +83,28 @@ impl CurrentUser {
 
     pub fn may_copy(self, job: &Job) -> bool {
         self.may(
-            if job.spec.has_new_code(None) {
+            if job.spec.has_new_code(None) || job.spec.has_new_use_of_secrets(None) {
                 Right::EditScripts
             } else {
                 Right::Edit
             },
             &job.spec.group,
         )
+    }
+
+    /// Whether the user has a password here, and does not come from the company's directory.
+    pub fn is_local(self) -> bool {
+        self.0
+            .read()
+            .as_ref()
+            .is_some_and(|user| user.directory.is_none())
+    }
+
+    pub fn has_second_factor(self) -> bool {
+        self.0
+            .read()
+            .as_ref()
+            .is_some_and(|user| user.second_factor)
     }
 
     pub fn has_no_role(self) -> bool {

@@ -15,7 +15,7 @@ use super::origin::Origin;
 use super::search_box::SearchBox;
 use super::toast::{ErrorToast, Toast};
 use super::unsaved::Unsaved;
-use super::{Brand, CurrentUser, LanguageSwitch, ThemeSwitch, UntilHydrated};
+use super::{Brand, CurrentUser, HoldsInForce, LanguageSwitch, ThemeSwitch, UntilHydrated};
 use crate::api::session::SignOut;
 use crate::language::text;
 use crate::{FIRST_PAGE, href};
@@ -25,6 +25,7 @@ pub fn Frame(has_wasm: bool) -> impl IntoView {
     let connection = Connection::provide();
     CurrentUser::provide(connection);
     Origin::provide();
+    HoldsInForce::provide();
     Unsaved::get().guard();
     ignore_second_clicks();
     view! {

@@ -42,6 +42,7 @@ pub(super) fn sections() -> [(Text, Vec<Section>); 3] {
     let administer = vec![
         open("/audit", text!(nav.audit)),
         for_admins("/users", text!(nav.users)),
+        for_admins("/users/sign-in", text!(company.title)),
         for_admins("/cluster", text!(nav.cluster)),
     ];
     [

@@ -6,10 +6,14 @@ use onbeat_model::{Grant, User};
 use crate::language::{Localize, text, tr, translated};
 
 pub fn rights(user: &User) -> AnyView {
-    if user.admin {
+    roles(user.admin, &user.grants)
+}
+
+pub fn roles(is_admin: bool, grants: &[Grant]) -> AnyView {
+    if is_admin {
         return text!(role.admin).into_any();
     }
-    if user.grants.is_empty() {
+    if grants.is_empty() {
         return view! { <span class="muted">{text!(role.none)}</span> }.into_any();
     }
     let tag = |grant: Grant| {
@@ -24,6 +28,5 @@ pub fn rights(user: &User) -> AnyView {
         });
         view! { <li>{group} " " <span class="muted">{role}</span></li> }
     };
-    view! { <ul class="name-list">{user.grants.iter().cloned().map(tag).collect_view()}</ul> }
-        .into_any()
+    view! { <ul class="name-list">{grants.iter().cloned().map(tag).collect_view()}</ul> }.into_any()
 }

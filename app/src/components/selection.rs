@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use onbeat_model::{Job, JobId, OperationError, Right, Run, RunId};
 
-use super::{CurrentUser, Query};
-use crate::language::{Localize, Text, text, tr, translated};
+use super::{CurrentUser, Query, refusal_report};
+use crate::language::{Text, text, tr, translated};
 
 pub trait Selectable: Clone + PartialEq + Send + Sync + 'static {
     type Id: Copy + Ord + Send + Sync + 'static;
@@ -177,33 +177,8 @@ impl<T: Selectable> Selection<T> {
                 elsewhere => tr!(locale, job_list.selected_elsewhere, number, elsewhere),
             }
         });
-        let reason = |(field, error): (String, OperationError)| {
-            let message = move |locale| {
-                tr!(
-                    locale,
-                    input_error.in_field,
-                    field = &field,
-                    error = error.localize(locale)
-                )
-            };
-            view! { <li>{translated(message)}</li> }
-        };
-        let report = move || {
-            let refusals = Some(self.refusals.get()).filter(|refusals| !refusals.is_empty())?;
-            Some(view! {
-                <div class="notice bad bulk-report" role="alert">
-                    <div>
-                        {refused}
-                        <ul>{refusals.into_iter().map(reason).collect_view()}</ul>
-                    </div>
-                    <button class="quiet" on:click=move |_| self.refusals.set(Vec::new())>
-                        {text!(action.dismiss)}
-                    </button>
-                </div>
-            })
-        };
         view! {
-            {report}
+            {refusal_report(refused, self.refusals)}
             <div class="card bulk-bar" role="group" aria-labelledby="chosen" hidden=move || number.get() == 0>
                 <span id="chosen">{summary}</span>
                 {buttons}

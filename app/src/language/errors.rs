@@ -73,6 +73,9 @@ impl Localize for InputError {
             Self::BadUrl => tr!(locale, input_error.bad_url),
             Self::OneTask => tr!(locale, input_error.one_task),
             Self::Excludes { setting } if setting == "fan_out" => tr!(locale, fan_out.no_broadcast),
+            Self::Excludes { setting } if setting == "canary" => {
+                tr!(locale, targeting.no_broadcast)
+            }
             Self::NeverFires => tr!(locale, input_error.never_fires),
             Self::BadShardParams => tr!(locale, input_error.bad_shard_params),
             Self::NoEarlierJob { text } => tr!(locale, input_error.no_earlier_job, text),

@@ -3,7 +3,7 @@
 use chrono::Weekday;
 use onbeat_model::{
     CatchUp, ChannelKind, Day, DayKind, DrainEnd, ExecutorState, ItemState, JoinPeriod, Misfire,
-    Overlap, Period, Role, Route, RunState, Scope, Subject, TimerState, Trigger,
+    Overlap, Period, Priority, Role, Route, RunState, Scope, Subject, TimerState, Trigger,
 };
 
 use super::{Localize, tr};
@@ -221,6 +221,16 @@ impl Localize for JoinPeriod {
             Self::Week => tr!(locale, pairing.week),
             Self::Month => tr!(locale, pairing.month),
             Self::Every(span) => span.describe(locale.into()),
+        }
+    }
+}
+
+impl Localize for Priority {
+    fn localize(&self, locale: Locale) -> String {
+        match self {
+            Self::Low => tr!(locale, priority.low),
+            Self::Normal => tr!(locale, priority.normal),
+            Self::High => tr!(locale, priority.high),
         }
     }
 }

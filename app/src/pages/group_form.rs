@@ -39,6 +39,7 @@ fn group_form(group: Option<Group>) -> AnyView {
         scripts,
         tokenless,
         max_concurrent,
+        copy_logs,
         if_revision: _,
         id: _,
         built_in: _,
@@ -59,6 +60,7 @@ fn group_form(group: Option<Group>) -> AnyView {
     let tokens = RwSignal::new(BTreeMap::new());
     let scripts = RwSignal::new(scripts);
     let tokenless = RwSignal::new(tokenless);
+    let copy_logs = RwSignal::new(copy_logs);
     let limit = RwSignal::new(
         max_concurrent
             .map(|max| max.to_string())
@@ -74,6 +76,7 @@ fn group_form(group: Option<Group>) -> AnyView {
         addresses: list_entries(&addresses.read()).map(with_token).collect(),
         scripts: scripts.get(),
         tokenless: tokenless.get(),
+        copy_logs: copy_logs.get(),
         max_concurrent: read_limit(&limit.read()),
         if_revision,
         id: IgnoredAny,
@@ -144,6 +147,7 @@ fn group_form(group: Option<Group>) -> AnyView {
                     multiline=true
                 />
                 <AddressTokens addresses tokens />
+                <Checkbox id="copy_logs" label=text!(group.copy_logs) hint=text!(group.copy_logs_hint) value=copy_logs />
                 <Checkbox id="scripts" label=text!(group.scripts) hint=text!(group.scripts_hint) value=scripts />
                 <Checkbox
                     id="tokenless"

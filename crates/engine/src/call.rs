@@ -6,6 +6,7 @@ use onbeat_model::{AttemptId, Diagnosis, GroupId, JobId};
 use onbeat_records::{Dialect, LogKey, Target, Trace};
 use serde::{Deserialize, Serialize};
 
+use crate::executors::log_copies::LogCopy;
 use crate::order::Order;
 
 #[derive(Clone)]
@@ -25,7 +26,7 @@ pub enum CallKind {
     /// Closes the link of an executor that its group no longer accepts.
     Dismiss,
     /// Copies an attempt's log from a listening executor to the server.
-    CopyLog(LogKey),
+    CopyLog(LogCopy),
     /// Checks the executor's health, and leaves a connection open. The answer is a [`Presence`].
     Beat,
     /// Asks whether the executor is there and, if `idle` is set, whether it is free of this job.

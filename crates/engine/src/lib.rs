@@ -34,5 +34,6 @@ mod tasks;
 
 pub use call::{Answer, Call, CallKind, Delivery, Finding, LinkEnd, Presence};
 pub use engine::{Engine, Reported, StoredTimers};
+pub use executors::log_copies::LogCopy;
 pub use order::Order;
 pub use state::{Limits, PermitRequest, ReadMark, WorkRead};

@@ -1,9 +1,13 @@
 //! The order that tells an executor to run one attempt.
 
+use std::collections::BTreeMap;
+
+use crate::state::Group;
 use md5::{Digest, Md5};
 use onbeat_model::Step;
 use onbeat_model::placeholder::Expansion;
 use onbeat_model::{HttpTask, JobId, Method, Reason, Span, Task, Time};
+use onbeat_model::{Priority, TraceParent};
 use onbeat_protocol::link;
 use onbeat_records::{AttemptRecord, JobRecord, LogKey, RunRecord};
 
@@ -35,19 +39,35 @@ pub struct Order {
     pub work_key: Option<String>,
     /// The attempt is the first task of a fan-out.
     pub lists_items: bool,
+    pub priority: Priority,
+    pub traceparent: TraceParent,
+    pub secrets: link::Secrets,
+}
+
+/// What the dispatcher has settled about one send. [`Order`] describes the fields.
+pub(crate) struct Sending {
+    pub log: LogKey,
+    pub starts_at: Time,
+    pub will_wait: bool,
+    pub priority: Priority,
 }
 
 impl Order {
     /// `job` is the revision that the run was made with. The error says why nothing may be sent.
     pub(crate) fn new(
+        group: &Group,
         job: &JobRecord,
         run: &RunRecord,
         attempt: &AttemptRecord,
-        log: LogKey,
-        allow_commands: bool,
-        starts_at: Time,
-        will_wait: bool,
+        sending: Sending,
     ) -> Result<Self, Reason> {
+        let Sending {
+            log,
+            starts_at,
+            will_wait,
+            priority,
+        } = sending;
+        let secrets = group.secrets.for_order(&job.spec.secrets)?;
         let mut expansion = run.expansion(attempt);
         let params = expansion.params(&run.facts.params);
         let shard_total = run.facts.shards.total();
@@ -58,9 +78,13 @@ impl Order {
                 language: script.language.to_string(),
                 source: script.source.clone(),
             }),
-            Task::Http(http) => {
-                link::Task::Http(http_call(http, &mut expansion, &params, attempt.timeout))
-            }
+            Task::Http(http) => link::Task::Http(http_call(
+                http,
+                &mut expansion,
+                &params,
+                &secrets.values,
+                attempt.timeout,
+            )),
         };
         expansion.finish()?;
         Ok(Self {
@@ -76,13 +100,16 @@ impl Order {
                 Task::Script(script) if run.step() != Step::First => stand_in_time(&script.source),
                 _ => job.script_saved_at,
             },
-            allow_commands,
+            allow_commands: group.record.scripts,
             params,
             timeout: attempt.timeout,
             shard: attempt.shard,
             shard_total,
             work_key: run.work_key().map(str::to_owned),
             lists_items: run.lists_items(),
+            priority,
+            traceparent: run.span_of(attempt),
+            secrets,
         })
     }
 }
@@ -110,23 +137,38 @@ fn http_call(
     http: &HttpTask,
     expansion: &mut Expansion,
     params: &str,
+    secrets: &BTreeMap<String, String>,
     timeout: Option<Span>,
 ) -> link::HttpCall {
     let sends_params =
         http.body.is_empty() && matches!(http.method, Method::Post | Method::Put | Method::Patch);
+    let mut headers = BTreeMap::new();
+    let mut secret_headers = BTreeMap::new();
+    for (name, value) in &http.headers {
+        let filled = Expansion::header(value, secrets);
+        let own_kind = if filled == *value {
+            &mut headers
+        } else {
+            &mut secret_headers
+        };
+        own_kind.insert(name.clone(), filled);
+    }
+    for (name, secret) in &http.secret_headers {
+        let filled = secret
+            .0
+            .as_ref()
+            .map(|value| Expansion::header(value, secrets));
+        secret_headers.extend(filled.map(|value| (name.clone(), value)));
+    }
     link::HttpCall {
         method: http.method.to_string(),
-        url: expansion.url(&http.url),
-        headers: http.headers.clone(),
-        secret_headers: http
-            .secret_headers
-            .iter()
-            .filter_map(|(name, secret)| Some((name.clone(), secret.0.clone()?)))
-            .collect(),
+        url: expansion.url(&http.url, secrets),
+        headers,
+        secret_headers,
         body: if sends_params {
             params.to_owned()
         } else {
-            expansion.body(&http.body)
+            expansion.body(&http.body, secrets)
         },
         expect_status: http.expect_status.clone(),
         timeout_ms: http

@@ -5,12 +5,18 @@
 //! there, and the driver reads the front of the queue. When one of the engine's own runs ends, the engine moves its copy
 //! of the queue up, and so passes the permit on without waiting for the database.
 
+use std::collections::BTreeMap;
+
 use onbeat_model::GroupId;
+use onbeat_model::{Priority, RunId};
 use onbeat_records::{PermitChange, PermitStatus, RunRecord};
 use thin_vec::ThinVec;
 
 use crate::state::{EngineState, JobState, Jobs, PermitRequest};
 use crate::step::JobStep;
+
+/// After this, a run keeps its place in a cluster's queue, so that none is starved.
+const MAX_TURNS_MISSED: u32 = 4;
 
 /// The group's cap, if it has one that several servers must keep together.
 pub(crate) fn cluster_cap(engine: &EngineState, group: GroupId) -> Option<u32> {
@@ -35,15 +41,15 @@ pub(crate) fn acquire_or_enqueue(run: &mut RunRecord, step: &mut JobStep) -> boo
         return true;
     };
     let is_next = group.record.max_concurrent.is_none()
-        || group.permit_queue.front().is_none_or(|job| *job == run.job);
+        || group.permit_queue.front().is_none_or(|job| job == run.job);
     if group.has_free_permit() && is_next {
-        group.permit_queue.pop_front_if(|job| *job == run.job);
+        if group.permit_queue.front() == Some(run.job) {
+            group.permit_queue.pop(step.now);
+        }
         force_acquire(run, step.engine);
     } else if !step.permit_queues.contains(&run.group) {
         step.permit_queues.push(run.group);
-        if !group.permit_queue.contains(&run.job) {
-            group.permit_queue.push_back(run.job);
-        }
+        group.permit_queue.push(run.job, step.priority, step.now);
     }
     wake_next_in_queue(step.engine, run.group);
     run.memory.has_permit
@@ -69,7 +75,7 @@ fn acquire_or_request(run: &mut RunRecord, step: &mut JobStep) {
         // keep the group to itself.
         PermitStatus::None if !step.runs_awaiting_permit.is_empty() => {}
         PermitStatus::None => {
-            let change = PermitChange::Enqueue(run.group);
+            let change = PermitChange::Enqueue(run.group, step.priority);
             step.engine.write_now().permits.insert(run.id, change);
             let batch = step.engine.writes.next_batch();
             track_request(run, step.engine, batch);
@@ -86,8 +92,39 @@ pub(crate) fn track_request(run: &mut RunRecord, engine: &mut EngineState, batch
         group: run.group,
         job: run.job,
         batch,
+        turns_missed: 0,
+        last_turn_missed: None,
     };
     engine.permit_requests.insert(run.id, request);
+}
+
+/// Sends this engine's `requests` to the end of the queue if a run of a higher priority waits behind them. No run may
+/// jump the queue, since the other engines rely on their copies of it.
+pub(crate) fn give_way(
+    group: GroupId,
+    front: &[(RunId, Priority)],
+    requests: &BTreeMap<RunId, PermitRequest>,
+    engine: &mut EngineState,
+) {
+    let cap = cluster_cap(engine, group).unwrap_or(u32::MAX) as usize;
+    let turn = front.iter().take(cap).next_back().map(|(run, _)| *run);
+    let mut highest_behind = Priority::Low;
+    for (position, (run, priority)) in front.iter().enumerate().rev() {
+        if *priority < highest_behind
+            && let Some(request) = engine.permit_requests.get_mut(run)
+            && requests.get(run) == Some(request)
+            && (request.turns_missed < MAX_TURNS_MISSED || request.last_turn_missed == turn)
+        {
+            request.batch = engine.writes.next_batch();
+            request.turns_missed += u32::from(request.last_turn_missed != turn);
+            request.last_turn_missed = turn;
+            let change = PermitChange::GiveWay(group, *priority);
+            engine.write_now().permits.insert(*run, change);
+        }
+        if position >= cap {
+            highest_behind = highest_behind.max(*priority);
+        }
+    }
 }
 
 /// Grants the requests that have come within their group's cap.
@@ -198,10 +235,7 @@ pub(crate) fn leave_queues_except(
         if !job.permit_queues.contains(&group_id)
             && let Some(group) = engine.fleet.group_mut(group_id)
         {
-            let queue = &mut group.permit_queue;
-            if let Some(index) = queue.iter().position(|queued| *queued == job.record.id) {
-                queue.remove(index);
-            }
+            group.permit_queue.remove(job.record.id);
             wake_next_in_queue(engine, group_id);
         }
     }

@@ -78,6 +78,8 @@ pub(crate) fn new_run(
             backfill: None,
             timer: None,
             fan_out: job.spec.fan_out.as_ref().map(|_| Box::default()),
+            executors: Default::default(),
+            trace: None,
         },
         attempts: vec![attempt],
         memory: Default::default(),
@@ -126,14 +128,15 @@ pub(crate) fn end_attempt(
     step.save(attempt);
     capacity::release_after_commit(step.engine, run.group, attempt);
 
-    if end.state.is_failure() && !matches!(attempt.reason, Some(Reason::Refused { .. })) {
-        log_copies::request(step.engine, run.group, attempt);
-    }
+    let attempt = &run.attempts[attempt_index];
+    log_copies::attempt_ended(step.engine, run.group, run.shown_id(), attempt);
 
     // A shard can be lost from a run that a crash kept from being judged. The run's other shards
     // must not wait for the judgement.
     run.facts.judged = true;
     step.repeat();
+    step.engine
+        .record_span(job, run, run.attempts.get(attempt_index));
     add_retry(job, run, attempt_index, step.engine);
 }
 

@@ -1,7 +1,8 @@
 //! One pass over one job, and the two things that a job can wait for in it: a time and a commit.
 
-use crate::state::Priority;
+use crate::state::Turn;
 use chrono::TimeDelta;
+use onbeat_model::Priority;
 use onbeat_model::{GroupId, JobId, RunId, Time};
 use onbeat_records::{AttemptRecord, stuck};
 use thin_vec::ThinVec;
@@ -19,6 +20,8 @@ pub(crate) struct JobStep<'a> {
     pub engine: &'a mut EngineState,
     pub job: JobId,
     pub now: Time,
+    pub turn: Turn,
+    /// The priority with which the job joins a queue.
     pub priority: Priority,
     /// A hold covers the job now.
     pub is_held: bool,
@@ -46,16 +49,17 @@ pub(crate) struct StepOutcome {
 
 impl<'a> JobStep<'a> {
     pub fn new(engine: &'a mut EngineState, job: JobId) -> Self {
-        Self::with_priority(engine, job, Priority::Normal)
+        Self::in_turn(engine, job, Turn::Ordinary)
     }
 
-    pub fn with_priority(engine: &'a mut EngineState, job: JobId, priority: Priority) -> Self {
+    pub fn in_turn(engine: &'a mut EngineState, job: JobId, turn: Turn) -> Self {
         engine.active_job = Some(job);
         Self {
             now: engine.now,
             engine,
             job,
-            priority,
+            turn,
+            priority: Priority::Normal,
             is_held: false,
             permit_queues: ThinVec::new(),
             runs_awaiting_permit: Vec::new(),

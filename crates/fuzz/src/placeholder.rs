@@ -28,9 +28,9 @@ pub fn read(input: &[u8]) -> Option<()> {
         shard_params: Some("${shard.index} ${scheduled-1d:%F}"),
         results: &results,
     });
-    let body = expansion.body(text);
+    let body = expansion.body(text, &Default::default());
     assert!(placeholder::is_used_in(text) || body == text);
     expansion.params(text);
-    expansion.url(text);
+    expansion.url(text, &Default::default());
     expansion.finish().ok()
 }

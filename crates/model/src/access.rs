@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::{self, FieldErrors};
 use crate::keyword::keyword;
-use crate::{FieldError, InputError, Span, SpanDraft, Time, TokenId, UserId, name_key};
+use crate::{
+    DirectoryStanding, FieldError, InputError, Span, SpanDraft, Time, TokenId, UserId, name_key,
+};
 
 const MAX_GRANTS: usize = 1000;
 
@@ -62,6 +64,10 @@ pub struct User {
     /// An administrator may do everything, in every group.
     pub admin: bool,
     pub grants: Vec<Grant>,
+    /// Null for a local user. Anyone else has no password, and gets their roles from the sign-in rules.
+    pub directory: Option<DirectoryStanding>,
+    /// Whether signing in takes a code from an authenticator app too.
+    pub second_factor: bool,
     /// Rises with every change to the settings. Send it as `if_revision`, so as not to overwrite
     /// someone else's change.
     pub revision: i64,
@@ -139,6 +145,12 @@ pub struct UserDraft {
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
     pub revision: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub directory: IgnoredAny,
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "openapi", schema(ignore, value_type = Object))]
+    pub second_factor: IgnoredAny,
 }
 
 impl UserDraft {
@@ -153,27 +165,15 @@ impl UserDraft {
             if_revision,
             id: _,
             revision: _,
+            directory: _,
+            second_factor: _,
         } = self;
         let mut errors = FieldErrors::default();
-        let name = errors.take("name", input::name(name, 64));
+        let name = errors.take("name", check_user_name(name));
         if is_new || !password.is_empty() {
             errors.take("password", check_password(password));
         }
-        if grants.len() > MAX_GRANTS {
-            errors.add("grants", InputError::TooMany { max: MAX_GRANTS });
-        }
-        let mut seen = std::collections::BTreeSet::new();
-        for (index, grant) in grants.iter().enumerate().take(MAX_GRANTS) {
-            if !seen.insert(name_key(&grant.group)) {
-                errors.add(&format!("grants[{index}].group"), InputError::Repeated);
-            }
-            if grant.scripts && grant.role != Role::Editor {
-                errors.add(
-                    &format!("grants[{index}].scripts"),
-                    InputError::needs("role: editor"),
-                );
-            }
-        }
+        check_grants(grants, &mut errors);
         errors.finish(Self {
             name,
             password: password.clone(),
@@ -184,6 +184,8 @@ impl UserDraft {
             if_revision: *if_revision,
             id: IgnoredAny,
             revision: IgnoredAny,
+            directory: IgnoredAny,
+            second_factor: IgnoredAny,
         })
     }
 }
@@ -197,6 +199,8 @@ impl From<&User> for UserDraft {
             admin,
             grants,
             revision: _,
+            directory: _,
+            second_factor: _,
         } = user;
         Self {
             name: name.clone(),
@@ -208,8 +212,33 @@ impl From<&User> for UserDraft {
             if_revision: None,
             id: IgnoredAny,
             revision: IgnoredAny,
+            directory: IgnoredAny,
+            second_factor: IgnoredAny,
         }
     }
+}
+
+pub(crate) fn check_grants(grants: &[Grant], errors: &mut FieldErrors) {
+    if grants.len() > MAX_GRANTS {
+        errors.add("grants", InputError::TooMany { max: MAX_GRANTS });
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    for (index, grant) in grants.iter().enumerate().take(MAX_GRANTS) {
+        if !seen.insert(name_key(&grant.group)) {
+            errors.add(&format!("grants[{index}].group"), InputError::Repeated);
+        }
+        if grant.scripts && grant.role != Role::Editor {
+            errors.add(
+                &format!("grants[{index}].scripts"),
+                InputError::needs("role: editor"),
+            );
+        }
+    }
+}
+
+/// Gives a user's name without the spaces around it.
+pub fn check_user_name(name: &str) -> Result<String, InputError> {
+    input::name(name, 64)
 }
 
 pub fn check_password(password: &str) -> Result<(), InputError> {

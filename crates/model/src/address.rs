@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use crate::input;
-use crate::text::normalize;
+use crate::text::{name_key, normalize};
 use crate::{FieldError, InputError};
 
 const LINK_SCHEME: &str = "link://";
@@ -69,6 +69,19 @@ impl Address {
     /// final slash, or in whether `http://` is written.
     pub fn is_same_executor(&self, other: &Self) -> bool {
         self.url("").eq_ignore_ascii_case(&other.url(""))
+    }
+
+    /// Whether a person who typed `text` means this executor. A name alone stands for any process on the link that has it.
+    pub fn is_called(&self, text: &str) -> bool {
+        let stable = self.stable_part();
+        let name = stable.strip_prefix(LINK_SCHEME).unwrap_or(stable);
+        self.is_same_executor(&Self(normalize(text).into()))
+            || [stable, name].map(name_key).contains(&name_key(text))
+    }
+
+    /// Gives a text that is equal for the addresses of [one executor](Self::is_same_executor).
+    pub fn key(&self) -> String {
+        self.url("").to_ascii_lowercase()
     }
 
     pub fn as_str(&self) -> &str {

@@ -18,13 +18,14 @@ keyword! {
         SaveCalendar, DeleteCalendar,
         SaveChannel, DeleteChannel, TestChannel, CreateSilence, EndSilence, DismissAlarm, PauseJob,
         Import, AcceptClock,
-        MarkSucceeded, CancelBackfill, CreateHold, ReleaseHold,
+        MarkSucceeded, CancelBackfill, CreateHold, ReleaseHold, SaveSecret, DeleteSecret, LabelExecutor,
+        SaveSignInRule, DeleteSignInRule, EndAccess, SetSecondFactor, RemoveSecondFactor,
     }
 }
 
 keyword! {
     /// The interface through which a request came.
-    pub enum Door { Console, Rest, XxlJobApi, Executor, CommandLine, Alarm }
+    pub enum Door { Console, Rest, XxlJobApi, Executor, CommandLine, Alarm, Directory }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,30 +4,56 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::keyword::keyword;
-use crate::{CalendarDraft, FieldError, Hint, HintCode, InputError, JobDraft};
+use crate::{
+    CalendarDraft, ChannelDraft, FieldError, Hint, HintCode, InputError, JobDraft, SignInRule,
+};
 
-/// Jobs, with the calendars and groups that they need. All match by name, in any order.
+/// Jobs, with the calendars, channels and groups that they need. All match by name, in any order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Definitions {
     pub calendars: Vec<CalendarDraft>,
+    /// For administrators. An export has neither `url` nor `secret`, and an apply without them keeps the stored ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub channels: Vec<ChannelDraft>,
+    /// For administrators. A list, even an empty one, replaces all rules. Without one they stay as they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sign_in_rules: Option<Vec<SignInRule>>,
     pub jobs: Vec<JobDraft>,
     /// The groups that these definitions manage. Only their jobs can be pruned.
     pub groups: Vec<GroupDefinition>,
 }
 
 impl Definitions {
-    /// Checks the number of calendars, jobs and groups, which `lengths` gives in that order.
-    pub fn check_lengths(lengths: [usize; 3]) -> Result<(), FieldError> {
-        let limits = [("calendars", 1000), ("jobs", 100_000), ("groups", 10_000)];
-        let exceeded = limits
-            .into_iter()
-            .zip(lengths)
-            .find(|((_, max), length)| length > max);
-        exceeded.map_or(Ok(()), |((list, max), _)| {
-            Err(InputError::TooMany { max }.at(list))
-        })
+    const LIMITS: [(&str, usize); 5] = [
+        ("calendars", 1000),
+        ("channels", 1000),
+        ("sign_in_rules", 1000),
+        ("jobs", 100_000),
+        ("groups", 10_000),
+    ];
+
+    /// Checks the length of each list, and returns the number of all definitions.
+    pub fn count(&self) -> Result<usize, FieldError> {
+        let length_of = |list: &str| match list {
+            "calendars" => self.calendars.len(),
+            "channels" => self.channels.len(),
+            "sign_in_rules" => self.sign_in_rules.as_ref().map_or(0, Vec::len),
+            "jobs" => self.jobs.len(),
+            _ => self.groups.len(),
+        };
+        Self::check_lengths(length_of)?;
+        Ok(Self::LIMITS.iter().map(|(list, _)| length_of(list)).sum())
+    }
+
+    /// Checks the length of each list, which `length_of` gives for the list's name.
+    pub fn check_lengths(length_of: impl Fn(&str) -> usize) -> Result<(), FieldError> {
+        let mut limits = Self::LIMITS.into_iter();
+        match limits.find(|(list, max)| length_of(list) > *max) {
+            Some((list, max)) => Err(InputError::TooMany { max }.at(list)),
+            None => Ok(()),
+        }
     }
 }
 
@@ -43,6 +69,8 @@ pub struct GroupDefinition {
     pub scripts: Option<bool>,
     /// How many of the group's runs may be under way at once. Zero means any number.
     pub max_concurrent: Option<u32>,
+    /// Copies every log of the group's listening executors to the server.
+    pub copy_logs: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -72,7 +100,7 @@ pub struct ApplyOptions {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Applied {
     pub changes: Vec<Change>,
-    /// How many groups, calendars and jobs were already as defined.
+    /// How many definitions were already in force.
     pub unchanged: usize,
     /// The jobs that stay stopped although their definitions do not say so, as `group/name`.
     pub left_stopped: Vec<String>,
@@ -153,7 +181,7 @@ keyword! {
 }
 
 keyword! {
-    pub enum DefinitionKind { Group, Calendar, Job }
+    pub enum DefinitionKind { Group, Calendar, Channel, SignInRule, Job }
 }
 
 impl Change {

@@ -55,6 +55,7 @@ impl Describe for Diagnosis {
             Self::CallFailed { error } => error.describe(language),
             Self::CallCancelled => tr!(language, diagnosis.call_cancelled),
             Self::CallInterrupted => tr!(language, diagnosis.call_interrupted),
+            Self::SecretInItem => tr!(language, diagnosis.secret_in_item),
             Self::UnknownHandler { name, known } => tr!(
                 language,
                 diagnosis.unknown_handler,
@@ -131,6 +132,9 @@ impl Describe for CallError {
             ),
             Self::IncompleteReply { reason } => tr!(language, call_error.incomplete_reply, reason),
             Self::TooManyRedirects { limit } => tr!(language, call_error.too_many_redirects, limit),
+            Self::SecretRedirected { origin } => {
+                tr!(language, call_error.secret_redirected, origin)
+            }
             Self::TimedOut { after_ms } => {
                 tr!(language, call_error.timed_out, seconds = seconds(*after_ms))
             }

@@ -1,5 +1,6 @@
 //! Groups of executors, and the requests that change them.
 
+use crate::Labels;
 use std::collections::BTreeSet;
 
 use serde::de::IgnoredAny;
@@ -22,6 +23,8 @@ pub struct Group {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
+    #[serde(default)]
+    pub copy_logs: bool,
     /// True only for the group `local`, whose jobs are HTTP calls that the server makes itself.
     pub built_in: bool,
     /// The time until which the previous token still works.
@@ -56,6 +59,12 @@ pub struct Executor {
     pub last_seen: Option<Time>,
     /// What an executor on the native link has announced. A listening executor announces nothing.
     pub offer: Option<Capabilities>,
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, String>))]
+    #[serde(default)]
+    pub labels: Labels,
+    /// The executor takes only the runs that ask for it, or for one of its labels.
+    #[serde(default)]
+    pub reserved: bool,
     /// A user has taken the executor out of routing.
     pub drained: bool,
     /// What ends the drain, while there is one.
@@ -81,6 +90,14 @@ pub struct Capabilities {
     /// Whether the executor emits the items of a fan-out.
     #[serde(default)]
     pub items: bool,
+    /// Whether the executor takes secrets, and masks them.
+    #[serde(default)]
+    pub secrets: bool,
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, String>))]
+    #[serde(default)]
+    pub labels: Labels,
+    #[serde(default)]
+    pub reserved: bool,
 }
 
 keyword! {
@@ -119,6 +136,8 @@ pub struct GroupDraft {
     /// How many of the group's runs may be under way at once.
     #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 1000000))]
     pub max_concurrent: Option<u32>,
+    /// Copies every log from the listening executors to the server, and not only those of failed attempts.
+    pub copy_logs: bool,
     /// Refuses the change unless the group's `revision` is still this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_revision: Option<i64>,
@@ -168,6 +187,7 @@ pub struct GroupSpec {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
+    pub copy_logs: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -185,6 +205,7 @@ impl GroupDraft {
             scripts,
             tokenless,
             max_concurrent,
+            copy_logs,
             if_revision: _,
             id: _,
             built_in: _,
@@ -199,6 +220,7 @@ impl GroupDraft {
             addresses: validate_addresses(addresses, &mut errors),
             scripts: *scripts,
             tokenless: *tokenless,
+            copy_logs: *copy_logs,
             max_concurrent: max_concurrent
                 .map(|max| errors.take("max_concurrent", input::number(max, 1, 1_000_000))),
         };
@@ -255,6 +277,7 @@ impl From<&Group> for GroupDraft {
             scripts,
             tokenless,
             max_concurrent,
+            copy_logs,
             built_in: _,
             old_token_until: _,
             executors: _,
@@ -269,6 +292,7 @@ impl From<&Group> for GroupDraft {
                 .collect(),
             scripts: *scripts,
             tokenless: *tokenless,
+            copy_logs: *copy_logs,
             max_concurrent: *max_concurrent,
             if_revision: None,
             id: IgnoredAny,

@@ -37,7 +37,8 @@ impl From<CatchUp> for Misfire {
     }
 }
 
-/// A hold covers its `job`. Without one it covers the jobs of its `group`, and without either all jobs.
+/// A hold covers its `job`. Without one it covers the jobs of its `group`, and without either all jobs. A `tag` narrows
+/// those to the jobs that have it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Hold {
@@ -45,6 +46,8 @@ pub struct Hold {
     pub group: Option<String>,
     pub job: Option<JobId>,
     pub job_name: Option<String>,
+    #[serde(default)]
+    pub tag: Option<String>,
     pub reason: String,
     pub author: String,
     #[cfg_attr(feature = "openapi", schema(value_type = String, format = DateTime))]
@@ -66,12 +69,16 @@ impl Hold {
     /// The `reason` of the hold under which a restored installation starts.
     pub const RESTORE_REASON: &str = "Restored from a backup";
 
-    /// Returns `group/name` for a job's hold, the group's name for a group's, and otherwise `*`.
+    /// Returns `group/name` for a job's hold, the group's name for a group's, and otherwise `*`. A tag follows after `#`.
     pub fn subject(&self) -> String {
-        match (&self.group, &self.job_name) {
+        let scope = match (&self.group, &self.job_name) {
             (Some(group), Some(job)) => format!("{group}/{job}"),
             (Some(group), None) => group.clone(),
             (None, _) => "*".to_owned(),
+        };
+        match &self.tag {
+            Some(tag) => format!("{scope} #{tag}"),
+            None => scope,
         }
     }
 }
@@ -84,6 +91,9 @@ impl Hold {
 pub struct HoldDraft {
     pub job: Option<JobId>,
     pub group: Option<String>,
+    /// Holds only the jobs that have this tag, for as long as they have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
     #[cfg_attr(
         feature = "openapi",
         schema(required = true, min_length = 1, max_length = 500)
@@ -105,6 +115,7 @@ impl HoldDraft {
         let Self {
             job,
             group,
+            tag,
             reason,
             from,
             until,
@@ -129,6 +140,9 @@ impl HoldDraft {
         }
         if job.is_some() && group.is_some() {
             errors.add("group", InputError::excludes("job"));
+        }
+        if job.is_some() && tag.is_some() {
+            errors.add("tag", InputError::excludes("job"));
         }
         let reason = errors.take("reason", input::name(reason, MAX_REASON));
         errors.finish((from, until, reason))

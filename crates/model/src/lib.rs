@@ -23,6 +23,7 @@ mod id;
 mod input;
 mod job;
 mod keyword;
+mod labels;
 mod language;
 pub mod limits;
 pub mod naming;
@@ -34,12 +35,15 @@ pub mod placeholder;
 mod run;
 mod schedule;
 mod script_language;
+mod secret;
+mod sign_in;
 mod span;
 pub mod stack_trace;
 mod text;
 pub mod texts;
 mod time;
 mod timer;
+mod trace;
 pub mod xxl;
 mod zone;
 
@@ -67,6 +71,7 @@ pub use id::{
 };
 pub use input::{Edge, first_instant_from, parse_iana_zone, parse_instant, parse_zone};
 pub use job::*;
+pub use labels::{Labels, LabelsRequest};
 pub use language::Language;
 pub use onbeat_protocol::link::{CallError, ConnectionError, Diagnosis};
 pub use overview::*;
@@ -78,8 +83,11 @@ pub use schedule::{
     Timetable, WorkingWeek,
 };
 pub use script_language::ScriptLanguage;
+pub use secret::{GroupSecret, SecretDraft};
+pub use sign_in::*;
 pub use span::{Span, SpanDraft};
-pub use text::{list_entries, name_key};
+pub use text::{list_entries, name_key, normalize};
 pub use time::{TICK, Time};
 pub use timer::*;
+pub use trace::TraceParent;
 pub use zone::{UnknownZoneName, Zone, ZoneOffset, ZoneRules, ZoneRulesError};

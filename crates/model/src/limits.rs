@@ -23,3 +23,7 @@ pub const RESULT_MESSAGE: usize = 15_000;
 /// The most timers' runs and items that one job has under way.
 pub const CONCURRENCY: u32 = 2000;
 pub const PENDING_TIMERS_PER_GROUP: u64 = 20_000_000;
+pub const LABELS: usize = 32;
+pub const TAGS: usize = 32;
+pub const SECRETS_PER_JOB: usize = 32;
+pub const SECRETS_PER_GROUP: usize = 1000;

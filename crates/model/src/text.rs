@@ -6,7 +6,7 @@ pub(crate) fn trim(text: &str) -> &str {
 }
 
 /// Trims, and turns the full-width characters of Chinese input methods into ASCII.
-pub(crate) fn normalize(text: &str) -> String {
+pub fn normalize(text: &str) -> String {
     let narrow = |c: char| match c {
         '！'..='～' => char::from_u32(c as u32 - 0xFEE0).unwrap_or(c),
         '\u{3000}' => ' ',
@@ -26,9 +26,13 @@ pub fn name_key(name: &str) -> String {
     trim(name).to_lowercase()
 }
 
+pub(crate) fn is_list_separator(c: char) -> bool {
+    c.is_whitespace() || ",;，；、".contains(c)
+}
+
 /// Splits a typed list at whitespace, and at commas and semicolons of either width.
 pub fn list_entries(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|c: char| c.is_whitespace() || ",;，；、".contains(c))
+    list.split(is_list_separator)
         .filter(|entry| !entry.is_empty())
 }
 

@@ -15,7 +15,7 @@ pub struct Caller {
     name: String,
     pub(crate) door: Door,
     pub(crate) origin: IpAddr,
-    /// The user, if they signed in with a password. A token has none, so that only an
+    /// The user, if they have signed in. A token has none, so that only an
     /// administrator's token can make further tokens.
     pub(crate) signed_in_as: Option<UserId>,
     /// The user whose rights the caller has in full: by a sign-in, or by a token that is not

@@ -33,6 +33,7 @@ mod import;
 mod jobs;
 mod metrics;
 mod runs;
+mod secrets;
 mod servers;
 pub mod setup;
 mod timers;
@@ -41,12 +42,12 @@ mod timers;
 
 mod wiring;
 
-pub use access::SignIn;
+pub use access::{DirectoryRecheck, SignIn, SignInSettings};
 pub use alarms::view_alarms;
 pub use caller::Caller;
 pub use executors::{ExecutorPass, Hello, LinkPass};
 pub use jobs::Jobs;
 pub use onbeat_store::job_search::JobSearch;
-pub use runs::{Logs, purge};
+pub use runs::{Logs, Scan, Search, purge};
 pub use runtime::{ExecutorLog, Runtime};
 pub use wiring::{Operations, ServerTokens};

@@ -1,6 +1,7 @@
 //! Finds what a request names, and checks the caller's right to it. What a caller may not see is
 //! reported as missing.
 
+use onbeat_model::Tag;
 use onbeat_model::{
     Calendar, Conflict, FieldError, GroupId, InputError, JobId, OperationError, Right, RunId,
     Schedule, Subject,
@@ -152,6 +153,22 @@ pub(crate) fn require_unused(jobs: &[JobRecord]) -> Result<(), Conflict> {
     Err(Conflict::InUse {
         jobs: named.map(|job| job.spec.path()).collect(),
     })
+}
+
+/// Gives a typed tag as it is stored, and up to `limit` of the groups' jobs that have it. A tag that none has is refused,
+/// since it is most likely mistyped.
+pub(crate) async fn tagged_jobs(
+    db: &impl Db,
+    groups: &GroupScope,
+    typed: &str,
+    limit: usize,
+) -> Result<(String, Vec<JobId>), OperationError> {
+    let tag = Tag::validate(typed).map_err(|error| error.at("tag"))?;
+    let jobs = store::job_lists::tagged(db, groups, &tag, limit as u64).await?;
+    if jobs.is_empty() {
+        return Err(unknown(Subject::Tag, &tag, "tag").into());
+    }
+    Ok((tag, jobs))
 }
 
 /// Finds the jobs whose name has this part. A blank part narrows nothing, and gives `None`.

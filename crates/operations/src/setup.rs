@@ -20,6 +20,10 @@ pub enum SetupError {
     Store(String),
     #[error("The first password cannot be hashed ({0}).")]
     Password(String),
+    #[error(
+        "{0} signs in through the company's directory, and has no password here. Name a local user."
+    )]
+    DirectoryAccount(String),
 }
 
 impl From<StoreError> for SetupError {
@@ -43,6 +47,8 @@ pub async fn create_built_in_group(store: &Store) -> store::Result<()> {
         scripts: false,
         tokenless: false,
         max_concurrent: None,
+        copy_logs: false,
+        executor_labels: Default::default(),
         revision: 1,
     };
     store::groups::insert(&db, &mut group).await?;
@@ -70,8 +76,9 @@ pub async fn create_first_account(
     Ok(is_generated.then_some(password))
 }
 
-/// Gives a user a generated password and enables them, for someone who has lost theirs but can open
-/// the database. Returns `None` if there is no such user. A server may be running meanwhile.
+/// Gives a local user a generated password, enables them and removes their second factor, for someone
+/// who is locked out but can open the database. Returns `None` if there is no such user. A server may
+/// be running meanwhile.
 pub async fn reset_password(
     database: &Database,
     name: &str,
@@ -84,6 +91,9 @@ pub async fn reset_password(
     let Some(mut account) = store::accounts::by_name(&db, name).await? else {
         return Ok(None);
     };
+    if account.directory.is_some() {
+        return Err(SetupError::DirectoryAccount(account.name));
+    }
     account.set_password(hash);
     account.enabled = true;
     store::accounts::update(&db, &account).await?;
@@ -91,6 +101,7 @@ pub async fn reset_password(
     let now = Clock::system().now();
     let entry = audit::entry(now, &caller, Action::ResetPassword, &account.name);
     store::audit::add(&db, entry).await?;
+    crate::access::remove_second_factor(&db, now, &caller, &mut account).await?;
     if revoke_tokens {
         crate::access::tokens::revoke_all(&db, now, &caller, &account).await?;
     }

@@ -1,5 +1,6 @@
 //! Builds the services, and gives each the handles that it uses.
 
+use crate::secrets::Secrets;
 use crate::timers::Timers;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
@@ -7,7 +8,9 @@ use std::sync::{Arc, Mutex};
 use onbeat_records::Clock;
 use onbeat_store::Store;
 
-use crate::access::{Auth, PasswordHasher, PersonalTokens, Users};
+use crate::access::{
+    Auth, CompanySignIn, PasswordHasher, PersonalTokens, Rules, SignInSettings, Users,
+};
 use crate::alarms::{Alarms, Channels, Silences};
 use crate::audit::AuditLog;
 use crate::batching::BatchReader;
@@ -45,6 +48,7 @@ pub struct Services {
     pub auth: Auth,
     pub calendars: Calendars,
     pub channels: Channels,
+    pub company_sign_in: CompanySignIn,
     pub dashboard: Dashboard,
     pub definitions: DefinitionFiles,
     pub executors: Executors,
@@ -55,7 +59,9 @@ pub struct Services {
     pub logs: Logs,
     pub metrics: Metrics,
     pub runs: Runs,
+    pub secrets: Secrets,
     pub servers: Servers,
+    pub sign_in_rules: Rules,
     pub silences: Silences,
     pub timers: Timers,
     pub tokens: PersonalTokens,
@@ -76,9 +82,11 @@ impl Operations {
         runtime: Arc<dyn Runtime>,
         clock: Clock,
         tokens: &ServerTokens,
+        sign_in: &SignInSettings,
     ) -> Self {
         let executor_token = unless_blank(tokens.executor.as_deref());
         let hasher = PasswordHasher::new();
+        let company_sign_in = CompanySignIn::new(store.clone(), clock.clone(), sign_in.clone());
         let edits = Edits {
             store: store.clone(),
             clock: clock.clone(),
@@ -118,6 +126,7 @@ impl Operations {
                     onbeat_store::tokens::with_owners(store.readers(), values).await
                 }),
                 throttle: Mutex::default(),
+                company: company_sign_in.clone(),
             },
             calendars: Calendars {
                 store: store.clone(),
@@ -130,6 +139,7 @@ impl Operations {
                 runtime: runtime.clone(),
                 edits: edits.clone(),
             },
+            company_sign_in,
             dashboard: Dashboard {
                 store: store.clone(),
                 clock: clock.clone(),
@@ -196,7 +206,16 @@ impl Operations {
                 clock: clock.clone(),
                 runtime,
             },
+            secrets: Secrets {
+                store: store.clone(),
+                edits: edits.clone(),
+            },
             servers,
+            sign_in_rules: Rules {
+                store: store.clone(),
+                edits: edits.clone(),
+                settings: sign_in.clone(),
+            },
             silences: Silences {
                 store: store.clone(),
                 clock,

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use onbeat_protocol::link::{CallError, Diagnosis, HttpCall, Item};
+use onbeat_protocol::link::{CallError, Diagnosis, HttpCall, Item, Masker};
 use reqwest::Response;
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use tokio::time::timeout;
 
+use crate::attempt::CallAttempt;
 use crate::body::Body;
 use crate::error::SetupError;
 use crate::guard::AddressGuard;
@@ -15,6 +16,7 @@ use crate::loopback::Loopback;
 use crate::proxy::Proxy;
 use crate::request::Request;
 use crate::route::{Route, Sender};
+use crate::secret_forms;
 use crate::settings::CallSettings;
 use crate::transcript::{Transcript, status_text};
 
@@ -88,22 +90,31 @@ impl HttpClient {
         })
     }
 
+    /// Makes the call for an attempt that has only an idempotency key. See [`call_for`](Self::call_for).
+    pub async fn call(&self, call: &HttpCall, idempotency_key: &str) -> CallOutcome {
+        let attempt = CallAttempt {
+            idempotency_key,
+            ..CallAttempt::default()
+        };
+        self.call_for(call, attempt).await
+    }
+
     /// Makes the call once. Dropping the future abandons the call.
     ///
-    /// The key goes out as `Idempotency-Key`, unless it is empty or the call sets that header. A body that is JSON
-    /// is labelled so, unless the call sets `Content-Type`. A `timeout_ms` of zero stands for 30 seconds. A redirect
-    /// whose status is among the expected ones is not followed.
-    pub async fn call(&self, call: &HttpCall, idempotency_key: &str) -> CallOutcome {
-        let mut transcript = self.transcript(call);
+    /// A body that is JSON is labelled so, unless the call sets `Content-Type`. A `timeout_ms` of zero stands for 30
+    /// seconds. A redirect whose status is among the expected ones is not followed.
+    pub async fn call_for(&self, call: &HttpCall, mut attempt: CallAttempt<'_>) -> CallOutcome {
+        attempt.masker = secret_forms::of_attempt(call, &attempt.masker);
+        let mut transcript = self.transcript(call, &attempt.masker);
         // The body lives outside the timed future, so that the log keeps the part that arrived before a timeout.
         let mut body = Body::default();
         let result = with_timeout(call, async {
             let response = self
-                .follow_redirects(call, idempotency_key, &mut transcript)
+                .follow_redirects(call, &attempt, &mut transcript)
                 .await?;
             let status_check = check_status(call, &response);
             body.read(response).await?;
-            Ok(status_check)
+            Ok(status_check.and_then(|status| check_items(&body, &attempt).map(|()| status)))
         })
         .await;
 
@@ -132,7 +143,9 @@ impl HttpClient {
     /// If no complete reply came in time.
     pub async fn fetch(&self, call: &HttpCall) -> Result<Reply, CallError> {
         with_timeout(call, async {
-            let response = self.send(&Request::from_call(call, "")?).await?;
+            let response = self
+                .send(&Request::from_call(call, &CallAttempt::default())?)
+                .await?;
             let status = response.status().as_u16();
             let status_text = status_text(&response);
             let retry_after = response
@@ -155,10 +168,10 @@ impl HttpClient {
     async fn follow_redirects(
         &self,
         call: &HttpCall,
-        idempotency_key: &str,
+        attempt: &CallAttempt<'_>,
         transcript: &mut Transcript,
     ) -> Result<Response, CallError> {
-        let mut request = Request::from_call(call, idempotency_key)?;
+        let mut request = Request::from_call(call, attempt)?;
         transcript.request_line(&request);
         transcript.headers('>', &request.headers);
         for _ in 0..=MAX_REDIRECTS {
@@ -171,7 +184,8 @@ impl HttpClient {
                 transcript.headers('<', response.headers());
                 return Ok(response);
             };
-            request.redirect(status, &String::from_utf8_lossy(location.as_bytes()))?;
+            let location = String::from_utf8_lossy(location.as_bytes());
+            request.redirect(status, &location, &attempt.masker)?;
             transcript.request_line(&request);
         }
         Err(CallError::TooManyRedirects {
@@ -195,15 +209,14 @@ impl HttpClient {
     }
 
     /// A proxy's error page may quote the request, so the log masks the proxy's credentials as well as the call's.
-    fn transcript(&self, call: &HttpCall) -> Transcript {
+    fn transcript(&self, call: &HttpCall, masker: &Masker) -> Transcript {
         let proxy = self.proxied.as_ref().and_then(Sender::proxy);
-        let Some(credentials) = proxy.and_then(Proxy::authorization) else {
-            return Transcript::new(call);
-        };
-        let mut call = call.clone();
-        // No header of the call's own can have this name.
-        call.secret_headers.insert(String::new(), credentials);
-        Transcript::new(&call)
+        let credentials = proxy.and_then(Proxy::authorization);
+        let values = call.secret_headers.values().chain(&credentials);
+        Transcript::new(secret_forms::with_headers(
+            masker,
+            values.map(String::as_str),
+        ))
     }
 }
 
@@ -226,6 +239,18 @@ fn list_in(body: &Body, transcript: &Transcript) -> Option<String> {
     }
     let text = body.text();
     Item::may_be_list(&text).then(|| transcript.mask(&text))
+}
+
+/// Masking an item would give its task other parameters than the reply meant, so an item with a secret is refused.
+fn check_items(body: &Body, attempt: &CallAttempt<'_>) -> Result<(), Diagnosis> {
+    if !attempt.lists_items || attempt.masker.is_empty() {
+        return Ok(());
+    }
+    let items = Item::list_from_json(&body.text()).unwrap_or_default();
+    if items.iter().any(|item| attempt.masker.finds_in_item(item)) {
+        return Err(Diagnosis::SecretInItem);
+    }
+    Ok(())
 }
 
 /// Returns the line that describes the status, if the call expects that status.

@@ -4,6 +4,7 @@
 
 #![warn(missing_docs)]
 
+mod attempt;
 mod body;
 mod client;
 mod error;
@@ -12,11 +13,13 @@ mod loopback;
 mod proxy;
 mod request;
 mod route;
+mod secret_forms;
 mod settings;
 mod tls_failure;
 mod transcript;
 mod trust;
 
+pub use attempt::CallAttempt;
 pub use client::{CallOutcome, HttpClient, Reply};
 pub use error::SetupError;
 pub use guard::{AddressGuard, Blocked, Reach, classify};

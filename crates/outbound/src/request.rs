@@ -1,12 +1,15 @@
 //! Builds the request for a call, and for each of its redirects.
 
-use onbeat_protocol::link::{CallError, HttpCall};
+use onbeat_protocol::link::{CallError, HttpCall, Masker};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode};
 use serde::de::IgnoredAny;
 use url::Url;
 
+use crate::attempt::CallAttempt;
+
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
+const TRACEPARENT: &str = "traceparent";
 
 /// One hop of a call. The values of secret headers are marked as sensitive.
 pub(crate) struct Request {
@@ -17,7 +20,7 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub fn from_call(call: &HttpCall, idempotency_key: &str) -> Result<Self, CallError> {
+    pub fn from_call(call: &HttpCall, attempt: &CallAttempt<'_>) -> Result<Self, CallError> {
         let method = match call.method.trim() {
             "" => Method::GET,
             name => name
@@ -33,8 +36,13 @@ impl Request {
                 insert_header(&mut headers, name, value, is_secret)?;
             }
         }
-        if !headers.contains_key(IDEMPOTENCY_KEY) && !idempotency_key.is_empty() {
-            insert_header(&mut headers, IDEMPOTENCY_KEY, idempotency_key, false)?;
+        for (name, value) in [
+            (IDEMPOTENCY_KEY, attempt.idempotency_key),
+            (TRACEPARENT, attempt.traceparent.unwrap_or_default()),
+        ] {
+            if !headers.contains_key(name) && !value.is_empty() {
+                insert_header(&mut headers, name, value, false)?;
+            }
         }
         if !headers.contains_key(header::CONTENT_TYPE)
             && serde_json::from_str::<IgnoredAny>(&call.body).is_ok()
@@ -57,10 +65,28 @@ impl Request {
         })
     }
 
-    /// Turns this request into the one that a redirect asks for, by the rules that browsers follow.
-    pub fn redirect(&mut self, status: StatusCode, location: &str) -> Result<(), CallError> {
+    /// Turns this request into the one that a redirect asks for, by the rules that browsers follow. It is an error if
+    /// one of the `secrets` could go to another origin.
+    pub fn redirect(
+        &mut self,
+        status: StatusCode,
+        location: &str,
+        secrets: &Masker,
+    ) -> Result<(), CallError> {
         let url = require_http_url(self.url.join(location))?;
+        let becomes_get = match status {
+            StatusCode::SEE_OTHER => self.method != Method::HEAD,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
+            _ => false,
+        };
         if url.origin() != self.url.origin() {
+            // The present URL counts too, because the new one may hold its secret in a form that is not known.
+            let body = if becomes_get { "" } else { &self.body };
+            let texts = [self.url.as_str(), url.as_str(), body];
+            if texts.into_iter().any(|text| secrets.finds_in(text)) {
+                let origin = url.origin().ascii_serialization();
+                return Err(CallError::SecretRedirected { origin });
+            }
             let origin_bound = [
                 header::AUTHORIZATION,
                 header::PROXY_AUTHORIZATION,
@@ -77,11 +103,7 @@ impl Request {
                 .map(|(name, value)| (name.clone(), value.clone()))
                 .collect();
         }
-        let becomes_get = match status {
-            StatusCode::SEE_OTHER => self.method != Method::HEAD,
-            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
-            _ => false,
-        };
+
         if becomes_get {
             self.method = Method::GET;
             self.body.clear();

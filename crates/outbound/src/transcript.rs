@@ -1,55 +1,33 @@
 //! Writes the log of a call, with its secrets masked.
 
-use std::cmp::Reverse;
-
-use onbeat_protocol::link::HttpCall;
+use onbeat_protocol::link::Masker;
 use reqwest::Response;
 use reqwest::header::{HeaderMap, SET_COOKIE};
+use url::Url;
 
 use crate::body::Body;
 use crate::request::Request;
+use crate::secret_forms::SECRET_HEADER;
 
-const MASK: &str = "[secret]";
 /// A job may succeed every second, and its replies are seldom read. Those of failures are kept whole.
 const MAX_BYTES_OF_SUCCESS: usize = 4 << 10;
 
 /// The log of one call. Every line is masked on its way in.
 pub(crate) struct Transcript {
     text: String,
-    /// The longest comes first, so that a secret that contains another is masked whole.
-    secrets: Vec<String>,
+    masker: Masker,
 }
 
 impl Transcript {
-    pub fn new(call: &HttpCall) -> Self {
-        let mut secrets = Vec::new();
-        for value in call.secret_headers.values().map(|value| value.trim()) {
-            // A reply may quote `Bearer abc` without its scheme, in a JSON string or in a URL.
-            let credential = value
-                .split_once(' ')
-                .map_or(value, |(_, credential)| credential.trim());
-            for secret in [value, credential]
-                .into_iter()
-                .filter(|secret| !secret.is_empty())
-            {
-                let json = secret.replace('\\', r"\\").replace('"', "\\\"");
-                let in_url = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-                secrets.extend([secret.to_owned(), json.replace('/', r"\/"), json, in_url]);
-            }
-        }
-        secrets.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-        secrets.dedup();
+    pub fn new(masker: Masker) -> Self {
         Self {
             text: String::new(),
-            secrets,
+            masker,
         }
     }
 
     pub fn request_line(&mut self, request: &Request) {
-        let mut url = request.url.clone();
-        // The user name is dropped too, because it is often a token. Both setters fail only for a URL without a host.
-        let _ = url.set_username("");
-        let _ = url.set_password(None);
+        let url = without_credentials(&request.url);
         self.line(&format!("> {} {url}", request.method));
     }
 
@@ -57,7 +35,7 @@ impl Transcript {
         for (name, value) in headers {
             let is_secret = value.is_sensitive() || name == SET_COOKIE;
             let value = if is_secret {
-                MASK.into()
+                SECRET_HEADER.into()
             } else {
                 String::from_utf8_lossy(value.as_bytes())
             };
@@ -70,11 +48,13 @@ impl Transcript {
     }
 
     pub fn body(&mut self, body: &Body, succeeded: bool) {
-        let mut text = self.mask(&body.text());
-        if !body.has_ended() {
-            // The text may stop inside a secret, which masking would not recognise.
-            text.truncate(text.len() - self.partial_secret_len(&text));
+        let text = body.text();
+        let mut text = if body.has_ended() {
+            self.masker.mask(&text)
+        } else {
+            self.masker.mask_cut(&text)
         }
+        .into_owned();
         let is_shortened = succeeded && text.len() > MAX_BYTES_OF_SUCCESS;
         if is_shortened {
             text.truncate(text.floor_char_boundary(MAX_BYTES_OF_SUCCESS));
@@ -90,9 +70,7 @@ impl Transcript {
     }
 
     pub fn mask(&self, text: &str) -> String {
-        self.secrets
-            .iter()
-            .fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        self.masker.mask(text).into_owned()
     }
 
     pub fn into_text(self) -> String {
@@ -103,19 +81,15 @@ impl Transcript {
         let line = self.mask(line);
         self.text.extend([&line, "\n"]);
     }
+}
 
-    /// How many bytes at the end of `text` could be the start of a secret.
-    fn partial_secret_len(&self, text: &str) -> usize {
-        let prefixes = self
-            .secrets
-            .iter()
-            .flat_map(|secret| secret.char_indices().map(|(end, _)| &secret[..end]));
-        prefixes
-            .filter(|prefix| text.ends_with(prefix))
-            .map(str::len)
-            .max()
-            .unwrap_or(0)
-    }
+/// The user name is dropped too, because it is often a token.
+pub(crate) fn without_credentials(url: &Url) -> Url {
+    let mut url = url.clone();
+    // Both setters fail only for a URL without a host.
+    let _ = url.set_username("");
+    let _ = url.set_password(None);
+    url
 }
 
 /// The status with its name, such as `HTTP 404 Not Found`.

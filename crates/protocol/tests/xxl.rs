@@ -267,3 +267,14 @@ fn a_reply_of_very_many_values_is_refused() {
     let error = from_value::<Reply<IgnoredAny>>(reply).unwrap_err();
     assert!(error.to_string().contains("more than 10000 values"));
 }
+
+#[test]
+fn a_long_list_of_items_is_read_whole_after_spaces_or_a_byte_order_mark() {
+    let list = json!(Vec::from_iter(0..100_000)).to_string();
+    for preamble in ["", " \r\n", "\u{feff}"] {
+        let message = format!("{preamble}{list}");
+        let body = json!([{"logId": 1, "handleCode": 200, "handleMsg": message}]).to_string();
+        let results = Vec::from_iter(CallbackReader::new(body).unwrap().flatten());
+        assert!(results[0].message == message, "{preamble:?}");
+    }
+}

@@ -1,5 +1,7 @@
 //! The changes that the engine commits in one transaction.
 
+use crate::EndedSpan;
+use onbeat_model::Priority;
 use std::sync::Arc;
 
 use crate::{TimerTally, WorkChange, WorkOwner, WorkRecord};
@@ -39,6 +41,8 @@ pub struct Batch {
     pub executors: BTreeMap<(GroupId, Address), Option<ExecutorRecord>>,
     /// Runs to count in the metrics. This list is not stored.
     pub ended: Vec<EndedRun>,
+    /// Spans to export once the batch has committed. They are not stored.
+    pub spans: Vec<EndedSpan>,
     /// Numbers of runs to add to the stored totals.
     pub totals: BTreeMap<TotalKey, i64>,
     pub timings: Timings,
@@ -86,7 +90,9 @@ pub struct AttemptChange {
 #[derive(Clone, Copy, PartialEq)]
 pub enum PermitChange {
     /// The run joins the end of the queue.
-    Enqueue(GroupId),
+    Enqueue(GroupId, Priority),
+    /// The run leaves its place for the end of the queue.
+    GiveWay(GroupId, Priority),
     /// The run is under way already, so it goes to the front.
     Grant(GroupId),
     Release,
@@ -264,9 +270,10 @@ impl Batch {
         self.sent_messages.iter().map(|(to, _)| *to).collect()
     }
 
+    /// Whether a permit queue moves up.
     pub fn releases_a_permit(&self) -> bool {
         self.permits
             .values()
-            .any(|change| *change == PermitChange::Release)
+            .any(|change| matches!(change, PermitChange::Release | PermitChange::GiveWay(..)))
     }
 }

@@ -1,5 +1,6 @@
 //! What an edit changed.
 
+use crate::SecretRecord;
 use std::collections::BTreeSet;
 
 use onbeat_model::{Ancestor, Calendar, GroupId, JobId, name_key};
@@ -91,6 +92,8 @@ impl ChangedIds {
 #[derive(Default)]
 pub struct DefinitionChanges {
     pub groups: Vec<(GroupId, Option<GroupRecord>)>,
+    /// All secrets of the `groups`.
+    pub secrets: Vec<SecretRecord>,
     /// The calendars, each with the key of its name.
     pub calendars: Vec<(String, Option<Calendar>)>,
     pub jobs: Vec<JobRecord>,

@@ -4,8 +4,8 @@
 use crate::TimerRequest;
 use onbeat_model::Timer;
 use onbeat_model::{
-    Address, AlarmId, AttemptId, ChosenTime, Diagnosis, DrainEnd, GroupId, JobId, RunId, RunState,
-    Time, TriggerRequest,
+    Address, AlarmId, AttemptId, ChosenTime, Diagnosis, DrainEnd, GroupId, JobId, Names, RunId,
+    RunState, Time, TriggerRequest,
 };
 use onbeat_protocol::link::Item;
 use serde::{Deserialize, Serialize};
@@ -121,6 +121,8 @@ pub struct Rerun {
     pub job_task_version: u32,
     /// The version of the run that the caller named. `run` may be a later rerun of its failed items.
     pub original_task_version: u32,
+    /// The executors that the rerun is bound to: those of the run that the caller named, if it is to be like that run.
+    pub executors: Names,
 }
 
 /// An executor's report of how an attempt ended.

@@ -1,5 +1,8 @@
 //! Groups and their executors.
 
+use std::collections::BTreeMap;
+
+use onbeat_model::Labels;
 use onbeat_model::{
     Address, Capabilities, DrainEnd, ExecutorState, Group, GroupId, GroupSpec, Time,
 };
@@ -23,7 +26,16 @@ pub struct GroupRecord {
     pub scripts: bool,
     pub tokenless: bool,
     pub max_concurrent: Option<u32>,
+    pub copy_logs: bool,
+    /// What administrators have set for listening executors, by [`Address::key`].
+    pub executor_labels: BTreeMap<String, ExecutorLabels>,
     pub revision: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ExecutorLabels {
+    pub labels: Labels,
+    pub is_reserved: bool,
 }
 
 #[derive(Clone)]
@@ -65,6 +77,8 @@ impl GroupRecord {
             scripts: spec.scripts,
             tokenless: spec.tokenless,
             max_concurrent: spec.max_concurrent,
+            copy_logs: spec.copy_logs,
+            executor_labels: BTreeMap::new(),
             revision: 1,
         }
     }
@@ -98,6 +112,17 @@ impl GroupRecord {
             .find(|listed| listed.is_same_executor(address))
             .unwrap_or(address)
             .clone()
+    }
+
+    /// An executor on the link announces its labels, and an administrator sets those of a listening one.
+    pub fn labels_of<'a>(&'a self, executor: &'a Target) -> (&'a Labels, bool) {
+        static NONE: Labels = Labels::NONE;
+        if let Some(offer) = &executor.offer {
+            return (&offer.labels, offer.reserved);
+        }
+        let all = Some(&self.executor_labels).filter(|all| !all.is_empty());
+        let set = all.and_then(|all| all.get(&executor.address.key()));
+        set.map_or((&NONE, false), |set| (&set.labels, set.is_reserved))
     }
 
     pub fn is_built_in(&self) -> bool {
@@ -150,6 +175,20 @@ pub struct Target {
 }
 
 impl ExecutorRecord {
+    /// A listening executor of which nothing but the address is known.
+    pub fn gone(address: Address) -> Self {
+        Self {
+            target: Target::listening(address, String::new(), String::new(), Dialect::default()),
+            state: ExecutorState::Gone,
+            registered: false,
+            drained: false,
+            drained_until: None,
+            last_seen: None,
+            announced_at: None,
+            witness: None,
+        }
+    }
+
     /// What ends the executor's drain, if it is drained. A drain of format 1 ends as it was promised to.
     pub fn drain_end(&self) -> Option<DrainEnd> {
         let of_format_1 = if self.target.address.is_link() {

@@ -11,6 +11,8 @@ use crate::job::JobRecord;
 pub struct HoldRecord {
     pub id: HoldId,
     pub scope: HoldScope,
+    /// Within its scope, the hold covers only the jobs that have this tag.
+    pub tag: Option<String>,
     pub from: Time,
     pub until: Option<Time>,
     /// `None` stands for each job's `misfire`.
@@ -119,12 +121,9 @@ impl Holds {
                 is_in_doubt: true,
             });
         }
-        let first = self.longest_covering(job.id, job.group, time)?;
+        let first = self.longest_covering(job, time)?;
         let mut last = first;
-        while let Some(next) = last
-            .end()
-            .and_then(|end| self.longest_covering(job.id, job.group, end))
-        {
+        while let Some(next) = last.end().and_then(|end| self.longest_covering(job, end)) {
             last = next;
         }
         Some(HeldStretch {
@@ -135,13 +134,13 @@ impl Holds {
         })
     }
 
-    pub fn covers(&self, job: JobId, group: GroupId, time: Time) -> bool {
-        self.longest_covering(job, group, time).is_some()
+    pub fn covers(&self, job: &JobRecord, time: Time) -> bool {
+        self.longest_covering(job, time).is_some()
     }
 
     /// The last instant up to `until` before a hold begins to cover a job that is free at `from`.
     pub fn free_until(&self, job: &JobRecord, from: Time, until: Time) -> Time {
-        let holds = self.lasting_past(job.id, job.group, from);
+        let holds = self.lasting_past(job, from);
         holds.map(|hold| hold.from - TICK).fold(until, Time::min)
     }
 
@@ -161,28 +160,33 @@ impl Holds {
         restore.map(|restore| restore.hold)
     }
 
-    fn longest_covering(&self, job: JobId, group: GroupId, time: Time) -> Option<&HoldRecord> {
+    fn longest_covering(&self, job: &JobRecord, time: Time) -> Option<&HoldRecord> {
         let covering = self
-            .lasting_past(job, group, time)
+            .lasting_past(job, time)
             .filter(|hold| hold.from <= time);
         covering.max_by_key(|hold| order_of_ending(hold))
     }
 
-    fn lasting_past(
-        &self,
-        job: JobId,
-        group: GroupId,
+    fn lasting_past<'a>(
+        &'a self,
+        job: &JobRecord,
         time: Time,
-    ) -> impl Iterator<Item = &HoldRecord> {
+    ) -> impl Iterator<Item = &'a HoldRecord> {
         let scopes = [
             HoldScope::Everything,
-            HoldScope::Group(group),
-            HoldScope::Job(job),
+            HoldScope::Group(job.group),
+            HoldScope::Job(job.id),
         ];
         let lists = scopes
             .into_iter()
             .filter_map(|scope| self.by_scope.get(&scope));
-        lists.flat_map(move |holds| holds.iter().take_while(move |hold| hold.lasts_past(time)))
+        let lasting =
+            lists.flat_map(move |holds| holds.iter().take_while(move |hold| hold.lasts_past(time)));
+        lasting.filter(|hold| {
+            hold.tag
+                .as_ref()
+                .is_none_or(|tag| job.spec.tags.contains(tag))
+        })
     }
 }
 

@@ -115,6 +115,8 @@ impl RunRecord {
                 backfill: None,
                 timer: None,
                 fan_out: None,
+                executors: self.facts.executors.clone(),
+                trace: self.facts.trace.clone(),
             },
             attempts,
             memory: RunMemory {

@@ -25,14 +25,19 @@ pub mod partition;
 mod partition_message;
 pub mod rollup;
 mod run;
+mod secret;
 mod server;
 mod snapshot;
 pub mod stuck;
 mod task;
+mod trace;
 mod view;
 mod work;
 
-pub use account::{AccountRecord, GrantRecord, TokenRecord};
+pub use account::{
+    AccountRecord, CodeTries, DirectoryRecord, GrantRecord, SecondFactorRecord, SignInRuleRecord,
+    TokenRecord,
+};
 pub use alarm::{
     AlarmRecord, ChannelRecord, Notice, Pause, ReceiverKey, ReceiverRecord, SilenceRecord, Wave,
 };
@@ -46,7 +51,8 @@ pub use clock::{CLOCK_LEAP, Clock, REWIND_MARGIN};
 pub use command::{Command, Effects, Report, Rerun, Update, UserRequest};
 pub use fingerprint::fingerprint;
 pub use group::{
-    Admission, Dialect, ExecutorRecord, GroupRecord, GroupScope, Listing, OldToken, Target,
+    Admission, Dialect, ExecutorLabels, ExecutorRecord, GroupRecord, GroupScope, Listing, OldToken,
+    Target,
 };
 pub use hold::{HeldStretch, HoldRecord, HoldScope, Holds};
 pub use import::{DayMark, ForeignRun, GroupMark, JobMark, ResultMark, UserMark, ZoneMark};
@@ -58,9 +64,11 @@ pub use rollup::{EndedRun, Measure, Streak, Timings};
 pub use run::{
     Ahead, Dating, Lineage, MISFIRE_GRACE, PermitStatus, RunFacts, RunMemory, RunRecord, Shards,
 };
+pub use secret::SecretRecord;
 pub use server::{Contact, HEARTBEAT_INTERVAL, Health, LEASE_DURATION, ServerRecord};
 pub use snapshot::{PartitionSnapshot, SharedSnapshot};
 pub use task::{EarlierTask, TaskSource, TaskVersions, earlier_versions};
+pub use trace::{EndedSpan, SpanAttempt, scatter};
 pub use work::{
     TimerFacts, TimerRequest, TimerTally, WorkChange, WorkFacts, WorkOwner, WorkPage, WorkPlace,
     WorkQuery, WorkRecord, first_position_from, item_cursor,

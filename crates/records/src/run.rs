@@ -1,5 +1,6 @@
 //! A run: one firing of a job, with its attempts.
 
+use onbeat_model::{Names, TraceParent};
 use std::sync::Arc;
 
 use crate::{FanOutFacts, FiredTimer, ItemOf, WorkRecord};
@@ -66,6 +67,10 @@ pub struct RunFacts {
     pub timer: Option<Box<FiredTimer>>,
     /// Every run that is made while its job has a fan-out has this.
     pub fan_out: Option<Box<FanOutFacts>>,
+    /// The executors that the trigger named, each as its address or as the stable part of it.
+    pub executors: Names,
+    /// The trace that the trigger was part of.
+    pub trace: Option<Box<TraceParent>>,
 }
 
 /// What a run's scheduled time means to a join that pairs by period.

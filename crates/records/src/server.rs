@@ -34,6 +34,8 @@ pub struct Contact {
     pub url: String,
     /// The token that other servers must bring.
     pub key: String,
+    /// The id of the secret key that the server was started with.
+    pub secret_key_id: Option<String>,
     pub joined_at: Time,
 }
 

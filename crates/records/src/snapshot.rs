@@ -1,5 +1,6 @@
 //! What an engine starts from, as read from the database at one moment.
 
+use crate::SecretRecord;
 use crate::{TimerTally, WorkRecord};
 use std::collections::BTreeSet;
 
@@ -19,6 +20,7 @@ use crate::task::EarlierTask;
 /// What every engine knows, whichever partitions it holds.
 pub struct SharedSnapshot {
     pub groups: Vec<GroupRecord>,
+    pub secrets: Vec<SecretRecord>,
     pub executors: Vec<(GroupId, ExecutorRecord)>,
     pub calendars: Vec<Calendar>,
     pub outlines: FxHashMap<JobId, Outline>,

@@ -1,6 +1,7 @@
 //! Records as users see them: without secrets, and without the engine's bookkeeping.
 
 use onbeat_model::Step;
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -63,6 +64,9 @@ impl RunRecord {
             backfill: self.facts.backfill,
             timer: self.facts.timer.as_ref().map(|timer| timer.key.to_string()),
             fan_out: self.view_fan_out(),
+            found: None,
+            executors: self.facts.executors.to_vec(),
+            trace_id: self.span().trace_id_text(),
             attempts: attempts.map(view_attempt).collect(),
         }
     }
@@ -103,6 +107,7 @@ impl RunRecord {
             ended_at: attempt.ended_at,
             progress: attempt.progress,
             script_version: attempt.script_version,
+            traceparent: self.span_of(attempt).to_string(),
             message: attempt.message.clone(),
             diagnosis: attempt.diagnosis.clone(),
             reason: attempt.reason.clone(),
@@ -142,9 +147,20 @@ impl GroupRecord {
         running: &HashMap<Address, u32>,
         now: Time,
     ) -> Group {
+        // Labels outlast their executor, and can be set before it has registered.
+        let known = BTreeSet::from_iter(executors.iter().map(|record| record.target.address.key()));
+        let absent = self
+            .executor_labels
+            .keys()
+            .filter(|key| !known.contains(*key));
+        let absent =
+            Vec::from_iter(absent.map(|key| ExecutorRecord::gone(Address::from_stored(key))));
         let mut executors: Vec<_> = executors
             .iter()
+            .chain(&absent)
             .map(|record| Executor {
+                labels: self.labels_of(&record.target).0.clone(),
+                reserved: self.labels_of(&record.target).1,
                 address: record.target.address.clone(),
                 state: record.shown_state(),
                 drained: record.drained,
@@ -172,6 +188,7 @@ impl GroupRecord {
             scripts: self.scripts,
             tokenless: self.tokenless,
             max_concurrent: self.max_concurrent,
+            copy_logs: self.copy_logs,
             old_token_until: self
                 .old_token
                 .as_ref()

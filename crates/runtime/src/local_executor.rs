@@ -1,6 +1,8 @@
 //! The executor of the built-in group `local`. It makes HTTP calls from the server's own process, over
 //! a link like any other.
 
+use onbeat_outbound::CallAttempt;
+use onbeat_protocol::link::Masker;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -57,6 +59,7 @@ pub(crate) async fn run(
         instance: secret::generate(12),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         http: true,
+        secrets: true,
         capacity: CAPACITY,
         ..Hello::default()
     };
@@ -167,6 +170,8 @@ impl LocalExecutor {
             task,
             run_key,
             lists_items,
+            traceparent,
+            secrets,
             ..
         }: Order,
     ) -> FromExecutor {
@@ -179,8 +184,14 @@ impl LocalExecutor {
             let stop = self.interrupt.child_token();
             let running = Attempt::Running(stop.clone());
             self.calls.spawn(async move {
+                let own = CallAttempt {
+                    idempotency_key: &run_key,
+                    traceparent: traceparent.as_deref(),
+                    masker: Masker::new(&secrets.masks),
+                    lists_items,
+                };
                 let mut exchange = stop
-                    .run_until_cancelled(http.call(&call, &run_key))
+                    .run_until_cancelled(http.call_for(&call, own))
                     .await
                     .unwrap_or_else(|| {
                         let cause = if interrupt.is_cancelled() {

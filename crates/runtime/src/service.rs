@@ -1,11 +1,13 @@
 //! Starts and stops the runtime's background work.
 
+use crate::key_change;
+use crate::spans::SpanExporter;
 use std::sync::Arc;
 use std::time::Duration;
 
 use onbeat_engine::Engine;
-use onbeat_operations::Operations;
 use onbeat_operations::setup::{self, SetupError};
+use onbeat_operations::{DirectoryRecheck, Operations};
 use onbeat_outbound::HttpClient;
 
 use onbeat_store::{Database, Store, StoreError};
@@ -21,7 +23,7 @@ use crate::settings::Settings;
 use crate::task::result_or_panic;
 use crate::threads::Threads;
 use crate::wiring::{Parts, wire};
-use crate::{disk_watcher, local_executor, xxl};
+use crate::{directory_rechecker, disk_watcher, local_executor, xxl};
 
 /// This is long enough for a dead server's lease to run out. After it, the server starts without being ready.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(6);
@@ -66,7 +68,7 @@ pub struct Service {
     /// Cancelling `drain` ends the tasks in `draining`, once they have finished what they had begun.
     draining: TaskTracker,
     drain: CancellationToken,
-    tasks: [AbortOnDropHandle<()>; 5],
+    tasks: Vec<AbortOnDropHandle<()>>,
     _threads: Threads,
 }
 
@@ -77,7 +79,7 @@ impl Service {
         let http = HttpClient::new(settings.calls.clone())
             .map_err(|error| StartError::Client(error.to_string()))?;
         let threads = Threads::start().map_err(StartError::Thread)?;
-        let store = Store::open(&settings.database)
+        let store = Store::open_with_keys(&settings.database, &settings.secret_keys)
             .await
             .map_err(SetupError::Open)?;
         setup::create_built_in_group(&store).await?;
@@ -86,6 +88,14 @@ impl Service {
             matches!(settings.database, Database::Url(_)).then(|| Arc::new(DatabaseClock::new()));
         let cluster = Arc::new(Cluster::new(settings.identity.clone(), database_clock));
         let clock = cluster.steady_clock.clone().into_clock();
+        let exporting = settings
+            .otlp
+            .clone()
+            .map(|otlp| SpanExporter::new(otlp, &settings.calls))
+            .transpose();
+        let (spans, exporter) = exporting
+            .map_err(|error| StartError::Client(error.to_string()))?
+            .unzip();
         let Parts {
             operations,
             link_endpoint,
@@ -101,6 +111,7 @@ impl Service {
             &clock,
             &xxl,
             &threads.scheduling,
+            spans,
         );
         let engine = supervisor.engine.clone();
         let links = supervisor.links.clone();
@@ -133,13 +144,24 @@ impl Service {
         let draining = TaskTracker::new();
         let local_executor =
             local_executor::run(store.clone(), link_endpoint.clone(), http, drain.clone());
-        let tasks = [
+        let recheck = DirectoryRecheck {
+            store: store.clone(),
+            clock: clock.clone(),
+            settings: settings.sign_in,
+        };
+        let mut tasks = vec![
+            spawn_owned(directory_rechecker::run(recheck, cluster.clone())),
+            spawn_owned(key_change::run(store.clone())),
             spawn_owned(xxl.close_unused_connections()),
             spawn_owned(pruner.run()),
             spawn_owned(disk_watcher::run(store.clone())),
             spawn_owned(draining.track_future(local_executor)),
             spawn_owned(draining.track_future(notifier.run(drain.clone()))),
         ];
+        tasks.extend(
+            exporter
+                .map(|exporter| spawn_owned(draining.track_future(exporter.run(drain.clone())))),
+        );
         draining.close();
         Ok(Self {
             operations,

@@ -86,7 +86,9 @@ impl Runtime for System {
 
     fn why_not_ready(&self) -> Option<&'static str> {
         if self.cluster.view.borrow().is_superseded {
-            return Some("a newer release has upgraded the database");
+            return Some(
+                "a newer release has upgraded the database, or it is encrypted with another key",
+            );
         }
         match self.require_writable() {
             Ok(()) => {}

@@ -1,6 +1,7 @@
 //! Puts the runtime's parts together, and gives each the handles that it uses. Nothing is started here.
 
 use crate::commands::TimerReader;
+use crate::spans::SpanQueue;
 use std::sync::Arc;
 
 use onbeat_operations::Operations;
@@ -40,6 +41,7 @@ pub(crate) fn wire(
     clock: &Clock,
     xxl: &xxl::Client,
     scheduling: &Handle,
+    spans: Option<SpanQueue>,
 ) -> Parts {
     let (engine, requests) = EngineHandle::new();
     let links = LinkDirectory::new(engine.clone());
@@ -83,6 +85,7 @@ pub(crate) fn wire(
         Arc::new(system),
         clock.clone(),
         &settings.tokens,
+        &settings.sign_in,
     );
 
     let link_endpoint = LinkEndpoint {
@@ -113,6 +116,7 @@ pub(crate) fn wire(
             store.clone(),
             cluster.lease.clone(),
             clock.clone(),
+            spans,
         )),
         peers: peer_endpoint.clone(),
         workers: Handle::current(),

@@ -261,8 +261,8 @@ impl Executor {
                     was_refused: !self.is_up,
                 }
             }
-            CallKind::CopyLog(log) => {
-                self.copied_logs.insert(log.attempt);
+            CallKind::CopyLog(copy) => {
+                self.copied_logs.insert(copy.log.attempt);
                 Answer::Done
             }
             CallKind::Dismiss => Answer::Done,

@@ -3,6 +3,7 @@
 //! The world stands in for the runtime's driver. It makes one move at a time, so that a crash can fall between any two.
 
 use onbeat_engine::WorkRead;
+use onbeat_model::Labels;
 use onbeat_model::{Conflict, RunState};
 use onbeat_protocol::link::Item;
 use onbeat_records::{WorkOwner, WorkRecord};
@@ -136,26 +137,31 @@ impl<B: Backend> World<B> {
 
     /// Adds an executor on the native link that is sent each attempt at its time.
     pub fn add_linked(&mut self, name: &str, handlers: &[&str], capacity: u32) {
-        self.link_executor(name, handlers, capacity, false);
+        self.link_executor(name, capabilities(handlers, capacity, false));
     }
 
     /// Adds an executor on the native link that is sent attempts ahead, and keeps them in a queue.
     pub fn add_queueing(&mut self, name: &str, handlers: &[&str], capacity: u32) {
-        self.link_executor(name, handlers, capacity, true);
+        self.link_executor(name, capabilities(handlers, capacity, true));
     }
 
-    fn link_executor(&mut self, name: &str, handlers: &[&str], capacity: u32, queues: bool) {
+    /// Adds an executor that queues, and has labels such as `zone=sh, gpu=yes`.
+    pub fn add_labelled(&mut self, name: &str, handlers: &[&str], labels: &str, reserved: bool) {
+        let labels = Labels::parse(labels).unwrap();
+        self.link_executor(
+            name,
+            Capabilities {
+                labels,
+                reserved,
+                ..capabilities(handlers, 64, true)
+            },
+        );
+    }
+
+    fn link_executor(&mut self, name: &str, capabilities: Capabilities) {
         let process = format!("process{}", self.executors.len());
         let address = Address::of_link(name, &process).unwrap();
-        let capabilities = Capabilities {
-            version: String::new(),
-            handlers: handlers.iter().map(ToString::to_string).collect(),
-            scripts: [].into(),
-            http: false,
-            capacity,
-            queues,
-            items: queues,
-        };
+
         let executor = Executor::new(address, Some(capabilities), self.now());
         self.executors.push(executor);
         self.settle();
@@ -189,6 +195,18 @@ impl<B: Backend> World<B> {
             self.jump_to_next_event(until);
             self.settle();
         }
+    }
+
+    /// Moves the clock by up to a second. The network delays and reorders calls, but delivers all of them before that.
+    pub(crate) fn let_time_pass(&mut self, random: &mut impl rand::RngExt) {
+        while !self.outbound.is_empty() {
+            self.deliver(0);
+        }
+        while !self.inbound.is_empty() {
+            self.answer(0);
+        }
+        let longest = TimeDelta::milliseconds(random.random_range(1..900));
+        self.jump_to_next_event(self.now() + longest);
     }
 
     pub(crate) fn jump_to_next_event(&mut self, at_the_latest: Time) {
@@ -415,6 +433,21 @@ impl<B: Backend> World<B> {
             B::report_late(self, late);
         }
         count
+    }
+}
+
+fn capabilities(handlers: &[&str], capacity: u32, queues: bool) -> Capabilities {
+    Capabilities {
+        version: String::new(),
+        handlers: handlers.iter().map(ToString::to_string).collect(),
+        scripts: [].into(),
+        http: false,
+        capacity,
+        queues,
+        items: queues,
+        secrets: false,
+        labels: Labels::NONE,
+        reserved: false,
     }
 }
 

@@ -136,6 +136,7 @@ async fn hold_everything(store: &Store) -> crate::Result<()> {
     let mut hold = HoldRecord {
         id: HoldId(0),
         scope: HoldScope::Everything,
+        tag: None,
         from: now,
         until: None,
         catch_up: None,

@@ -174,6 +174,10 @@ async fn write_arrivals(db: &impl Db, batch: &Batch) -> Result<()> {
 }
 
 async fn write_executors(db: &impl Db, batch: &Batch) -> Result<()> {
+    if batch.executors.is_empty() {
+        return Ok(());
+    }
+    crate::encryption::refresh(db).await?;
     let withheld = db.set_aside().withheld().executors.clone();
     let mut rows = Vec::new();
     for ((group, address), record) in &batch.executors {
@@ -186,7 +190,7 @@ async fn write_executors(db: &impl Db, batch: &Batch) -> Result<()> {
             Some(record) => rows.push(executor::Model {
                 group_id: group.0,
                 address,
-                facts: encode(record),
+                facts: db.cipher().seal(&encode(record)),
             }),
             None => {
                 _ = executor::Entity::delete_by_id((group.0, address))

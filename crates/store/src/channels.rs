@@ -17,18 +17,18 @@ pub async fn all(db: &impl Db) -> Result<Vec<ChannelRecord>> {
         .order_by_asc(channel::Column::NameKey)
         .all(db)
         .await?;
-    decode_all(db, &rows, from_row)
+    decode_all(db, &rows, |row| from_row(db, row))
 }
 
 pub async fn get(db: &impl Db, name: &str) -> Result<Option<ChannelRecord>> {
     let row = channel::Entity::find_by_id(name_key(name)).one(db).await?;
-    decode_one(db, row, from_row)
+    decode_one(db, row, |row| from_row(db, row))
 }
 
 pub async fn save(db: &impl Db, record: &ChannelRecord) -> Result<()> {
     let row = channel::Model {
         name_key: name_key(&record.spec.name),
-        settings: encode(record),
+        settings: db.cipher().seal(&encode(record)),
     };
     bulk::upsert::<channel::Entity>(db, vec![row], &[channel::Column::Settings]).await
 }
@@ -40,6 +40,6 @@ pub async fn delete(db: &impl Db, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn from_row(row: &channel::Model) -> Decoded<ChannelRecord> {
-    decode("settings", &row.settings)
+fn from_row(db: &impl Db, row: &channel::Model) -> Decoded<ChannelRecord> {
+    decode("settings", &db.cipher().open("settings", &row.settings)?)
 }

@@ -1,5 +1,6 @@
 //! What every statement passes through, whichever the database.
 
+use crate::encryption::Cipher;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ pub trait Db: ConnectionTrait {
 
     /// Whether a read of many rows fails on an unreadable row, and does not skip it.
     fn is_strict(&self) -> bool;
+
+    fn cipher(&self) -> &Cipher;
 }
 
 pub type Pool = Connection<Connections>;
@@ -35,6 +38,7 @@ pub struct Connection<C> {
     /// connection that has gone silent.
     reply_timeout: Duration,
     set_aside: Arc<SetAside>,
+    cipher: Arc<Cipher>,
 }
 
 #[derive(Clone, Debug)]
@@ -131,6 +135,7 @@ impl Pool {
         reply_timeout: Duration,
         statements: &Histogram,
         set_aside: Arc<SetAside>,
+        cipher: Arc<Cipher>,
     ) -> Self {
         let statements = statements.clone();
         inner.set_metric_callback(move |statement| {
@@ -143,6 +148,7 @@ impl Pool {
             },
             reply_timeout,
             set_aside,
+            cipher,
         }
     }
 
@@ -193,6 +199,7 @@ impl Pool {
             inner: OpenTransaction(kind),
             reply_timeout: self.reply_timeout,
             set_aside: self.set_aside.clone(),
+            cipher: self.cipher.clone(),
         }
     }
 
@@ -273,6 +280,10 @@ impl<C: Executes> Db for Connection<C> {
     fn is_strict(&self) -> bool {
         false
     }
+
+    fn cipher(&self) -> &Cipher {
+        &self.cipher
+    }
 }
 
 /// Wraps a connection for a caller that would take a skipped row for an absent one. Every read
@@ -286,6 +297,10 @@ impl<D: Db> Db for Strict<'_, D> {
 
     fn is_strict(&self) -> bool {
         true
+    }
+
+    fn cipher(&self) -> &Cipher {
+        self.0.cipher()
     }
 }
 

@@ -1,6 +1,8 @@
 //! The numbered list of edits, from which each server learns what users have changed through any
 //! server.
 
+use crate::{encryption, secrets};
+use onbeat_records::GroupScope;
 use std::collections::{BTreeSet, HashMap};
 
 use onbeat_migration::FORMAT;
@@ -23,9 +25,10 @@ const GROUPS_PER_PIECE: usize = 100;
 
 /// Takes the edit lock, which the transaction then holds until it ends. It fails if the database
 /// has been upgraded, so a server that an upgrade has left behind can neither edit nor join, even
-/// after a freeze.
+/// after a freeze. Nor can one that lacks the key with which the others encrypt.
 pub(crate) async fn lock(db: &impl Db) -> Result<()> {
-    require_own_format(db, edit_lock::Entity::find().lock_exclusive()).await
+    require_own_format(db, edit_lock::Entity::find().lock_exclusive()).await?;
+    encryption::refresh(db).await.map(drop)
 }
 
 /// Fails with [`StoreError::Superseded`] if a newer release has upgraded the database.
@@ -94,6 +97,10 @@ impl Unread {
             groups: groups.drain(..groups.len().min(GROUPS_PER_PIECE)).collect(),
             ..DefinitionChanges::default()
         };
+        let ids = GroupScope(Some(piece.groups.iter().map(|(id, _)| *id).collect()));
+        if !piece.groups.is_empty() {
+            piece.secrets = secrets::readable_in(db, &ids).await?;
+        }
         if groups.is_empty() {
             piece.calendars.append(&mut self.defined.calendars);
             piece.holds = self.defined.holds.take();
@@ -202,6 +209,7 @@ fn children_first(jobs: &BTreeSet<JobId>, edges: &[(JobId, JobId)]) -> Vec<JobId
 fn concerns_withheld(changes: &DefinitionChanges, withheld: &Withheld) -> bool {
     let DefinitionChanges {
         groups,
+        secrets: _,
         calendars,
         jobs,
         ancestors: _,

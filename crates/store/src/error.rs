@@ -33,6 +33,8 @@ pub enum StoreError {
         onbeat_migration::FORMAT
     )]
     Superseded { format: i32 },
+    #[error(transparent)]
+    Key(#[from] crate::encryption::KeyError),
 }
 
 pub type Result<T> = std::result::Result<T, StoreError>;

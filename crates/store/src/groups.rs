@@ -1,9 +1,10 @@
 //! Groups, and the executors that the engine stores for them.
 
+use crate::stored::executor::GroupFacts;
 use std::collections::{BTreeSet, HashMap};
 
-use onbeat_model::{Address, ExecutorState, GroupId, Time, name_key};
-use onbeat_records::{Dialect, ExecutorRecord, GroupRecord, OldToken, Target, fingerprint};
+use onbeat_model::{Address, GroupId, Time, name_key};
+use onbeat_records::{ExecutorRecord, GroupRecord, OldToken, fingerprint};
 use sea_orm::sea_query::ExprTrait;
 use sea_orm::{
     ActiveModelTrait, ActiveValue, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter,
@@ -27,7 +28,7 @@ pub async fn all(db: &impl Db) -> Result<Vec<GroupRecord>> {
 
 pub async fn get(db: &impl Db, id: GroupId) -> Result<Option<GroupRecord>> {
     let row = group::Entity::find_by_id(id.0).one(db).await?;
-    decode_one(db, row, from_row)
+    decode_one(db, row, |row| from_row(db, row))
 }
 
 pub async fn by_name(db: &impl Db, name: &str) -> Result<Option<GroupRecord>> {
@@ -35,7 +36,7 @@ pub async fn by_name(db: &impl Db, name: &str) -> Result<Option<GroupRecord>> {
         .filter(group::Column::NameKey.eq(name_key(name)))
         .one(db)
         .await?;
-    decode_one(db, row, from_row)
+    decode_one(db, row, |row| from_row(db, row))
 }
 
 /// Finds the groups that have this token as their own or as a hand-entered executor's. An empty
@@ -57,11 +58,11 @@ pub async fn by_token(db: &impl Db, token: &str, now: Time) -> Result<Vec<GroupR
         .filter(group::Column::TokenHash.eq(&wanted).or(is_old))
         .all(db)
         .await?;
-    let mut groups = decode_all(db, &rows, from_row)?;
+    let mut groups = decode_all(db, &rows, |row| from_row(db, row))?;
     // A token that only one group has may manage that group's jobs, so skipping a row must not make a
     // shared token look like such a token.
     if groups.len() < 2 {
-        groups = decode_all(&Strict(db), &rows, from_row)?;
+        groups = decode_all(&Strict(db), &rows, |row| from_row(db, row))?;
     }
     let hand_entered = group::Entity::find().filter(group::Column::Addresses.ne("[]"));
     for group in load(db, hand_entered).await? {
@@ -94,14 +95,14 @@ pub async fn names(
 pub async fn insert(db: &impl Db, record: &mut GroupRecord) -> Result<()> {
     let row = group::ActiveModel {
         id: ActiveValue::NotSet,
-        ..to_row(record).into_active_model()
+        ..to_row(db, record).into_active_model()
     };
     record.id = GroupId(group::Entity::insert(row).exec(db).await?.last_insert_id);
     Ok(())
 }
 
 pub async fn update(db: &impl Db, record: &GroupRecord) -> Result<()> {
-    let row = to_row(record).into_active_model().reset_all();
+    let row = to_row(db, record).into_active_model().reset_all();
     group::Entity::update_many()
         .set(row)
         .filter(group::Column::Id.eq(record.id.0))
@@ -112,7 +113,7 @@ pub async fn update(db: &impl Db, record: &GroupRecord) -> Result<()> {
 
 pub async fn delete(db: &impl Db, id: GroupId) -> Result<()> {
     group::Entity::delete_by_id(id.0).exec(db).await?;
-    Ok(())
+    crate::secrets::delete_all_of(db, id).await
 }
 
 /// Lists the executors of one group, or of all groups. An unreadable executor is listed as gone and
@@ -129,7 +130,7 @@ pub async fn executors(
     let mut executors = Vec::new();
     for row in query.all(db).await? {
         let group = GroupId(row.group_id);
-        let record = match skip_unreadable(db, &row, executor_from_row(&row))? {
+        let record = match skip_unreadable(db, &row, executor_from_row(db, &row))? {
             Some(record) => record,
             None => {
                 let stand_in = stand_in_for(&row);
@@ -153,47 +154,55 @@ pub async fn executor(
     let row = executor::Entity::find_by_id((group.0, address.to_string()))
         .one(db)
         .await?;
-    decode_one(db, row, executor_from_row)
+    decode_one(db, row, |row| executor_from_row(db, row))
 }
 
-fn executor_from_row(row: &executor::Model) -> Decoded<ExecutorRecord> {
-    decode("facts", &row.facts)
+fn executor_from_row(db: &impl Db, row: &executor::Model) -> Decoded<ExecutorRecord> {
+    decode("facts", &db.cipher().open("facts", &row.facts)?)
 }
 
 /// The row may say that a user has drained the executor, so its stand-in is drained. It counts as
 /// just seen, or the engine would forget it at once and take the executor for a new one.
 fn stand_in_for(row: &executor::Model) -> ExecutorRecord {
-    let address = Address::from_stored(&row.address);
     ExecutorRecord {
-        target: Target::listening(address, String::new(), String::new(), Dialect::default()),
-        state: ExecutorState::Gone,
-        registered: false,
         drained: true,
-        drained_until: None,
         last_seen: Some(chrono::Utc::now()),
-        announced_at: None,
-        witness: None,
+        ..ExecutorRecord::gone(Address::from_stored(&row.address))
     }
 }
 
 async fn load(db: &impl Db, query: Select<group::Entity>) -> Result<Vec<GroupRecord>> {
     let rows = query.all(db).await?;
-    decode_all(db, &rows, from_row)
+    decode_all(db, &rows, |row| from_row(db, row))
 }
 
-fn from_row(row: &group::Model) -> Decoded<GroupRecord> {
+fn from_row(db: &impl Db, row: &group::Model) -> Decoded<GroupRecord> {
+    let open = |column, stored| db.cipher().open(column, stored).map(String::from);
+    let old_token = row
+        .old_token
+        .as_deref()
+        .map(|token| open("old_token", token));
+    let facts = row
+        .facts
+        .as_deref()
+        .map(|json| decode::<GroupFacts>("facts", json));
+    let GroupFacts {
+        copy_logs,
+        executor_labels,
+    } = facts.transpose()?.unwrap_or_default();
     let old_token_until = row.old_token_until.map(to_time).transpose()?;
     Ok(GroupRecord {
         id: GroupId(row.id),
         name: row.name.clone(),
         title: row.title.clone(),
-        token: row.token.clone(),
-        old_token: row
-            .old_token
-            .clone()
+        token: open("token", &row.token)?,
+        copy_logs,
+        executor_labels,
+        old_token: old_token
+            .transpose()?
             .zip(old_token_until)
             .map(|(token, until)| OldToken { token, until }),
-        listed: decode("addresses", &row.addresses)?,
+        listed: decode("addresses", &open("addresses", &row.addresses)?)?,
         scripts: row.scripts,
         tokenless: row.tokenless,
         max_concurrent: row.max_concurrent.map(i32::cast_unsigned),
@@ -201,7 +210,7 @@ fn from_row(row: &group::Model) -> Decoded<GroupRecord> {
     })
 }
 
-pub(crate) fn to_row(record: &GroupRecord) -> group::Model {
+pub(crate) fn to_row(db: &impl Db, record: &GroupRecord) -> group::Model {
     let GroupRecord {
         id,
         name,
@@ -212,19 +221,27 @@ pub(crate) fn to_row(record: &GroupRecord) -> group::Model {
         scripts,
         tokenless,
         max_concurrent,
+        copy_logs,
+        executor_labels,
         revision,
     } = record;
+    let cipher = db.cipher();
+    let facts = GroupFacts {
+        copy_logs: *copy_logs,
+        executor_labels: executor_labels.clone(),
+    };
     group::Model {
         id: id.0,
         name: name.clone(),
         name_key: name_key(name),
         title: title.clone(),
-        token: token.clone(),
+        token: cipher.seal(token),
         token_hash: fingerprint(token),
-        old_token: old_token.as_ref().map(|old| old.token.clone()),
+        old_token: old_token.as_ref().map(|old| cipher.seal(&old.token)),
         old_token_hash: old_token.as_ref().map(|old| fingerprint(&old.token)),
         old_token_until: old_token.as_ref().map(|old| millis(old.until)),
-        addresses: encode(listed),
+        addresses: cipher.seal(&encode(listed)),
+        facts: (facts != GroupFacts::default()).then(|| encode(&facts)),
         scripts: *scripts,
         tokenless: *tokenless,
         max_concurrent: max_concurrent.map(u32::cast_signed),

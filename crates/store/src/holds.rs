@@ -73,12 +73,16 @@ pub async fn overdue_jobs(
     db: &impl Db,
     groups: &GroupScope,
     only: Option<JobId>,
+    tag: Option<&str>,
     now: Time,
     limit: u64,
 ) -> Result<BTreeMap<JobId, Time>> {
+    let started = jobs::ids_among(groups, true)
+        .and_where_option(tag.map(crate::job_lists::has_tag))
+        .take();
     let rows = cursor::Entity::find()
         .filter(cursor::Column::NextAt.lte(millis(now)))
-        .filter(cursor::Column::JobId.in_subquery(jobs::ids_among(groups, true)))
+        .filter(cursor::Column::JobId.in_subquery(started))
         .apply_if(only, |rows, job| {
             rows.filter(cursor::Column::JobId.eq(job.0))
         })

@@ -138,7 +138,10 @@ pub async fn job_places(db: &impl Db) -> Result<HashMap<JobId, JobPlace>> {
 
 /// Inserts or replaces groups.
 pub async fn save_groups(db: &impl Db, records: &[GroupRecord]) -> Result<()> {
-    let saved: Vec<_> = records.iter().map(groups::to_row).collect();
+    let saved: Vec<_> = records
+        .iter()
+        .map(|record| groups::to_row(db, record))
+        .collect();
     let columns: Vec<_> = group::Column::iter().skip(1).collect();
     bulk::upsert::<group::Entity>(db, saved, &columns).await
 }
@@ -149,7 +152,7 @@ pub async fn save_jobs(db: &impl Db, records: &[&JobRecord]) -> Result<()> {
     let mut links = Vec::new();
     let mut ids = Vec::new();
     for record in records {
-        saved.push(job_rows::to_row(record));
+        saved.push(job_rows::to_row(db, record));
         links.extend(job_rows::parent_rows(record));
         ids.push(record.id.0);
     }

@@ -1,5 +1,9 @@
 //! Lists, counts and searches jobs.
 
+use std::collections::BTreeMap;
+
+use crate::job_rows::list_items;
+use onbeat_model::Tag;
 use onbeat_model::{JobFilter, JobId, JobOrder, JobStatus, name_key};
 use onbeat_records::{GroupScope, JobRecord};
 use sea_orm::sea_query::{CaseStatement, Expr, Func};
@@ -64,6 +68,50 @@ pub async fn count(db: &impl Db, groups: &GroupScope, filter: &JobFilter) -> Res
         .select_only()
         .column(job::Column::Id);
     Ok(ids.into_tuple::<i32>().count(db).await?)
+}
+
+/// Finds up to `limit` of the groups' jobs that have a tag.
+pub async fn tagged(
+    db: &impl Db,
+    groups: &GroupScope,
+    tag: &str,
+    limit: u64,
+) -> Result<Vec<JobId>> {
+    let ids: Vec<i32> = existing()
+        .filter(in_scope(groups, job::Column::GroupId.into_expr()))
+        .filter(has_tag(tag))
+        .select_only()
+        .column(job::Column::Id)
+        .limit(limit)
+        .into_tuple()
+        .all(db)
+        .await?;
+    Ok(ids.into_iter().map(JobId).collect())
+}
+
+/// Lists the tags of the groups' jobs by name.
+pub async fn tags(db: &impl Db, groups: &GroupScope) -> Result<Vec<Tag>> {
+    let lists: Vec<(String, i64)> = existing()
+        .filter(in_scope(groups, job::Column::GroupId.into_expr()))
+        .filter(job::Column::Tags.is_not_null())
+        .select_only()
+        .column(job::Column::Tags)
+        .column_as(job::Column::Id.count(), "jobs")
+        .group_by(job::Column::Tags)
+        .into_tuple()
+        .all(db)
+        .await?;
+    let mut counts = BTreeMap::<&str, u64>::new();
+    for (list, jobs) in &lists {
+        for tag in list_items(list) {
+            *counts.entry(tag).or_default() += jobs.unsigned_abs();
+        }
+    }
+    let tag = |(name, jobs): (&str, u64)| Tag {
+        name: name.to_owned(),
+        jobs,
+    };
+    Ok(counts.into_iter().map(tag).collect())
 }
 
 /// Finds up to `limit` of the groups' jobs whose name has this part.
@@ -131,10 +179,18 @@ fn matching(groups: &GroupScope, filter: &JobFilter) -> Select<job::Entity> {
         .apply_if(filter.search.as_deref(), |query, text| {
             query.filter(is_found_by(text))
         })
+        .apply_if(filter.tag.as_deref(), |query, tag| {
+            query.filter(has_tag(tag))
+        })
         .apply_if(filter.status, |query, status| match status {
             JobStatus::Failing => query.filter(job::Column::Id.in_subquery(failing)),
             status => query.filter(job::Column::Enabled.eq(status == JobStatus::Started)),
         })
+}
+
+/// `tag` must be as [`Tag::validate`] gives it.
+pub(crate) fn has_tag(tag: &str) -> Expr {
+    contains_text(job::Column::Tags, &format!(",{tag},"))
 }
 
 fn is_found_by(text: &str) -> Condition {

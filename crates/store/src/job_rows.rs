@@ -1,5 +1,6 @@
 //! Turns a job into its rows, and back.
 
+use crate::connection::Db;
 use onbeat_model::Step;
 use onbeat_model::{GroupId, JobId, JobSpec, Secret, Span, name_key};
 use onbeat_records::{EarlierSchedule, JobRecord, ReceiverKey, TaskVersions};
@@ -49,7 +50,7 @@ pub(crate) struct Row {
 }
 
 /// The job that this gives still lacks its parents and its group's name.
-pub(crate) fn from_row(row: Row) -> Decoded<JobRecord> {
+pub(crate) fn from_row(db: &impl Db, row: Row) -> Decoded<JobRecord> {
     let Row {
         id,
         group_id,
@@ -70,7 +71,7 @@ pub(crate) fn from_row(row: Row) -> Decoded<JobRecord> {
     let facts = facts.transpose()?.unwrap_or_default();
     let mut spec: JobSpec = decode("spec", &spec)?;
     if let Some(secrets) = &secrets {
-        let mut secrets: SecretHeaders = decode("secrets", secrets)?;
+        let mut secrets: SecretHeaders = decode("secrets", &db.cipher().open("secrets", secrets)?)?;
         for step in Step::ALL {
             for (name, secret) in spec
                 .http_mut(step)
@@ -110,7 +111,7 @@ pub(crate) fn from_row(row: Row) -> Decoded<JobRecord> {
     })
 }
 
-pub(crate) fn to_row(record: &JobRecord) -> job::Model {
+pub(crate) fn to_row(db: &impl Db, record: &JobRecord) -> job::Model {
     let JobRecord {
         id,
         group,
@@ -147,7 +148,9 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         receivers: (!receivers.is_empty()).then(|| receivers.join("\n")),
         enabled: spec.enabled,
         search_text: SearchFields::of(spec).join(),
-        secrets: secrets.as_ref().map(encode),
+        secrets: secrets.map(|secrets| db.cipher().seal(&encode(&secrets))),
+        tags: list_column(&spec.tags),
+        secret_names: list_column(&spec.secrets),
         script_version: script_versions.cast_signed(),
         script_saved_at: millis(*script_saved_at),
         group_id: group.0,
@@ -169,6 +172,15 @@ pub(crate) fn to_row(record: &JobRecord) -> job::Model {
         facts: (facts != JobFacts::default()).then(|| encode(&facts)),
         applied_enabled: *applied_enabled,
     }
+}
+
+/// Each name stands between commas, so that `LIKE` finds only a whole one.
+fn list_column(names: &[String]) -> Option<String> {
+    (!names.is_empty()).then(|| format!(",{},", names.join(",").to_lowercase()))
+}
+
+pub(crate) fn list_items(column: &str) -> impl Iterator<Item = &str> {
+    column.split(',').filter(|name| !name.is_empty())
 }
 
 /// Gives `None` for a job that makes no HTTP request.

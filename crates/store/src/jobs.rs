@@ -474,7 +474,7 @@ pub async fn last_times(db: &impl Db, jobs: &[JobId]) -> Result<HashMap<JobId, T
 pub async fn insert(db: &impl Db, record: &mut JobRecord) -> Result<()> {
     let row = job::ActiveModel {
         id: ActiveValue::NotSet,
-        ..job_rows::to_row(record).into_active_model()
+        ..job_rows::to_row(db, record).into_active_model()
     };
     record.id = JobId(job::Entity::insert(row).exec(db).await?.last_insert_id);
     insert_parents(db, record).await
@@ -485,7 +485,7 @@ pub async fn insert_many(db: &impl Db, records: &mut [&mut JobRecord]) -> Result
     if let [record] = records {
         return insert(db, record).await;
     }
-    let rows = records.iter().map(|record| job_rows::to_row(record));
+    let rows = records.iter().map(|record| job_rows::to_row(db, record));
     bulk::append::<job::Entity>(db, rows.collect()).await?;
 
     // MySQL does not return the ids of several rows. Under the edit lock, these jobs are the newest.
@@ -514,7 +514,7 @@ pub async fn insert_many(db: &impl Db, records: &mut [&mut JobRecord]) -> Result
 }
 
 pub async fn update(db: &impl Db, record: &JobRecord) -> Result<()> {
-    let mut row = job_rows::to_row(record);
+    let mut row = job_rows::to_row(db, record);
     if record.earlier_schedules.len() > 1 {
         let reached = cursor::Entity::find_by_id(record.id.0)
             .one(db)
@@ -569,7 +569,7 @@ pub(crate) async fn load(db: &impl Db, query: Select<job::Entity>) -> Result<Loa
     let mut unreadable = BTreeSet::new();
     for row in rows {
         let id = row.id;
-        match skip_unreadable_at(db, job::Column::Id, id, job_rows::from_row(row))? {
+        match skip_unreadable_at(db, job::Column::Id, id, job_rows::from_row(db, row))? {
             Some(job) => jobs.push(job),
             None => _ = unreadable.insert(JobId(id)),
         }

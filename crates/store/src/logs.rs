@@ -3,9 +3,9 @@
 //!
 //! The last lines may be stored with the attempt instead, as its [`LogTail`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use onbeat_model::{AttemptId, GapCause, GroupId, LogGap};
+use onbeat_model::{AttemptId, GapCause, GroupId, LogGap, RunId};
 use onbeat_protocol::link::{LOG_KEPT_EACH_END, MAX_LOG_CHUNK, MAX_LOG_LINE};
 use onbeat_records::LogTail;
 use sea_orm::sea_query::Expr;
@@ -113,6 +113,24 @@ impl Store {
         }
     }
 
+    /// Appends lines that were copied from a listening executor. The run is given, because the attempt of an item that
+    /// has succeeded cannot be found by its id. A full disk leaves them out, as the executor still has them.
+    pub async fn append_copied_log(
+        &self,
+        run: RunId,
+        attempt: AttemptId,
+        lines: Vec<Lines>,
+    ) -> Result<()> {
+        if !self.has_room_for_logs() {
+            return Ok(());
+        }
+        let db = self.write().await?;
+        let stored = runs::stored_among(&db, &[run]).await?;
+        let runs = stored.into_iter().map(|run| (attempt, run)).collect();
+        append_to_runs(&db, &runs, BTreeMap::from([(attempt, lines)])).await?;
+        commit(db).await
+    }
+
     async fn write_logs(&self, group: GroupId, lines: Vec<(AttemptId, Lines)>) -> Result<()> {
         let db = self.write().await?;
         append(&db, group, lines).await?;
@@ -201,6 +219,15 @@ pub async fn append(db: &impl Db, group: GroupId, lines: Vec<(AttemptId, Lines)>
     let runs =
         runs::runs_of_attempts_in(db, group, &by_attempt.keys().copied().collect::<Vec<_>>())
             .await?;
+    append_to_runs(db, &runs, by_attempt).await
+}
+
+/// Appends lines to the logs of those attempts that have a run.
+async fn append_to_runs(
+    db: &impl Db,
+    runs: &HashMap<AttemptId, RunId>,
+    by_attempt: BTreeMap<AttemptId, Vec<Lines>>,
+) -> Result<()> {
     let mut rows: Vec<log_chunk::Model> = Vec::new();
     let mut trims = Vec::new();
     for (attempt, chunks) in by_attempt {

@@ -2,8 +2,9 @@
 //! among as many at the front as the group's cap allows.
 //!
 //! Positions are given out under a lock on the group's counter, so they commit in their order, and
-//! a run that has reached the front stays there.
+//! a run that has reached the front stays there unless it gives way itself.
 
+use onbeat_model::Priority;
 use std::collections::BTreeMap;
 
 use onbeat_model::{GroupId, RunId};
@@ -19,16 +20,19 @@ use crate::tables::{group_permit, permit_counter};
 pub(crate) async fn write(db: &impl Db, changes: &BTreeMap<RunId, PermitChange>) -> Result<()> {
     let mut released = Vec::new();
     let mut permits = Vec::new();
-    let mut enqueued = BTreeMap::<GroupId, Vec<RunId>>::new();
-    let permit = |run: RunId, group: GroupId, position| group_permit::Model {
+    let mut enqueued = BTreeMap::<GroupId, Vec<(RunId, Priority)>>::new();
+    let permit = |run: RunId, group: GroupId, position, priority: Priority| group_permit::Model {
         run_id: run.0,
         group_id: group.0,
         position,
+        priority: priority as i32,
     };
     for (&run, &change) in changes {
         match change {
-            PermitChange::Enqueue(group) => enqueued.entry(group).or_default().push(run),
-            PermitChange::Grant(group) => permits.push(permit(run, group, 0)),
+            PermitChange::Enqueue(group, priority) | PermitChange::GiveWay(group, priority) => {
+                enqueued.entry(group).or_default().push((run, priority))
+            }
+            PermitChange::Grant(group) => permits.push(permit(run, group, 0, Priority::Low)),
             PermitChange::Release => released.push(run.0),
         }
     }
@@ -51,14 +55,28 @@ pub(crate) async fn write(db: &impl Db, changes: &BTreeMap<RunId, PermitChange>)
             runs.iter()
                 .rev()
                 .zip(0..)
-                .map(|(run, behind)| permit(*run, group, last - behind)),
+                .map(|((run, priority), behind)| permit(*run, group, last - behind, *priority)),
         );
     }
-    bulk::upsert::<group_permit::Entity>(db, permits, &[group_permit::Column::Position]).await
+    bulk::upsert::<group_permit::Entity>(
+        db,
+        permits,
+        &[
+            group_permit::Column::Position,
+            group_permit::Column::Priority,
+        ],
+    )
+    .await
 }
 
 /// Gives the first `count` runs in the group's queue.
-pub async fn first(db: &impl Db, group: GroupId, count: u32) -> Result<Vec<RunId>> {
+pub async fn first(db: &impl Db, group: GroupId, count: u32) -> Result<Vec<(RunId, Priority)>> {
+    let priority = |row: &group_permit::Model| {
+        Priority::ALL
+            .iter()
+            .copied()
+            .find(|priority| *priority as i32 == row.priority)
+    };
     let queue = group_permit::Entity::find()
         .filter(group_permit::Column::GroupId.eq(group.0))
         .order_by_asc(group_permit::Column::Position);
@@ -67,7 +85,7 @@ pub async fn first(db: &impl Db, group: GroupId, count: u32) -> Result<Vec<RunId
         .all(db)
         .await?
         .iter()
-        .map(|row| RunId(row.run_id))
+        .map(|row| (RunId(row.run_id), priority(row).unwrap_or_default()))
         .collect())
 }
 

@@ -34,7 +34,13 @@ pub async fn all(db: &impl Db) -> Result<Vec<ServerRecord>> {
 fn from_row(db: &impl Db, row: &Model) -> Result<ServerRecord> {
     let state = skip_unreadable(db, row, parse_word("state", &row.state))?;
     let expires_at = skip_unreadable(db, row, to_time(row.expires_at))?;
-    let contact = skip_unreadable(db, row, decode("contact", &row.contact))?;
+    let contact = skip_unreadable(
+        db,
+        row,
+        db.cipher()
+            .open("contact", &row.contact)
+            .and_then(|json| decode("contact", &json)),
+    )?;
     let health = skip_unreadable(db, row, decode("health", &row.health))?;
     Ok(ServerRecord {
         id: ServerId(row.id),
@@ -47,6 +53,7 @@ fn from_row(db: &impl Db, row: &Model) -> Result<ServerRecord> {
             zone_rules: String::new(),
             url: String::new(),
             key: String::new(),
+            secret_key_id: None,
             joined_at: Time::UNIX_EPOCH,
         }),
         health: health.unwrap_or_default(),
@@ -58,7 +65,7 @@ pub async fn insert(db: &impl Db, contact: &Contact, expires_at: Time) -> Result
         id: 0,
         state: ServerState::Joining.to_string(),
         expires_at: millis(expires_at),
-        contact: encode(contact),
+        contact: db.cipher().seal(&encode(contact)),
         health: encode(&Health::default()),
         barred: false,
     };

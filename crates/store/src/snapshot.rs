@@ -45,6 +45,7 @@ pub async fn shared(db: &impl Db) -> Result<SharedSnapshot> {
         .collect();
     Ok(SharedSnapshot {
         groups,
+        secrets: crate::secrets::readable_in(db, &onbeat_records::GroupScope(None)).await?,
         executors: groups::executors(db, None).await?,
         calendars,
         outlines,

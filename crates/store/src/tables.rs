@@ -39,6 +39,7 @@ entity!(group, "executor_group" {
     pub tokenless: bool,
     pub max_concurrent: Option<i32>,
     pub revision: i64,
+    pub facts: Option<String>,
 });
 
 entity!(job, "job" {
@@ -64,6 +65,8 @@ entity!(job, "job" {
     pub updated_at: i64,
     pub facts: Option<String>,
     pub applied_enabled: Option<bool>,
+    pub tags: Option<String>,
+    pub secret_names: Option<String>,
 });
 
 entity!(earlier_task, "earlier_task" {
@@ -162,6 +165,7 @@ entity!(group_permit, "group_permit" {
     pub run_id: i64,
     pub group_id: i32,
     pub position: i64,
+    pub priority: i32,
 });
 
 entity!(permit_counter, "permit_counter" {
@@ -245,6 +249,18 @@ entity!(account, "account" {
     pub admin: bool,
     pub grants: String,
     pub revision: i64,
+    pub directory_key: Option<String>,
+    pub directory: Option<String>,
+    pub refresh_token: Option<String>,
+    pub totp_seed: Option<String>,
+    pub totp_tries: Option<String>,
+});
+
+entity!(sign_in_rules, "sign_in_rules" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i32,
+    pub revision: i64,
+    pub rules: String,
 });
 
 entity!(sign_in, "sign_in" {
@@ -412,12 +428,31 @@ entity!(timer_tally, "timer_tally" {
     pub largest: i32,
 });
 
+entity!(group_secret, "group_secret" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub group_id: i32,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub name_key: String,
+    pub name: String,
+    pub value: String,
+    pub updated_at: i64,
+    pub updated_by: String,
+});
+
+entity!(encryption, "encryption" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i32,
+    pub key_id: String,
+    pub old_key_id: Option<String>,
+    pub is_complete: bool,
+});
+
 /// The tables that hold what users have stored.
 pub(crate) fn of_users() -> Vec<TableLayout> {
     layouts!(
         group job dependency calendar script_version cursor run attempt arrival executor partition_message log_chunk
         run_total run_timing job_timing job_success job_failure alarm outbox notice receiver channel silence
-        account api_token sign_in audit imported earlier_task former_retention spent_key hold work timer_tally
+        account api_token sign_in sign_in_rules audit imported earlier_task former_retention spent_key hold work timer_tally group_secret encryption
     )
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
-use onbeat_protocol::link::{Call, Item, Reply};
+use onbeat_protocol::link::{Call, Item, Masker, Reply};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
@@ -22,6 +22,7 @@ const MAX_UNSENT_BATCHES: usize = 2;
 /// The items of one attempt. Handlers add batches, and [`send_all`](Self::send_all) takes them.
 pub(crate) struct Emitter {
     backlog: watch::Sender<Backlog>,
+    masker: Masker,
     /// The link's runtime, for a handler that has a thread of its own.
     pub runtime: Handle,
 }
@@ -41,9 +42,10 @@ struct Backlog {
 }
 
 impl Emitter {
-    pub fn new() -> Arc<Self> {
+    pub fn new(masker: Masker) -> Arc<Self> {
         Arc::new(Self {
             backlog: watch::Sender::default(),
+            masker,
             runtime: Handle::current(),
         })
     }
@@ -66,6 +68,7 @@ impl Emitter {
         items: impl Iterator<Item = Result<Item, RequestError>>,
     ) -> Result<usize, RequestError> {
         let mut count = 0;
+        let items = items.map(|item| refuse_secret(item?, &self.masker));
         for batch in batches(items) {
             let batch = batch.inspect_err(|error| self.fail(error.clone()))?;
             count += batch.entries.len();
@@ -195,6 +198,14 @@ impl Emitter {
             backlog.unsent.clear();
         });
     }
+}
+
+/// An item is stored as it is, and masking it would give its task other parameters than were meant.
+pub(crate) fn refuse_secret(item: Item, masker: &Masker) -> Result<Item, RequestError> {
+    if masker.finds_in_item(&item) {
+        return Err(RequestError::secret_in_item());
+    }
+    Ok(item)
 }
 
 struct EndOnDrop(Arc<Emitter>);

@@ -4,6 +4,6 @@ mod emitter;
 mod item;
 mod results;
 
-pub(crate) use self::emitter::Emitter;
+pub(crate) use self::emitter::{Emitter, refuse_secret};
 pub use self::item::Item;
 pub use self::results::{ItemCounts, Results};

@@ -22,6 +22,7 @@ use crate::handler_registry::HandlerRegistry;
 use crate::requests::Requests;
 use crate::run::Backend;
 use crate::run_log::{LogSink, RunLog};
+use crate::secrets::RecentSecrets;
 
 /// Orders that were queued before a drain still start, and the server withdraws those that find no room. The drain
 /// waits this long for both, whatever its grace.
@@ -55,6 +56,7 @@ pub(super) struct Intake {
     /// Notified when the queue has a new time at which orders start.
     start_planned: Notify,
     handlers: HandlerRegistry,
+    recent_secrets: RecentSecrets,
     capacity: u32,
     result_files: Option<ResultFileStore>,
     cancel_grace: Duration,
@@ -82,6 +84,7 @@ impl Intake {
             result_acknowledged: Notify::new(),
             start_planned: Notify::new(),
             handlers,
+            recent_secrets: RecentSecrets::default(),
             capacity,
             result_files,
             cancel_grace,
@@ -257,7 +260,7 @@ impl Intake {
             || (order.work_key.is_some() && !self.has_room_for_keyed(tracker));
         let wait = order.start.filter(|start| start.in_us > 0 || is_full);
         let work = Work {
-            attempt: to_attempt(order),
+            attempt: to_attempt(order, &self.recent_secrets),
             handler,
         };
         if let Some(start) = wait {
@@ -294,13 +297,16 @@ impl Intake {
         } = started;
         let Work { attempt, handler } = *work;
         let id = attempt.id;
-        let log = RunLog::new(Arc::new(TrackerSink {
+        let sink = Arc::new(TrackerSink {
             intake: self.clone(),
             attempt: id,
-        }));
+        });
+        let log = RunLog::new(sink, attempt.secrets.masker.clone());
         let backend = Backend::Link {
             requests: self.requests.clone(),
-            emitter: attempt.lists_items.then(Emitter::new),
+            emitter: attempt
+                .lists_items
+                .then(|| Emitter::new(log.masker().clone())),
         };
         let mut completion = execution::execute(
             &Arc::new(attempt),
@@ -313,7 +319,7 @@ impl Intake {
         .await;
         if completion.blocked_task.is_some() {
             log.write(completion.summary());
-            completion.wait_for_blocked_task().await;
+            completion.wait_for_blocked_task(log.masker()).await;
         }
         let recorded_at = Instant::now();
         let outcome = match completion.outcome() {
@@ -371,7 +377,7 @@ fn stop(tracker: &mut AttemptTracker, attempt: i64, reason: StopReason) {
     tracker.set_result(attempt, result);
 }
 
-fn to_attempt(order: Order) -> Attempt {
+fn to_attempt(order: Order, recent_secrets: &RecentSecrets) -> Attempt {
     Attempt {
         id: order.attempt,
         job_id: order.job,
@@ -384,6 +390,8 @@ fn to_attempt(order: Order) -> Attempt {
         timeout: order.timeout_ms.map(Duration::from_millis),
         work_key: order.work_key,
         lists_items: order.lists_items,
+        traceparent: order.traceparent,
+        secrets: recent_secrets.share(order.secrets),
     }
 }
 

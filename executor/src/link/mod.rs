@@ -11,6 +11,7 @@ mod session;
 mod tracker;
 mod waker;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,6 +45,8 @@ pub(crate) struct Settings<'a> {
     pub token: Option<&'a str>,
     pub name: Option<&'a str>,
     pub capacity: u32,
+    pub labels: BTreeMap<String, String>,
+    pub reserved: bool,
     pub results_dir: Option<PathBuf>,
     pub cancel_grace: Duration,
 }
@@ -74,6 +77,9 @@ impl Link {
             http,
             queues: true,
             items: true,
+            secrets: true,
+            labels: settings.labels,
+            reserved: settings.reserved,
             draining: false,
         };
         let dialer = Dialer::new(settings.urls, settings.token)?;

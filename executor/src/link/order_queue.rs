@@ -38,8 +38,32 @@ pub(super) struct OrderQueue {
 struct Burst {
     /// An order can only have been delayed on its way, so the earliest instant that any of them gives is not too early.
     starts_at: Instant,
-    /// An order that has been withdrawn stays in this list.
-    attempts: VecDeque<i64>,
+    /// The orders of high, normal and low priority. An order that has been withdrawn stays in its list.
+    by_priority: [VecDeque<i64>; 3],
+}
+
+impl Burst {
+    fn is_empty(&self) -> bool {
+        self.by_priority.iter().all(VecDeque::is_empty)
+    }
+
+    fn push(&mut self, attempt: i64, priority: i8) {
+        let [high, normal, low] = &mut self.by_priority;
+        let attempts = match priority {
+            1.. => high,
+            0 => normal,
+            ..0 => low,
+        };
+        attempts.push_back(attempt);
+    }
+
+    fn first(&self) -> Option<i64> {
+        self.by_priority.iter().find_map(VecDeque::front).copied()
+    }
+
+    fn remove_first(&mut self) {
+        self.by_priority.iter_mut().find_map(VecDeque::pop_front);
+    }
 }
 
 impl OrderQueue {
@@ -64,11 +88,11 @@ impl OrderQueue {
         let starts_at = received_at + Duration::from_micros(start.in_us).min(MAX_TIME_LEFT);
         let burst = self.by_server_time.entry(start.at).or_insert(Burst {
             starts_at,
-            attempts: VecDeque::new(),
+            by_priority: Default::default(),
         });
-        let is_earlier = burst.attempts.is_empty() || starts_at < burst.starts_at;
+        let is_earlier = burst.is_empty() || starts_at < burst.starts_at;
         burst.starts_at = burst.starts_at.min(starts_at);
-        burst.attempts.push_back(work.attempt.id);
+        burst.push(work.attempt.id, start.priority);
         self.bytes += size(&work);
         self.orders
             .insert(work.attempt.id, (start.at, Box::new(work)));
@@ -93,7 +117,7 @@ impl OrderQueue {
                 .iter_mut()
                 .find(|(_, burst)| burst.starts_at <= now)?;
             let waited = now - burst.starts_at;
-            let Some(attempt) = burst.attempts.pop_front() else {
+            let Some(attempt) = burst.first() else {
                 self.by_server_time.remove(&server_time);
                 continue;
             };
@@ -103,9 +127,9 @@ impl OrderQueue {
                 .get(&attempt)
                 .filter(|(at, _)| *at == server_time);
             if !takes_keyed && current.is_some_and(|(_, work)| work.attempt.work_key.is_some()) {
-                burst.attempts.push_front(attempt);
                 return None;
             }
+            burst.remove_first();
             if current.is_some()
                 && let Some(work) = self.remove(attempt)
                 && waited < MAX_WAIT
@@ -119,7 +143,7 @@ impl OrderQueue {
     pub fn has_due(&self, now: Instant) -> bool {
         self.by_server_time
             .values()
-            .any(|burst| burst.starts_at <= now && !burst.attempts.is_empty())
+            .any(|burst| burst.starts_at <= now && !burst.is_empty())
     }
 
     /// The first time after `now` at which orders are to start.
@@ -135,20 +159,36 @@ fn size(work: &Work) -> usize {
         Task::Script(script) => script.source.len(),
         Task::Http(call) => call.url.len() + call.body.len(),
     };
-    ORDER_BYTES + task + work.attempt.params.len()
+    let secrets: usize = work
+        .attempt
+        .secrets
+        .iter()
+        .map(|(_, value)| value.len())
+        .sum();
+    ORDER_BYTES + task + work.attempt.params.len() + secrets
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::secrets::Secrets;
 
     const MS: Duration = Duration::from_millis(1);
 
     fn push(queue: &mut OrderQueue, id: i64, at: i64, time_left: Duration, received_at: Instant) {
+        let start = Start {
+            at,
+            in_us: time_left.as_micros() as u64,
+            priority: 0,
+        };
+        queue.push(work(id), start, received_at);
+    }
+
+    fn work(id: i64) -> Work {
         let attempt = Attempt {
             id,
             job_id: 1,
-            triggered_at: at,
+            triggered_at: 0,
             key: String::new(),
             number: 1,
             task: Task::Handler("work".into()),
@@ -157,13 +197,11 @@ mod tests {
             timeout: None,
             work_key: None,
             lists_items: false,
+            traceparent: None,
+            secrets: Secrets::default(),
         };
         let handler = Handler::blocking(|_| Ok(()));
-        let start = Start {
-            at,
-            in_us: time_left.as_micros() as u64,
-        };
-        queue.push(Work { attempt, handler }, start, received_at);
+        Work { attempt, handler }
     }
 
     fn pop_all(queue: &mut OrderQueue, now: Instant) -> Vec<i64> {
@@ -180,6 +218,21 @@ mod tests {
         assert!(pop_all(&mut queue, now + 49 * MS).is_empty());
         assert_eq!(pop_all(&mut queue, now + 50 * MS), [1, 2]);
         assert_eq!(queue.next_start_after(now + 50 * MS), Some(now + 70 * MS));
+    }
+
+    #[test]
+    fn priority_orders_only_the_orders_of_one_time() {
+        let mut queue = OrderQueue::default();
+        let now = Instant::now();
+        for (id, at, priority) in [(1, 1, -1), (2, 1, 0), (3, 2, 1), (4, 1, 1), (5, 1, 0)] {
+            let start = Start {
+                at,
+                in_us: 0,
+                priority,
+            };
+            queue.push(work(id), start, now);
+        }
+        assert_eq!(pop_all(&mut queue, now), [4, 2, 5, 1, 3]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use serde::Serialize;
 /// The fields of a `request` take less than this beside its `call`.
 const ENVELOPE_BYTES: usize = 64;
 /// A list leaves room for the envelope and for the call's other fields, of which a job's name is the longest.
-const MAX_LIST_BYTES: usize = MAX_REQUEST - (4 << 10);
+const MAX_BATCH_BYTES: usize = MAX_REQUEST - (4 << 10);
 
 /// The list of one call.
 pub(crate) struct Batch<T> {
@@ -36,7 +36,7 @@ impl<T> Batch<T> {
     /// An entry that is too large by itself gets a batch of its own, so that its call is refused.
     fn has_room(&self, entries: usize, bytes: usize) -> bool {
         self.entries.is_empty()
-            || (self.entries.len() + entries <= MAX_BATCH && self.bytes + bytes <= MAX_LIST_BYTES)
+            || (self.entries.len() + entries <= MAX_BATCH && self.bytes + bytes <= MAX_BATCH_BYTES)
     }
 }
 

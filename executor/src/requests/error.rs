@@ -1,6 +1,6 @@
 //! The reasons for which a call to the server fails.
 
-use onbeat_protocol::link::ErrorCode;
+use onbeat_protocol::link::{Diagnosis, ErrorCode};
 
 /// Why a call about timers, items or results has failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,6 +53,17 @@ impl RequestError {
     pub(crate) fn unexpected_reply() -> Self {
         Self::Refused(
             "the server's reply does not fit the call; this executor may be too old for it".into(),
+        )
+    }
+
+    pub(crate) fn secret_in_item() -> Self {
+        Self::Refused(Diagnosis::SecretInItem.to_string())
+    }
+
+    pub(crate) fn secret_in_timer() -> Self {
+        Self::Refused(
+            "a timer holds the value of a secret, which may not be stored; let the timer's job name the secret instead"
+                .into(),
         )
     }
 

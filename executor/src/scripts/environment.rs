@@ -46,6 +46,14 @@ impl Environment {
         if env::var_os(PYTHON_UNBUFFERED).is_none() {
             command.env(PYTHON_UNBUFFERED, "1");
         }
+        // The secrets come before the run's own variables, so that none can replace one of those.
+        command.envs(run.attempt.secrets.iter());
+        if let Some(traceparent) = run.traceparent() {
+            // An inherited `TRACESTATE` belongs to the trace in which the executor was started.
+            command
+                .env("TRACEPARENT", traceparent)
+                .env_remove("TRACESTATE");
+        }
         let (index, total) = run.shard();
         command
             .env("ONBEAT_PARAMS", run.params())

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::{io, mem};
 
 use encoding_rs::Encoding;
-use onbeat_protocol::link::{Item, MAX_REQUEST};
+use onbeat_protocol::link::{Diagnosis, Item, MAX_REQUEST};
 use tokio::fs::{self, File};
 use tokio::io::AsyncReadExt;
 
+use super::encoded_masks;
 use crate::fan_out::Emitter;
 use crate::handler::Failure;
 use crate::run::Run;
@@ -41,11 +42,21 @@ pub(super) async fn emit(
     let mut file = File::open(path).await.map_err(cannot_read)?;
     // A byte-order mark overrides the encoding. Windows PowerShell writes files in UTF-16, with one.
     let mut decoder = encoding.new_decoder();
+    let mut encoded_masks = encoded_masks::stream(run.log.masker(), encoding);
     let mut buffer = vec![0; READ_BYTES];
     let mut text = String::new();
     loop {
         let length = file.read(&mut buffer).await.map_err(cannot_read)?;
         let is_last = length == 0;
+        if let Some(masks) = &mut encoded_masks {
+            masks.push(&buffer[..length]);
+            if is_last {
+                masks.finish();
+            }
+            if masks.has_found() {
+                return Err(Diagnosis::SecretInItem.into());
+            }
+        }
         text.reserve(decoder.max_utf8_buffer_length(length).unwrap_or(0));
         let (_, _, is_malformed) = decoder.decode_to_string(&buffer[..length], &mut text, is_last);
         if is_malformed {

@@ -1,11 +1,13 @@
 //! Scripts and commands: work that runs as a tree of processes.
 
+mod encoded_masks;
 mod environment;
 mod interpreters;
 mod items_file;
 #[cfg(target_os = "linux")]
 mod linux;
 pub(crate) mod output_encoding;
+mod output_reader;
 mod private_folder;
 mod supervisor;
 #[cfg(unix)]

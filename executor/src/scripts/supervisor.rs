@@ -14,6 +14,7 @@ use tokio::task::{spawn_blocking, yield_now};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::output_reader::OutputReader;
 use super::timeouts::{LEFTOVER_TIMEOUT, OUTPUT_TIMEOUT};
 use super::tree::{self, ProcessTree};
 use super::{items_file, private_folder};
@@ -166,22 +167,10 @@ async fn stop_leftovers(tree: &mut ProcessTree, run: &Run) {
 }
 
 async fn log_output(mut output: impl AsyncRead + Unpin, encoding: &'static Encoding, run: &Run) {
-    let mut lines = run.log.raw_writer();
-    // The decoder keeps a character of which one read has brought only a part.
-    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let mut reader = OutputReader::new(encoding, &run.log);
     let mut buffer = vec![0; READ_BYTES];
-    let mut text = String::new();
-    loop {
-        let length = output.read(&mut buffer).await.unwrap_or(0);
-        let is_last = length == 0;
-        text.clear();
-        text.reserve(decoder.max_utf8_buffer_length(length).unwrap_or(0));
-        let _ = decoder.decode_to_string(&buffer[..length], &mut text, is_last);
-        lines.feed(text.as_bytes());
-        lines.flush();
-        if is_last {
-            return;
-        }
+    while let Ok(length @ 1..) = output.read(&mut buffer).await {
+        reader.feed(&buffer[..length]);
         // A script that floods its output never lets the read wait, and the link may share this thread.
         yield_now().await;
     }

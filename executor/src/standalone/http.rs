@@ -1,6 +1,6 @@
 //! The handlers that make HTTP calls.
 
-use onbeat_outbound::HttpClient;
+use onbeat_outbound::{CallAttempt, HttpClient};
 use onbeat_protocol::link::{HttpCall, Task};
 
 use super::http_params;
@@ -41,9 +41,15 @@ fn handler(http_client: HttpClient, build_call: fn(&Run) -> Result<HttpCall, Fai
 }
 
 async fn make_call(http_client: &HttpClient, call: &HttpCall, run: &Run) -> HandlerResult {
+    let attempt = CallAttempt {
+        idempotency_key: run.key(),
+        traceparent: run.traceparent(),
+        masker: run.attempt.secrets.masker.clone(),
+        lists_items: run.attempt.lists_items,
+    };
     let Some(exchange) = run
         .cancellation
-        .run_until_cancelled(http_client.call(call, run.key()))
+        .run_until_cancelled(http_client.call_for(call, attempt))
         .await
     else {
         return HandlerResult::new(Outcome::Cancelled, "");

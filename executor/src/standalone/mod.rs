@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use onbeat_outbound::HttpClient;
+use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -42,7 +43,9 @@ pub fn main() -> ExitCode {
         .with(
             Targets::new()
                 .with_default(options.log_level)
-                .with_target("rustls_platform_verifier", LevelFilter::OFF),
+                .with_target("rustls_platform_verifier", LevelFilter::OFF)
+                // At the level `trace` the WebSocket library would log whole orders, with their secrets.
+                .with_target("tungstenite", options.log_level.min(Level::DEBUG)),
         )
         .try_init();
     // A script runs as the same user, and could otherwise read the token in `/proc/$PPID/environ`.
@@ -96,6 +99,8 @@ fn to_config(options: Options) -> Result<Config, Failure> {
         calls,
         name,
         capacity,
+        label,
+        reserved,
         state_dir,
         shutdown_grace,
         listen,
@@ -114,6 +119,8 @@ fn to_config(options: Options) -> Result<Config, Failure> {
     config.allow_no_token = allow_no_token;
     config.name = name;
     config.capacity = capacity;
+    config.labels = options::split_labels(&label);
+    config.reserved = reserved;
     config.state_dir = state_dir;
     config.listen = listen;
     config.advertise = advertise;

@@ -9,6 +9,7 @@ use clap::builder::BoolishValueParser;
 use tracing::Level;
 
 use super::call_options::CallOptions;
+use crate::text::trim;
 
 /// Runs Onbeat's scripts, commands and HTTP calls on this machine.
 #[derive(Parser)]
@@ -56,6 +57,14 @@ pub(super) struct Options {
     )]
     pub capacity: u32,
 
+    /// A label that jobs can ask for, such as zone=sh. Repeat it, or put commas between several
+    #[arg(long, env = "ONBEAT_EXECUTOR_LABELS", value_name = "NAME=VALUE")]
+    pub label: Vec<String>,
+
+    /// Take only the runs that ask for this executor, or for one of its labels
+    #[arg(long, env = "ONBEAT_EXECUTOR_RESERVED", value_parser = BoolishValueParser::new())]
+    pub reserved: bool,
+
     /// Where undelivered results outlast a restart, and with --listen the logs too
     #[arg(long, env = "ONBEAT_EXECUTOR_STATE_DIR", value_name = "FOLDER")]
     pub state_dir: Option<PathBuf>,
@@ -84,6 +93,18 @@ pub(super) struct Options {
         default_value = "info"
     )]
     pub log_level: Level,
+}
+
+/// Splits lists such as `zone=sh, disk=ssd`. A label without `=` gets an empty value, which the start refuses.
+pub(super) fn split_labels(lists: &[String]) -> Vec<(String, String)> {
+    let joined = lists.join(",");
+    let tight = Vec::from_iter(joined.split('=').map(trim)).join("=");
+    tight
+        .split(|c: char| c.is_whitespace() || matches!(c, ',' | '，'))
+        .filter(|label| !label.is_empty())
+        .map(|label| label.split_once('=').unwrap_or((label, "")))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
 }
 
 fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> {

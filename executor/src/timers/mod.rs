@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use onbeat_protocol::link::{Call, Reply};
+use onbeat_protocol::link::{Call, Masker, NewTimer, Reply};
 use tokio::time::timeout;
 
 pub use self::timer::{StoredTimer, Timer};
+use crate::capture::CURRENT_LOG;
 use crate::requests::{RequestError, Requests, batches};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -40,6 +41,8 @@ pub struct Timers {
     job: Arc<str>,
     /// There are no requests off the link.
     requests: Option<Arc<Requests>>,
+    /// The secrets of the run that has made this handle.
+    masker: Masker,
 }
 
 impl Timers {
@@ -47,7 +50,12 @@ impl Timers {
         Self {
             job: job.into(),
             requests,
+            masker: Masker::default(),
         }
+    }
+
+    pub(crate) fn for_run(self, masker: Masker) -> Self {
+        Self { masker, ..self }
     }
 
     /// Sets a timer. It replaces a pending one that has its key, or follows one that has ended. With the same time and
@@ -55,9 +63,10 @@ impl Timers {
     ///
     /// # Errors
     ///
-    /// [`RequestError::Refused`] for a key that is too long, a time over ten years ahead, or a group at its limit.
+    /// [`RequestError::Refused`] for a key that is too long, a time over ten years ahead, a group at its limit, or a
+    /// timer that holds one of the run's [secrets](crate::Run::secret).
     pub async fn set(&self, timer: Timer) -> Result<StoredTimer, RequestError> {
-        let timers = vec![timer.into_request()?];
+        let timers = vec![self.to_request(timer)?];
         self.call_for_one(Call::SetTimers {
             job: self.job.to_string(),
             timers,
@@ -77,7 +86,7 @@ impl Timers {
         timers: impl IntoIterator<Item = Timer>,
     ) -> impl Future<Output = Result<Vec<StoredTimer>, RequestError>> + Send {
         let batches: Result<Vec<_>, _> =
-            batches(timers.into_iter().map(Timer::into_request)).collect();
+            batches(timers.into_iter().map(|timer| self.to_request(timer))).collect();
         async move {
             let mut stored = Vec::new();
             for batch in batches? {
@@ -134,6 +143,20 @@ impl Timers {
             key: key.into(),
         })
         .await
+    }
+
+    /// A handler may also use the executor's own handle, so the run that is calling counts as well.
+    fn to_request(&self, timer: Timer) -> Result<NewTimer, RequestError> {
+        let timer = timer.into_request()?;
+        let holds_secret = |masker: &Masker| {
+            let params = timer.params.as_deref().unwrap_or_default();
+            masker.finds_in(&timer.key) || masker.finds_in(params)
+        };
+        let holds_callers_secret = CURRENT_LOG.try_with(|log| holds_secret(log.masker()));
+        if holds_secret(&self.masker) || holds_callers_secret.unwrap_or(false) {
+            return Err(RequestError::secret_in_timer());
+        }
+        Ok(timer)
     }
 
     async fn call_for_one(&self, call: Call) -> Result<StoredTimer, RequestError> {

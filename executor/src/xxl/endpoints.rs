@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, Request, State};
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -18,6 +18,7 @@ use super::credentials::Credentials;
 use super::servers::ServerClient;
 use crate::attempt::Attempt;
 use crate::runner::{OverlapPolicy, RunRejection, Runner};
+use crate::secrets::Secrets;
 
 /// The Java executor has the same limit.
 const MAX_BODY_MIB: usize = 5;
@@ -30,9 +31,9 @@ pub(super) fn router(
     servers: Arc<ServerClient>,
 ) -> Router {
     // Only the dialect that wraps callbacks calls `/trigger`.
-    let trigger = move |runner, request| {
+    let trigger = move |runner, headers, request| {
         servers.prefer_wrapped_callbacks();
-        start_run(runner, request)
+        start_run(runner, headers, request)
     };
     Router::new()
         .route("/beat", post(check_alive))
@@ -85,6 +86,7 @@ async fn check_idle(
 
 async fn start_run(
     State(runner): State<Arc<Runner>>,
+    headers: HeaderMap,
     JsonBody(request): JsonBody<RunRequest>,
 ) -> ApiResult {
     let overlap = match request.block_strategy {
@@ -92,7 +94,7 @@ async fn start_run(
         BlockStrategy::Discard => OverlapPolicy::Skip,
         BlockStrategy::Cover => OverlapPolicy::Replace,
     };
-    runner.submit(to_attempt(request)?, overlap)?;
+    runner.submit(to_attempt(request, traceparent(&headers))?, overlap)?;
     Ok(Json(Reply::ok()))
 }
 
@@ -143,7 +145,17 @@ async fn read_log(
     })))
 }
 
-fn to_attempt(request: RunRequest) -> Result<Attempt, ApiError> {
+/// Gives the header if it has the form of version 00, as in `00-TRACE-SPAN-FLAGS`. Any other is passed over.
+fn traceparent(headers: &HeaderMap) -> Option<String> {
+    let header = headers.get("traceparent")?.to_str().ok()?;
+    let is_well_formed = header.split('-').map(str::len).eq([2, 32, 16, 2])
+        && header
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
+    is_well_formed.then(|| header.to_owned())
+}
+
+fn to_attempt(request: RunRequest, traceparent: Option<String>) -> Result<Attempt, ApiError> {
     let script = |language: &str| {
         Task::Script(Script {
             language: language.into(),
@@ -193,6 +205,8 @@ fn to_attempt(request: RunRequest) -> Result<Attempt, ApiError> {
             .map(Duration::from_secs),
         work_key: None,
         lists_items: false,
+        traceparent,
+        secrets: Secrets::default(),
     })
 }
 

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::constants::TOKEN;
-use crate::rig::{Rig, request};
+use crate::link::secrets::TRACEPARENT;
+use crate::rig::{Rig, eventually, request};
 
 #[tokio::test]
 async fn no_call_is_answered_without_the_token_or_for_another_group() {
@@ -131,6 +132,36 @@ async fn a_malformed_call_gets_an_envelope_too() {
         assert!(
             reply["code"] == 500 && reply["msg"].as_str().unwrap().contains(cause),
             "{reply}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_run_has_the_traceparent_header_of_its_request_if_that_is_well_formed() {
+    let rig = Rig::new().await;
+    let builder = rig.builder().handler("trace", |run| async move {
+        run.log(format_args!(
+            "in {}",
+            run.traceparent().unwrap_or("no trace")
+        ));
+        Ok(())
+    });
+    let (_executor, client) = rig.start(builder).await;
+    for (id, header, expected) in [(1, TRACEPARENT, TRACEPARENT), (2, "00-a b", "no trace")] {
+        let call = client.http.post(format!("{}run", client.address));
+        let call = call
+            .header("XXL-JOB-ACCESS-TOKEN", TOKEN)
+            .header("traceparent", header);
+        call.json(&request(id, "trace", json!({})))
+            .send()
+            .await
+            .unwrap();
+        eventually(async || client.log_text(id).await.contains("Succeeded")).await;
+        assert!(
+            client
+                .log_text(id)
+                .await
+                .contains(&format!(" in {expected}\n"))
         );
     }
 }

@@ -24,6 +24,23 @@ async fn a_bad_setting_stops_the_start_with_a_sentence_that_names_it() {
         (bare().token("t"), "`handler` is missing"),
         (linked().token("a\nb"), "`token` contains a line break"),
         (linked().capacity(0), "`capacity` must be at least 1"),
+        (
+            linked().label("zone", " "),
+            "`label` \"zone=\" needs a name and a value",
+        ),
+        (linked().label("zone", "a b"), "each one word"),
+        (
+            linked().label("zone", "sh").label("Zone", "bj"),
+            "`label` \"zone\" is given two values",
+        ),
+        (
+            rig.builder().label("zone", "sh"),
+            "`label` cannot go with `listen`; an administrator",
+        ),
+        (
+            rig.builder().reserved(),
+            "`reserved` cannot go with `listen`",
+        ),
         (linked().name("a/b"), "`name` must be one line"),
         (linked().name("x".repeat(65)), "`name` must be one line"),
         (

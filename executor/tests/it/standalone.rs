@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 
 use crate::constants::{GROUP, TOKEN};
+use crate::link::secrets::{TRACEPARENT, VALUE, traced, with_secret};
 use crate::link::server::{Peer, Server, call, order};
 use crate::rig::{Rig, eventually};
 use crate::scripts::{PROCESS_TREE_SCRIPT, is_alive, pids, script};
@@ -104,6 +105,58 @@ async fn by_default_it_runs_no_script_or_command_and_calls_no_loopback_address()
                 .ends_with("allow the port with --allow-loopback")
         );
     }
+}
+
+#[tokio::test]
+async fn it_announces_the_labels_and_the_reservation_of_its_flags_or_variables() {
+    let server = Server::new().await;
+    let by_flags = program(&server.url, "--label zone=sh --label disk=ssd --reserved");
+    let mut by_variables = program(&server.url, "");
+    by_variables
+        .env("ONBEAT_EXECUTOR_LABELS", " Zone = SH, disk=ssd,\r\n")
+        .env("ONBEAT_EXECUTOR_RESERVED", "yes");
+    for mut command in [by_flags, by_variables] {
+        let mut child = command.spawn().unwrap();
+        let peer = server.accept_link().await;
+        let labels = serde_json::to_string(&peer.hello.labels).unwrap();
+        assert_eq!(labels, r#"{"disk":"ssd","zone":"sh"}"#);
+        assert!(peer.hello.reserved);
+        child.kill().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn its_http_calls_and_commands_get_the_trace_and_show_no_secret() {
+    let server = Server::new().await;
+    let url = format!("{}/{VALUE}", start_http_server().await);
+    let (_child, mut peer) = start(&server, "--allow-loopback --allow-scripts").await;
+    let log = peer
+        .run(traced(with_secret(VALUE, http(1, &url, 0))))
+        .await
+        .log;
+    assert!(
+        log.contains(&format!("> traceparent: {TRACEPARENT}\n")),
+        "{log}"
+    );
+    assert!(log.contains("/***\n") && !log.contains(VALUE), "{log}");
+    let command = call(2, "commandJobHandler", "printenv PASSWORD TRACEPARENT");
+    let log = peer.run(traced(with_secret(VALUE, command))).await.log;
+    assert_eq!(log, format!("***\n{TRACEPARENT}\n"));
+}
+
+#[tokio::test]
+async fn its_own_output_shows_no_secret_at_any_level() {
+    let server = Server::new().await;
+    let output = tempfile::NamedTempFile::new().unwrap();
+    let mut command = program(&server.url, "--allow-scripts --log-level trace");
+    let _child = command.stderr(output.reopen().unwrap()).spawn().unwrap();
+    let order = with_secret(VALUE, script(1, "shell", "echo $PASSWORD", ""));
+    assert_eq!(server.accept_link().await.run(order).await.log, "***\n");
+    let output = std::fs::read_to_string(output).unwrap();
+    assert!(
+        output.contains("started as") && !output.contains(VALUE),
+        "{output}"
+    );
 }
 
 #[tokio::test]

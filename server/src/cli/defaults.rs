@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use onbeat_model::{
-    CalendarDraft, Day, DefinitionKind, Definitions, GroupDefinition, HttpDraft, JobDraft, Outcome,
-    ScheduleDraft, Step, TaskDraft, Tolerance,
+    CalendarDraft, ChannelDraft, ChannelKind, Day, DefinitionKind, Definitions, GroupDefinition,
+    HttpDraft, JobDraft, Outcome, ScheduleDraft, SignInRule, Step, TaskDraft, Tolerance,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -41,6 +41,20 @@ static JOB_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
     job
 });
 
+static CHANNEL_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+    let minimal = ChannelDraft {
+        name: "-".to_owned(),
+        kind: Some(ChannelKind::Mail),
+        to: vec!["ops@example.com".to_owned()],
+        ..ChannelDraft::default()
+    };
+    let filled = minimal.validate(None).ok();
+    json!(ChannelDraft {
+        remind_every: filled.map(|spec| spec.remind_every.into()),
+        ..ChannelDraft::default()
+    })
+});
+
 pub fn strip_all(definitions: &Definitions) -> Value {
     fn each(kind: DefinitionKind, list: &[impl Serialize]) -> Vec<Value> {
         list.iter()
@@ -49,10 +63,13 @@ pub fn strip_all(definitions: &Definitions) -> Value {
     }
     let mut all = json!({
         "calendars": each(DefinitionKind::Calendar, &definitions.calendars),
+        "channels": each(DefinitionKind::Channel, &definitions.channels),
+        "sign_in_rules": definitions.sign_in_rules.as_ref().map(|rules| each(DefinitionKind::SignInRule, rules)),
         "jobs": each(DefinitionKind::Job, &definitions.jobs),
         "groups": each(DefinitionKind::Group, &definitions.groups),
     });
-    remove_defaults(&mut all, &json!({"calendars": [], "groups": []}));
+    let absent = json!({"calendars": [], "channels": [], "sign_in_rules": null, "groups": []});
+    remove_defaults(&mut all, &absent);
     all
 }
 
@@ -61,6 +78,8 @@ pub fn strip(kind: DefinitionKind, mut definition: Value) -> Value {
     let defaults = match kind {
         DefinitionKind::Job => return strip_job(definition),
         DefinitionKind::Group => json!(GroupDefinition::default()),
+        DefinitionKind::Channel => CHANNEL_DEFAULTS.clone(),
+        DefinitionKind::SignInRule => json!(SignInRule::default()),
         DefinitionKind::Calendar => {
             json!(CalendarDraft {
                 weekdays: every_day(),

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use onbeat_model::{
-    Address, DrainEnd, DrainRequest, Executor, ExecutorState, Group, Page, Span, name_key,
+    Address, DrainEnd, DrainRequest, Executor, ExecutorState, Group, Span, name_key,
 };
 
 use super::client::{Client, Connection};
-use super::{exit_code, keyword, output, wording};
+use super::{exit_code, keyword, lookup, output, wording};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -38,7 +38,7 @@ pub struct Drain {
 impl Drain {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let client = self.connection.open()?;
-        let mut group = find_group(&client, &self.group).await?;
+        let mut group = lookup::find_group(&client, &self.group).await?;
         let addresses = self.find_executors(&group)?;
         for address in &addresses {
             let request = DrainRequest {
@@ -147,11 +147,4 @@ impl Drain {
             *group = client.get(&format!("/groups/{}", group.id), &()).await?;
         }
     }
-}
-
-async fn find_group(client: &Client, name: &str) -> anyhow::Result<Group> {
-    let groups: Page<Group> = client.get("/groups", &()).await?;
-    let mut groups = groups.items.into_iter();
-    let group = groups.find(|group| name_key(&group.name) == name_key(name));
-    group.with_context(|| format!("There is no group {name:?}."))
 }

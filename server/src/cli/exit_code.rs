@@ -8,6 +8,8 @@ use onbeat_model::RunState;
 pub const STILL_OPEN: u8 = 8;
 /// The timer had fired before it could be cancelled or moved.
 pub const TIMER_FIRED: u8 = 9;
+/// `apply --dry-run --exit-code` found something that an apply would change.
+pub const DRIFT: u8 = 10;
 /// A shell reports this code for a program that wrote to a closed pipe.
 pub const PIPE_CLOSED: u8 = 141;
 

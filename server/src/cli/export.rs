@@ -9,7 +9,7 @@ use crate::rest::definitions::SCHEMA_PATH;
 
 #[derive(clap::Args)]
 pub struct Export {
-    /// Only this group, with the calendars that its jobs name
+    /// Only this group, with the calendars that its jobs name, and without channels and sign-in rules
     #[arg(long)]
     group: Option<String>,
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! `onbeat hold`, `onbeat holds` and `onbeat release`.
 
+use anyhow::ensure;
 use onbeat_model::{
     Backlog, CatchUp, Hold, HoldDraft, HoldId, JobBacklog, Page, ReleaseRequest, Run, Zone,
 };
@@ -32,15 +33,19 @@ pub struct Create {
 
 /// Holding everything takes a flag of its own, so that a forgotten argument does not do it.
 #[derive(clap::Args)]
-#[group(required = true, multiple = false)]
+#[group(required = true, multiple = true)]
 struct HoldScope {
     /// The job to hold, as group/name or by its id
+    #[arg(conflicts_with_all = ["group", "tag", "all"])]
     job: Option<String>,
     /// Holds this group's jobs
     #[arg(long)]
     group: Option<String>,
-    /// Holds every job
+    /// Holds the jobs that have this tag: those of --group, or else of all groups
     #[arg(long)]
+    tag: Option<String>,
+    /// Holds every job
+    #[arg(long, conflicts_with_all = ["group", "tag"])]
     all: bool,
 }
 
@@ -66,6 +71,13 @@ pub struct Release {
 
 impl Create {
     pub async fn run(self) -> anyhow::Result<()> {
+        // A blank tag, such as an unset shell variable leaves, must not widen the hold.
+        let has_blank_tag = self
+            .scope
+            .tag
+            .as_ref()
+            .is_some_and(|tag| tag.trim().is_empty());
+        ensure!(!has_blank_tag, "--tag is empty.");
         let client = self.connection.open()?;
         let job = match &self.scope.job {
             Some(job) => Some(lookup::find_job(&client, job).await?.id),
@@ -74,6 +86,7 @@ impl Create {
         let draft = HoldDraft {
             job,
             group: self.scope.group,
+            tag: self.scope.tag,
             reason: self.reason,
             from: self.from,
             until: self.until,
@@ -142,9 +155,11 @@ impl Release {
 }
 
 fn subject(hold: &Hold) -> String {
-    match hold.group {
-        Some(_) => hold.subject(),
-        None => "everything".to_owned(),
+    match (&hold.group, &hold.tag) {
+        (Some(_), None) => hold.subject(),
+        (Some(group), Some(tag)) => format!("{group}'s jobs tagged {tag}"),
+        (None, Some(tag)) => format!("all jobs tagged {tag}"),
+        (None, None) => "everything".to_owned(),
     }
 }
 

@@ -1,10 +1,10 @@
 //! `onbeat list`, `onbeat start` and `onbeat stop`.
 
-use onbeat_model::{Cadence, Job, JobFilter, JobStatus, name_key};
+use onbeat_model::{Cadence, Job, JobChange, JobFilter, JobStatus, Priority, name_key};
 use serde_json::json;
 
 use super::client::Connection;
-use super::{keyword, lookup, output, wording};
+use super::{keyword, lookup, output, tags, wording};
 
 #[derive(clap::Args)]
 pub struct List {
@@ -14,6 +14,9 @@ pub struct List {
     /// Only those with this text in their name, handler, description or owner
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
+    /// Only those that have this tag
+    #[arg(long)]
+    tag: Option<String>,
     /// Only those that are started, stopped or failing
     #[arg(long, value_parser = keyword::parse::<JobStatus>)]
     status: Option<JobStatus>,
@@ -24,7 +27,14 @@ pub struct List {
 #[derive(clap::Args)]
 pub struct Switch {
     /// As group/name, or by its id
-    job: String,
+    #[arg(required_unless_present = "tag")]
+    job: Option<String>,
+    /// In place of one job, all that have this tag
+    #[arg(long, conflicts_with = "job")]
+    tag: Option<String>,
+    /// Narrows --tag to this group
+    #[arg(long, requires = "tag", conflicts_with = "job")]
+    group: Option<String>,
     #[command(flatten)]
     connection: Connection,
 }
@@ -34,12 +44,14 @@ impl List {
         let Self {
             group,
             search,
+            tag,
             status,
             connection,
         } = self;
         let filter = JobFilter {
             group,
             search,
+            tag,
             status,
             ..JobFilter::default()
         };
@@ -57,20 +69,27 @@ impl List {
             );
             return Ok(());
         }
-        output::table(
-            ["ID", "JOB", "STATUS", "SCHEDULE", "NEXT", "LAST RUN"],
-            jobs.iter().map(job_row),
+        output::table_with_optional(
+            [
+                "ID", "JOB", "STATUS", "SCHEDULE", "NEXT", "LAST RUN", "PRIORITY", "LABELS", "TAGS",
+            ],
+            &["PRIORITY", "LABELS", "TAGS"],
+            &Vec::from_iter(jobs.iter().map(job_row)),
         )
     }
 }
 
 impl Switch {
-    /// `action` is `start` or `stop`.
-    pub async fn run(self, action: &str) -> anyhow::Result<()> {
+    pub async fn run(self, change: JobChange) -> anyhow::Result<()> {
+        if let Some(tag) = &self.tag {
+            return tags::switch_jobs(&self.connection, change, tag, self.group).await;
+        }
         let client = self.connection.open()?;
-        let id = lookup::find_job(&client, &self.job).await?.id;
+        let id = lookup::find_job(&client, &self.job.unwrap_or_default())
+            .await?
+            .id;
         let job: Job = client
-            .post(&format!("/jobs/{id}/{action}"), &json!({}))
+            .post(&format!("/jobs/{id}/{change}"), &json!({}))
             .await?;
         if self.connection.json {
             return output::json(&job);
@@ -83,7 +102,7 @@ impl Switch {
     }
 }
 
-fn job_row(job: &Job) -> [String; 6] {
+fn job_row(job: &Job) -> [String; 9] {
     let last_state = job.last_run.map(|run| run.state.to_string());
     [
         job.id.to_string(),
@@ -92,6 +111,12 @@ fn job_row(job: &Job) -> [String; 6] {
         schedule_cell(job),
         wording::job_time(job, job.next_at),
         last_state.unwrap_or_default(),
+        match job.spec.priority {
+            Priority::Normal => String::new(),
+            other => other.to_string(),
+        },
+        job.spec.labels.to_string(),
+        job.spec.tags.join(", "),
     ]
 }
 

@@ -1,8 +1,8 @@
-//! Finds the job or the run that an argument names.
+//! Finds the group, the job or the run that an argument names.
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use onbeat_model::{
-    Job, JobFilter, JobId, Run, RunFilter, RunId, RunState, TimerSummary, name_key,
+    Group, Job, JobFilter, JobId, Page, Run, RunFilter, RunId, RunState, TimerSummary, name_key,
 };
 
 use super::client::Client;
@@ -28,6 +28,13 @@ pub async fn get_timer_summary(client: &Client, job: &Job) -> anyhow::Result<Tim
     client
         .get(&format!("/jobs/{}/timer-summary", job.id), &())
         .await
+}
+
+pub async fn find_group(client: &Client, name: &str) -> anyhow::Result<Group> {
+    let groups: Page<Group> = client.get("/groups", &()).await?;
+    let mut groups = groups.items.into_iter();
+    let group = groups.find(|group| name_key(&group.name) == name_key(name));
+    group.with_context(|| format!("There is no group {name:?}."))
 }
 
 /// Finds a run by its id, or the latest of a job.

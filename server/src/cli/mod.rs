@@ -7,6 +7,7 @@ mod clock;
 mod cron;
 mod defaults;
 mod drain;
+mod executors;
 mod exit_code;
 mod export;
 mod holds;
@@ -16,13 +17,17 @@ mod items;
 mod jobs;
 mod keyword;
 mod log_printer;
+mod log_search;
 mod log_source;
 mod logs;
 mod lookup;
 mod output;
 mod repair;
 mod runs;
+mod secrets;
 mod show;
+mod sign_in;
+mod tags;
 mod timers;
 mod trigger;
 mod waits;
@@ -31,17 +36,21 @@ mod yaml;
 
 use std::process::ExitCode;
 
+use onbeat_model::JobChange;
 use output::{PipeClosed, Stream};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Lists jobs.
+    #[command(visible_alias = "jobs")]
     List(jobs::List),
+    /// Lists the jobs' tags.
+    Tags(tags::List),
     /// Shows a job with its settings, or a run with its attempts.
     Show(show::Show),
-    /// Starts a job's schedule, from now.
+    /// Starts the schedule of a job, or of all that have a tag, from now.
     Start(jobs::Switch),
-    /// Stops a job's schedule. Runs that are under way carry on.
+    /// Stops the schedule of a job, or of all that have a tag. Runs that are under way carry on.
     Stop(jobs::Switch),
     /// Runs a job now, for the present time or a chosen one.
     #[command(
@@ -49,9 +58,9 @@ pub enum Command {
         6 cancelled, 7 skipped or missed, 8 not ended within --timeout."
     )]
     Trigger(trigger::Trigger),
-    /// Lists runs, newest first.
+    /// Lists or searches runs, newest first.
     Runs(runs::List),
-    /// Prints a run's log.
+    /// Prints a run's log, or searches all logs for a text.
     Logs(logs::Logs),
     /// Lists the items of a run that fans out, the failed ones first.
     Items(items::List),
@@ -68,22 +77,35 @@ pub enum Command {
     Succeed(repair::Succeed),
     /// Runs the past times of a job's schedule, one after another.
     Backfill(backfill::Backfill),
-    /// Pauses a job, a group or everything, and prints the hold's id. Work under way finishes.
+    /// Pauses a job, a group, a tag or everything, and prints the hold's id. Work under way finishes.
     Hold(holds::Create),
     /// Lists the holds that are in force or still to come.
     Holds(holds::List),
     /// Ends a hold.
     Release(holds::Release),
+    /// Lists executors, with their labels.
+    Executors(executors::List),
+    /// Sets the labels of a listening executor. One on the link announces its own.
+    Label(executors::Label),
     /// Lets an executor finish what it has, and sends it nothing new.
     #[command(
         after_help = "With --wait, the exit code is 8 if attempts are left when --timeout has passed."
     )]
     Drain(drain::Drain),
+    /// Lists, sets and deletes a group's secrets.
+    #[command(subcommand)]
+    Secrets(secrets::Command),
+    /// Lists, changes and previews the rules that give a company directory's groups their roles.
+    #[command(subcommand)]
+    SignIn(sign_in::Command),
     /// Explains a cron expression and shows its next times. It needs no server.
     Cron(cron::Preview),
-    /// Prints jobs as YAML, with their calendars and groups and without secrets.
+    /// Prints jobs as YAML, with their calendars, groups and channels and without secrets.
     Export(export::Export),
-    /// Makes jobs, calendars and groups what YAML files say, all or nothing.
+    /// Makes jobs, calendars, groups and channels what YAML files say, all or nothing.
+    #[command(
+        after_help = "With --dry-run --exit-code, the exit code is 10 if an apply would change something."
+    )]
     Apply(apply::Apply),
     /// Takes over the jobs of another scheduler, or the days of a holiday file.
     #[command(subcommand)]
@@ -114,8 +136,8 @@ impl Command {
         match self {
             Self::List(list) => list.run().await?,
             Self::Show(show) => show.run().await?,
-            Self::Start(job) => job.run("start").await?,
-            Self::Stop(job) => job.run("stop").await?,
+            Self::Start(job) => job.run(JobChange::Start).await?,
+            Self::Stop(job) => job.run(JobChange::Stop).await?,
             Self::Trigger(trigger) => return trigger.run().await,
             Self::Runs(list) => list.run().await?,
             Self::Logs(logs) => logs.run().await?,
@@ -130,9 +152,14 @@ impl Command {
             Self::Holds(list) => list.run().await?,
             Self::Release(release) => release.run().await?,
             Self::Drain(drain) => return drain.run().await,
+            Self::Tags(list) => list.run().await?,
+            Self::Executors(list) => list.run().await?,
+            Self::Label(label) => label.run().await?,
+            Self::Secrets(command) => command.run().await?,
+            Self::SignIn(command) => command.run().await?,
             Self::Cron(preview) => preview.run()?,
             Self::Export(export) => export.run().await?,
-            Self::Apply(apply) => apply.run().await?,
+            Self::Apply(apply) => return apply.run().await,
             Self::Import(source) => source.run().await?,
             Self::AcceptClock(accept) => accept.run().await?,
             Self::Schema => output::json(&crate::rest::definitions::schema())?,

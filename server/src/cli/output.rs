@@ -78,6 +78,21 @@ pub fn table<const N: usize>(
     ))
 }
 
+/// Like [`table`], but leaves out each of the `optional` columns in which no row has anything.
+pub fn table_with_optional<const N: usize>(
+    headings: [&str; N],
+    optional: &[&str],
+    rows: &[[String; N]],
+) -> anyhow::Result<()> {
+    let is_shown = |column: &usize| {
+        !optional.contains(&headings[*column]) || rows.iter().any(|row| !row[*column].is_empty())
+    };
+    let shown = Vec::from_iter((0..N).filter(is_shown));
+    let headings = headings.map(str::to_owned);
+    let cells = |row: &[String; N]| Vec::from_iter(shown.iter().map(|column| row[*column].clone()));
+    print(columns([&headings].into_iter().chain(rows).map(cells)))
+}
+
 /// Puts each fact on a line of its own, after its label.
 pub fn labelled(facts: impl IntoIterator<Item = (&'static str, String)>) -> String {
     columns(
@@ -88,22 +103,24 @@ pub fn labelled(facts: impl IntoIterator<Item = (&'static str, String)>) -> Stri
 }
 
 /// Aligns the cells by the width that a terminal gives each character. An empty cell shows a dash.
-pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn columns(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) -> String {
     let cell = |text: String| match escape_controls(text.trim()).replace(['\n', '\t'], " ") {
         text if text.is_empty() => "-".to_owned(),
         text => text,
     };
-    let rows: Vec<_> = rows.into_iter().map(|row| row.map(cell)).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].width())
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
+    let rows: Vec<Vec<_>> = rows
+        .into_iter()
+        .map(|row| row.into_iter().map(cell).collect())
+        .collect();
+    let width = |column| {
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell: &String| cell.width()).max()
+    };
+    let widths = Vec::from_iter((0_usize..).map_while(width));
+    let line = |row: &Vec<String>| {
         let padded = row
             .iter()
-            .zip(widths)
+            .zip(&widths)
             .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width()));
         padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };

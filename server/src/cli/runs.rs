@@ -1,14 +1,20 @@
 //! `onbeat runs`.
 
-use onbeat_model::{Run, RunFilter, RunState, RunTime};
+use onbeat_model::{Found, Run, RunFilter, RunState, RunTime};
 
-use super::client::Connection;
-use super::{keyword, lookup, output, wording};
+use super::client::{Client, Connection};
+use super::{keyword, log_search, lookup, output, wording};
 
 #[derive(clap::Args)]
 pub struct List {
     /// Only this job's, as group/name or by its id
     job: Option<String>,
+    /// Only those with this text in their parameters, keys or results, printed as they are found
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    search: Option<String>,
+    /// Only those of the jobs that have this tag
+    #[arg(long)]
+    tag: Option<String>,
     /// Only this group's
     #[arg(long)]
     group: Option<String>,
@@ -49,6 +55,8 @@ impl List {
     pub async fn run(self) -> anyhow::Result<()> {
         let Self {
             job,
+            search,
+            tag,
             group,
             job_name,
             state,
@@ -65,6 +73,8 @@ impl List {
         };
         let filter = RunFilter {
             job,
+            search,
+            tag,
             group,
             job_name,
             state,
@@ -73,6 +83,9 @@ impl List {
             to,
             ..RunFilter::default()
         };
+        if filter.search_text()?.is_some() {
+            return print_found(&client, filter, limit.get(), connection.json).await;
+        }
         if connection.json {
             let runs: Vec<Run> = client.list("/runs", &filter, limit.get()).await?;
             return output::json(&runs);
@@ -95,6 +108,38 @@ impl List {
             rows.into_iter().map(|Row(cells)| cells),
         )
     }
+}
+
+/// JSON is one list, as without a search, and so comes at the end.
+async fn print_found(
+    client: &Client,
+    filter: RunFilter,
+    limit: usize,
+    is_json: bool,
+) -> anyhow::Result<()> {
+    if !is_json {
+        return log_search::runs(client, filter, limit, |run| output::print(found_line(&run)))
+            .await;
+    }
+    let mut runs = Vec::new();
+    let keep = |run| {
+        runs.push(run);
+        Ok(())
+    };
+    log_search::runs(client, filter, limit, keep).await?;
+    output::json(&runs)
+}
+
+fn found_line(run: &Run) -> String {
+    let [id, job, state, scheduled_at, ..] = run_row(run);
+    let place = run
+        .found
+        .as_deref()
+        .map(|Found { field, item, text }| match item {
+            Some(key) => format!("{field} of item {key}: {text}"),
+            None => format!("{field}: {text}"),
+        });
+    [id, job, state, scheduled_at, place.unwrap_or_default()].join("  ")
 }
 
 fn run_row(run: &Run) -> [String; 7] {

@@ -115,7 +115,12 @@ fn print_run(run: &Run) -> anyhow::Result<()> {
     let items = run
         .fan_out
         .map(|progress| ("Fan-out", wording::item_counts(&progress)));
-    output::print(output::labelled(facts.into_iter().chain(items)) + "\n")?;
+    let further = [
+        ("Only on", run.executors.join(", ")),
+        ("Trace", run.trace_id.clone()),
+    ];
+    let further = further.into_iter().filter(|(_, fact)| !fact.is_empty());
+    output::print(output::labelled(facts.into_iter().chain(items).chain(further)) + "\n")?;
     if run.awaited_until.is_some() {
         let until = wording::time(run.awaited_until, run.zone);
         output::print(format_args!(

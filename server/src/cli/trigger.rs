@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use onbeat_model::{Job, Run, Span, TriggerRequest};
+use onbeat_model::{Job, Run, Span, TraceParent, TriggerRequest};
 
 use super::client::{Client, Connection, OutcomeUnknown};
 use super::log_printer::{Format, LogPrinter};
@@ -24,6 +24,9 @@ pub struct Trigger {
     /// The zone of that time [default: that of the schedule which the job goes back to]
     #[arg(long, requires = "scheduled_at")]
     zone: Option<String>,
+    /// The one executor to run on: its address or, if it is on the link, its name
+    #[arg(long, value_name = "NAME|ADDRESS")]
+    executor: Option<String>,
     /// Follows the run's log, and exits with its outcome
     #[arg(long)]
     wait: bool,
@@ -46,6 +49,14 @@ impl Trigger {
             .is_some_and(|time| time.trim().is_empty())
         {
             bail!("--scheduled-at is empty. Give a day or a time, or leave it out.");
+        }
+        // It takes a blank executor for any.
+        if self
+            .executor
+            .as_ref()
+            .is_some_and(|name| name.trim().is_empty())
+        {
+            bail!("--executor is empty. Name one, or leave it out.");
         }
         let client = self.connection.open()?;
         let job = lookup::find_job(&client, &self.job).await?;
@@ -74,6 +85,8 @@ impl Trigger {
             idempotency_key: Some(key.clone()),
             scheduled_at: self.scheduled_at.clone(),
             zone: self.zone.clone(),
+            executor: self.executor.clone(),
+            traceparent: inherited_trace(),
         };
         match client
             .post(&format!("/jobs/{}/trigger", job.id), &request)
@@ -112,4 +125,10 @@ impl Trigger {
         }
         Ok(exit_code::for_run(run.state))
     }
+}
+
+/// The trace of the pipeline or the script that runs this command. W3C's rule is to pass over a malformed one.
+fn inherited_trace() -> Option<String> {
+    let parent = TraceParent::parse(&std::env::var("TRACEPARENT").ok()?)?;
+    Some(parent.to_string())
 }

@@ -1,6 +1,7 @@
 //! Serves the console: its pages, its server functions and its static files.
 
 mod assets;
+mod company_sign_in;
 mod document;
 mod headers;
 mod refusal;
@@ -20,6 +21,7 @@ use tower_http::csrf::CsrfLayer;
 
 use crate::gate::read_body;
 
+pub use company_sign_in::{CALLBACK_PATH, START_PATH};
 pub use headers::add_security_headers;
 pub use refusal::refusal_page;
 pub use session::{COOKIE_NAME, secure_over_https};
@@ -37,6 +39,7 @@ pub fn router(operations: Operations) -> Router {
             &format!("{}/{{name}}", api::PREFIX),
             post(call_server_function),
         )
+        .merge(company_sign_in::router(operations.clone()))
         .fallback(get(document::render))
         .layer(from_fn_with_state(
             operations.clone(),

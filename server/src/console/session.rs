@@ -17,6 +17,7 @@ use tower_sessions::cookie::SameSite;
 use tower_sessions::cookie::time::Duration;
 use tower_sessions::{Expiry, Session, SessionManagerLayer, SessionStore};
 
+use super::company_sign_in::{CALLBACK_PATH, START_PATH};
 use super::refusal::refusal_page;
 
 pub const COOKIE_NAME: &str = "onbeat_session";
@@ -39,11 +40,16 @@ pub fn layer(operations: &Operations) -> SessionManagerLayer<impl SessionStore +
         .with_expiry(Expiry::OnInactivity(LIFETIME))
 }
 
+/// A handler puts this into its response if it knows that the request came over https.
+#[derive(Clone)]
+pub struct OverHttps;
+
 /// Marks cookies as `Secure` only if the request came over https. Browsers drop a `Secure` cookie
 /// that comes over plain http, which is how a LAN often reaches the server.
 pub async fn secure_over_https(request: Request, next: Next) -> Response {
     let https = came_over_https(request.headers());
     let mut response = next.run(request).await;
+    let https = https || response.extensions().get::<OverHttps>().is_some();
     if https && let Entry::Occupied(mut cookies) = response.headers_mut().entry(SET_COOKIE) {
         for cookie in cookies.iter_mut() {
             if let Ok(secure) = HeaderValue::from_bytes(&[cookie.as_bytes(), b"; Secure"].concat())
@@ -86,7 +92,8 @@ pub async fn require_sign_in(
     };
     match (browser.is_signed_in(), path) {
         (true, SIGN_IN_PAGE) => past_sign_in(request.uri()).into_response(),
-        (true, _) | (false, SIGN_IN_PAGE | SignIn::PATH | SignOut::PATH) => {
+        (true, _)
+        | (false, SIGN_IN_PAGE | SignIn::PATH | SignOut::PATH | START_PATH | CALLBACK_PATH) => {
             request.extensions_mut().insert(browser);
             next.run(request).await
         }

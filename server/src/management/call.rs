@@ -16,6 +16,7 @@ use super::mount::{CONTEXT_PATH, Mount};
 use super::reply::{self, Reply, XxlError};
 use super::session;
 use crate::proxies::client_of;
+use crate::rest::traceparent_in;
 
 pub struct Call {
     pub operations: Operations,
@@ -25,6 +26,7 @@ pub struct Call {
     pub generation: Generation,
     /// Whether the request came to the token API, and not with a sign-in.
     pub has_token: bool,
+    pub traceparent: Option<String>,
     has_context_path: bool,
 }
 
@@ -34,6 +36,7 @@ impl FromRequest<Mount> for Call {
     async fn from_request(request: Request, mount: &Mount) -> Result<Self, XxlError> {
         let from = client_of(request.extensions())?;
         let has_token = request.uri().path().starts_with("/api/");
+        let traceparent = traceparent_in(request.headers());
         let (generation, caller, fields) = if has_token {
             let caller = accept_token(&mount.operations, request.headers(), from).await?;
             (Generation::Newer, caller, Fields::of_json(request).await?)
@@ -50,6 +53,7 @@ impl FromRequest<Mount> for Call {
             zone,
             generation,
             has_token,
+            traceparent,
             has_context_path: mount.root.ends_with(CONTEXT_PATH),
         })
     }

@@ -113,11 +113,6 @@ pub async fn stop(call: Call) -> Reply {
 }
 
 pub async fn trigger(call: Call) -> Reply {
-    if call.fields.filled("addressList").is_some() {
-        let rule = "Onbeat calls no address that a trigger names, so nothing was run. Leave this empty, and the \
-                    job's route chooses among the group's executors.";
-        return Err(XxlError::at("addressList", rule));
-    }
     // XXL-JOB never falls back on the job's own parameter.
     let params = Some(
         call.fields
@@ -130,6 +125,8 @@ pub async fn trigger(call: Call) -> Reply {
         idempotency_key: None,
         scheduled_at: None,
         zone: None,
+        executor: call.fields.filled("addressList").map(str::to_owned),
+        traceparent: call.traceparent.clone(),
     };
     call.operations
         .runs

@@ -15,11 +15,12 @@ pub type Reply = Result<Json<Value>, XxlError>;
 
 /// Each entry has the start of the path of one of Onbeat's fields, and XXL-JOB's name for that
 /// field.
-const FIELD_NAMES: [(&str, &str); 9] = [
+const FIELD_NAMES: [(&str, &str); 10] = [
     ("addresses", "addressList"),
     ("alarm.email", "alarmEmail"),
     ("children", "childJobId"),
     ("description", "jobDesc"),
+    ("executor", "addressList"),
     ("params", "executorParam"),
     ("schedule", "scheduleConf"),
     ("task.handler", "executorHandler"),

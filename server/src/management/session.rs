@@ -59,7 +59,7 @@ pub async fn sign_in(
     let sign_in = mount
         .operations
         .auth
-        .sign_in(name, password, Door::XxlJobApi, from)
+        .sign_in(name, password, None, Door::XxlJobApi, from)
         .await?;
     let mut record = Record {
         id: Id::default(),

@@ -6,12 +6,13 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::{
     alarms, calendars, definitions, dependencies, groups, holds, imports, jobs, overview, repair,
-    runs, timers, users,
+    runs, secrets, sign_in, timers, users,
 };
 
 pub fn all() -> OpenApiRouter<Operations> {
     OpenApiRouter::new()
         .merge(groups::routes())
+        .merge(secrets::routes())
         .merge(jobs::routes())
         .merge(runs::routes())
         .merge(timers::routes())
@@ -24,4 +25,5 @@ pub fn all() -> OpenApiRouter<Operations> {
         .merge(imports::routes())
         .merge(alarms::routes())
         .merge(users::routes())
+        .merge(sign_in::routes())
 }

@@ -32,6 +32,8 @@ pub fn routes() -> OpenApiRouter<Operations> {
 }
 
 /// Export jobs, with their calendars and groups, and without secrets.
+///
+/// An administrator's export of all groups also has the channels and the sign-in rules.
 #[utoipa::path(get, path = "/export", params(ExportQuery), responses((status = OK, body = Definitions)))]
 async fn export(
     Api(operations, caller): Api,
@@ -40,7 +42,7 @@ async fn export(
     Ok(Json(operations.definitions.export(&caller, &query).await?))
 }
 
-/// Create and change jobs, calendars and groups by name, all or nothing.
+/// Create and change jobs, calendars, groups, channels and sign-in rules by name, all or nothing.
 ///
 /// The body may have up to 32 MB.
 #[utoipa::path(
@@ -60,7 +62,7 @@ async fn apply(
     // The entries are counted before they are parsed, because an entry of three bytes becomes a
     // draft of a thousand bytes.
     let Body(definitions) = Body::read(request, MAX_DEFINITIONS, |lengths| {
-        Definitions::check_lengths(["calendars", "jobs", "groups"].map(|list| lengths.of(list)))
+        Definitions::check_lengths(|list| lengths.of(list))
     })
     .await?;
     let applied = operations.definitions.apply(&caller, definitions, options);

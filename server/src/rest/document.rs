@@ -20,19 +20,23 @@ const TAGS: &[(&str, &str, &[&str])] = &[
     (
         "Jobs",
         "What is to be run, when and where.",
-        &["jobs", "pairings"],
+        &["jobs", "tags", "pairings"],
     ),
     (
         "Runs",
         "Each firing of a job, with its attempts and logs.",
-        &["runs", "chains", "backfills"],
+        &["runs", "logs", "chains", "backfills"],
     ),
     (
         "Holds",
-        "Pauses of a job, a group or everything.",
+        "Pauses of a job, a group, a tag or everything.",
         &["holds"],
     ),
-    ("Groups", "The executors of one service.", &["groups"]),
+    (
+        "Groups",
+        "The executors of one service, and its secrets.",
+        &["groups"],
+    ),
     (
         "Schedules",
         "Fire times, and the calendars that bound them.",
@@ -57,7 +61,7 @@ const TAGS: &[(&str, &str, &[&str])] = &[
     (
         "Access",
         "Users, their tokens, and what they did.",
-        &["me", "users", "audit"],
+        &["me", "users", "sign-in", "audit"],
     ),
 ];
 

@@ -31,14 +31,9 @@ impl FromRequestParts<Operations> for Api {
     ) -> Result<Self, Problem> {
         let from = client_of(&parts.extensions)?;
         let token = bearer::token(&parts.headers).unwrap_or_default();
-        match operations.auth.accept_token(&token, from).await {
-            Ok(caller) => Ok(Self(operations.clone(), caller)),
-            Err(OperationError::Unauthenticated) => {
-                let advice = "Send `Authorization: Bearer TOKEN`, with a personal token that has not expired or with ONBEAT_API_TOKEN.";
-                Err(Problem::new(StatusCode::UNAUTHORIZED, advice))
-            }
-            Err(error) => Err(error.into()),
-        }
+        let advice = "Send `Authorization: Bearer TOKEN`, with a personal token that has not expired or with ONBEAT_API_TOKEN.";
+        let caller = operations.auth.accept_token(&token, from).await;
+        Ok(Self(operations.clone(), or_advise(caller, advice)?))
     }
 }
 
@@ -60,15 +55,20 @@ impl FromRequestParts<Operations> for TimerApi {
             }
             caller => caller,
         };
-        match caller {
-            Ok(caller) => Ok(Self(operations.clone(), caller)),
-            Err(OperationError::Unauthenticated) => {
-                let advice = "Send `Authorization: Bearer TOKEN`, with the group's own token, a personal token that has not expired, or ONBEAT_API_TOKEN.";
-                Err(Problem::new(StatusCode::UNAUTHORIZED, advice))
-            }
-            Err(error) => Err(error.into()),
-        }
+        let advice = "Send `Authorization: Bearer TOKEN`, with the group's own token, a personal token that has not expired, or ONBEAT_API_TOKEN.";
+        Ok(Self(operations.clone(), or_advise(caller, advice)?))
     }
+}
+
+/// Tells a caller who is not known which tokens the call takes.
+fn or_advise(
+    caller: Result<Caller, OperationError>,
+    advice: &'static str,
+) -> Result<Caller, Problem> {
+    caller.map_err(|error| match error {
+        OperationError::Unauthenticated => Problem::new(StatusCode::UNAUTHORIZED, advice),
+        error => error.into(),
+    })
 }
 
 pub struct Path<T>(pub T);

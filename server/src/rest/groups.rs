@@ -2,7 +2,9 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use onbeat_model::{DrainRequest, Group, GroupDraft, GroupId, GroupWithToken, Page, TokenRequest};
+use onbeat_model::{
+    DrainRequest, Group, GroupDraft, GroupId, GroupWithToken, LabelsRequest, Page, TokenRequest,
+};
 use onbeat_operations::Operations;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -17,6 +19,7 @@ pub fn routes() -> OpenApiRouter<Operations> {
         .routes(routes!(get_group, update_group, delete_group))
         .routes(routes!(replace_group_token))
         .routes(routes!(drain_executor))
+        .routes(routes!(label_executor))
 }
 
 /// List the groups with their executors.
@@ -108,6 +111,23 @@ async fn drain_executor(
         operations
             .groups
             .drain_executor(&caller, id, request)
+            .await?,
+    ))
+}
+
+/// Replace the labels of a listening executor.
+///
+/// They stay with its address until they are replaced by none.
+#[utoipa::path(put, path = "/groups/{id}/labels", params(("id" = i32, Path)), request_body = LabelsRequest, responses((status = OK, body = Group)))]
+async fn label_executor(
+    Api(operations, caller): Api,
+    Path(id): Path<GroupId>,
+    Body(request): Body<LabelsRequest>,
+) -> Reply<Group> {
+    Ok(Json(
+        operations
+            .groups
+            .label_executor(&caller, id, &request)
             .await?,
     ))
 }

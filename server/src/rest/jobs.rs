@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, StatusCode};
 use onbeat_model::DeleteOptions;
 use onbeat_model::{
     BulkRequest, InputError, Job, JobDraft, JobFilter, JobGraph, JobId, Page, RestoreRequest, Run,
-    ScriptVersion, TriggerRequest, WaitQuery,
+    ScriptVersion, Tag, TraceParent, TriggerRequest, WaitQuery,
 };
 use onbeat_operations::Operations;
 use serde::Serialize;
@@ -25,9 +25,16 @@ pub fn routes() -> OpenApiRouter<Operations> {
         .routes(routes!(stop_job))
         .routes(routes!(trigger_job))
         .routes(routes!(change_jobs))
+        .routes(routes!(list_tags))
         .routes(routes!(get_job_graph))
         .routes(routes!(list_script_versions))
         .routes(routes!(restore_script))
+}
+
+/// List the jobs' tags.
+#[utoipa::path(get, path = "/tags", responses((status = OK, body = Page<Tag>)))]
+async fn list_tags(Api(operations, caller): Api) -> Reply<Page<Tag>> {
+    Ok(Json(Page::whole(operations.jobs.tags(&caller).await?)))
 }
 
 /// List jobs, oldest first.
@@ -133,7 +140,8 @@ async fn trigger_job(
     Body(request): Body<TriggerRequest>,
 ) -> RunsCreated<Run> {
     let wait = query.duration()?;
-    let request = with_header_key(request, &headers)?;
+    let mut request = with_header_key(request, &headers)?;
+    request.traceparent = request.traceparent.or_else(|| traceparent_in(&headers));
     let run = operations.runs.trigger(&caller, id, &request).await?;
     if wait.is_zero() {
         return runs_created(run);
@@ -147,6 +155,12 @@ async fn trigger_job(
             .await
             .unwrap_or(run),
     )
+}
+
+/// The standard says to ignore a header that is malformed, since proxies and libraries add it unasked.
+pub(crate) fn traceparent_in(headers: &HeaderMap) -> Option<String> {
+    let parent = TraceParent::parse(headers.get("traceparent")?.to_str().ok()?)?;
+    Some(parent.to_string())
 }
 
 /// The idempotency key may come in a header, in the body, or in both if they agree.
@@ -224,7 +238,7 @@ struct RefusedJob {
     problem: Problem,
 }
 
-/// Start, stop or delete several jobs.
+/// Start, stop or delete several jobs, chosen by id or by tag.
 ///
 /// Each job is changed or refused by itself. Children are deleted before their parents, whatever the order of `ids`.
 #[utoipa::path(post, path = "/jobs/bulk", request_body = BulkRequest, responses((status = OK, body = BulkOutcome)))]

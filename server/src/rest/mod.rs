@@ -18,6 +18,9 @@ mod reference;
 mod repair;
 mod reply;
 mod runs;
+mod search_reply;
+mod secrets;
+mod sign_in;
 mod streamed;
 mod timers;
 mod users;
@@ -32,6 +35,7 @@ use onbeat_operations::Operations;
 use tower::ServiceExt;
 
 pub use extract::{Api, MAX_BODY, Query};
+pub(crate) use jobs::traceparent_in;
 pub use problem::Problem;
 pub use streamed::Streamed;
 

@@ -3,13 +3,13 @@
 use axum::Json;
 use axum::body::Body as Stream;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use onbeat_model::{
     AttemptId, LogPage, LogQuery, OperationError, Page, PurgeRequest, Purged, RerunRequest, Run,
     RunFilter, RunId, WaitQuery,
 };
-use onbeat_model::{Item, ItemFilter};
+use onbeat_model::{Item, ItemFilter, LogFilter, LogMatches};
 use onbeat_operations::Operations;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -19,6 +19,7 @@ use utoipa_axum::routes;
 use super::extract::{Api, Body, NoFields, Path, Query};
 use super::problem::Problem;
 use super::reply::{Reply, RunsCreated, RunsReply, runs_created};
+use super::search_reply::search_reply;
 use super::streamed::Streamed;
 
 pub fn routes() -> OpenApiRouter<Operations> {
@@ -26,6 +27,7 @@ pub fn routes() -> OpenApiRouter<Operations> {
         .routes(routes!(list_runs))
         .routes(routes!(get_run))
         .routes(routes!(list_items))
+        .routes(routes!(search_logs))
         .routes(routes!(read_log))
         .routes(routes!(download_log))
         .routes(routes!(cancel_run))
@@ -47,12 +49,27 @@ async fn list_items(
 /// List runs, newest first.
 ///
 /// A page of very large runs has fewer than `limit`. Only a `next` of null marks the end.
+/// With `search`, runs are sent as they are found, and each says in `found` where it has the text.
 #[utoipa::path(get, path = "/runs", params(RunFilter), responses((status = OK, body = Page<Run>)))]
 async fn list_runs(
     Api(operations, caller): Api,
     Query(filter): Query<RunFilter>,
-) -> RunsReply<Page<Run>> {
-    Ok(Streamed(operations.runs.list(&caller, &filter).await?))
+) -> Result<Response, Problem> {
+    if filter.search_text()?.is_some() {
+        return search_reply(operations.runs.search(&caller, &filter).await?).await;
+    }
+    Ok(Streamed(operations.runs.list(&caller, &filter).await?).into_response())
+}
+
+/// Search the stored logs for a text, newest run first.
+///
+/// Lines are sent as they are found, and hanging up stops the search. Only a `next` of null marks the end.
+#[utoipa::path(get, path = "/logs", params(LogFilter), responses((status = OK, body = LogMatches)))]
+async fn search_logs(
+    Api(operations, caller): Api,
+    Query(filter): Query<LogFilter>,
+) -> Result<Response, Problem> {
+    search_reply(operations.logs.search(&caller, filter).await?).await
 }
 
 /// Get a run with its attempts.

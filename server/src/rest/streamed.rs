@@ -18,12 +18,17 @@ pub struct Streamed<T>(pub T);
 
 impl<T: Serialize + Send + 'static> IntoResponse for Streamed<T> {
     fn into_response(self) -> Response {
+        ([(CONTENT_TYPE, "application/json")], self.into_body()).into_response()
+    }
+}
+
+impl<T: Serialize + Send + 'static> Streamed<T> {
+    pub(super) fn into_body(self) -> Body {
         let mut whole = Whole(Vec::new());
-        let body = match serde_json::to_writer(&mut whole, &self.0) {
+        match serde_json::to_writer(&mut whole, &self.0) {
             Ok(()) => whole.0.into(),
             Err(_) => in_chunks(self.0),
-        };
-        ([(CONTENT_TYPE, "application/json")], body).into_response()
+        }
     }
 }
 

@@ -38,7 +38,7 @@ async fn get_identity(Api(operations, caller): Api) -> Reply<Identity> {
     post,
     path = "/me/password",
     request_body = PasswordChange,
-    responses((status = NO_CONTENT), (status = TOO_MANY_REQUESTS, description = "Too many wrong passwords were tried, or the caller has too many requests under way."))
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "The user comes from the company's directory."), (status = TOO_MANY_REQUESTS, description = "Too many wrong passwords were tried, or the caller has too many requests under way."))
 )]
 async fn change_password(
     Api(operations, caller): Api,
@@ -84,7 +84,7 @@ async fn get_user(Api(operations, caller): Api, Path(id): Path<UserId>) -> Reply
     path = "/users/{id}",
     params(("id" = i32, Path)),
     request_body = UserDraft,
-    responses((status = OK, body = User), (status = CONFLICT, description = "The name is taken, `if_revision` is out of date, or no administrator would remain."))
+    responses((status = OK, body = User), (status = CONFLICT, description = "The name is taken, `if_revision` is out of date, no local administrator would remain, or the setting comes from the company's directory."))
 )]
 async fn update_user(
     Api(operations, caller): Api,
@@ -99,7 +99,7 @@ async fn update_user(
     delete,
     path = "/users/{id}",
     params(("id" = i32, Path)),
-    responses((status = NO_CONTENT), (status = CONFLICT, description = "No administrator would remain."))
+    responses((status = NO_CONTENT), (status = CONFLICT, description = "No local administrator would remain."))
 )]
 async fn delete_user(
     Api(operations, caller): Api,

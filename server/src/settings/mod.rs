@@ -5,8 +5,11 @@
 mod blank;
 mod calls;
 mod database;
+mod encryption;
 mod listen;
+mod sign_in;
 pub mod sources;
+mod traces;
 
 use std::ffi::OsString;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
@@ -68,6 +71,8 @@ pub struct ServeSettings {
 
     #[command(flatten)]
     data: DatabaseSettings,
+    #[command(flatten)]
+    keys: encryption::KeyOptions,
 
     /// Where the other servers of a cluster reach this one [default: the address listened on]
     #[arg(long, env = "ONBEAT_ADVERTISE_URL", value_name = "URL")]
@@ -112,7 +117,7 @@ pub struct ServeSettings {
     #[arg(long, env = "ONBEAT_AUDIT_RETENTION", value_name = "DURATION")]
     audit_retention: Option<String>,
 
-    /// Where people reach the console, for the links in alarms [default: the address listened on]
+    /// Where people reach the console, for the links in alarms and the way back from an OpenID provider [default: the address listened on]
     #[arg(long, env = "ONBEAT_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
 
@@ -139,6 +144,11 @@ pub struct ServeSettings {
 
     #[command(flatten)]
     calls: calls::CallOptions,
+    #[command(flatten)]
+    traces: traces::TraceOptions,
+
+    #[command(flatten)]
+    sign_in: sign_in::SignInOptions,
 }
 
 impl ServeSettings {
@@ -199,6 +209,8 @@ impl ServeSettings {
         let database = self.data.database()?;
         let runs = parse_span(&self.retention, "ONBEAT_RETENTION", Span::seconds(1))?
             .unwrap_or(Retention::default().runs);
+        let calls = self.calls.read()?;
+        let alarms = self.alarms(own_url)?;
         let settings = Settings {
             identity: self.identity(listening, &database, certificate)?,
             database,
@@ -207,8 +219,11 @@ impl ServeSettings {
                 api: given(&self.api_token),
                 executor: given(&self.executor_token),
             },
-            calls: self.calls.read()?,
-            alarms: self.alarms(own_url)?,
+            sign_in: self.sign_in.read(&alarms.public_url, &calls.trust)?,
+            calls,
+            secret_keys: self.keys.read()?,
+            otlp: self.traces.read()?,
+            alarms,
             retention: Retention {
                 runs,
                 failures: parse_span(&self.failure_retention, "ONBEAT_FAILURE_RETENTION", runs)?,

@@ -48,6 +48,44 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
             json!({"executor": "EXECUTOR", "drained": false}),
             Operator,
         ),
+        (
+            "PUT",
+            "/groups/{id}/labels",
+            json!({"executor": "EXECUTOR"}),
+            Admin,
+        ),
+        ("GET", "/groups/{id}/secrets", none.clone(), Viewer),
+        (
+            "PUT",
+            "/groups/{id}/secrets/{name}",
+            json!({"value": "long enough"}),
+            Scripter,
+        ),
+        (
+            "DELETE",
+            "/groups/{id}/secrets/{name}",
+            none.clone(),
+            Scripter,
+        ),
+        (
+            "POST",
+            "/jobs",
+            json!({"group": "GROUP", "name": "UNIQUE", "task": handler, "secrets": ["KEY"]}),
+            Scripter,
+        ),
+        ("GET", "/tags", none.clone(), Anyone),
+        (
+            "POST",
+            "/holds",
+            json!({"group": "GROUP", "tag": "nightly", "reason": "Upgrade", "from": tomorrow}),
+            Operator,
+        ),
+        (
+            "POST",
+            "/holds",
+            json!({"tag": "nightly", "reason": "Upgrade"}),
+            Admin,
+        ),
         ("GET", "/jobs", none.clone(), Anyone),
         ("GET", "/jobs?group=GROUP", none.clone(), Viewer),
         ("POST", "/jobs", job(handler.clone()), Editor),
@@ -149,6 +187,25 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
             json!({"current": "long enough", "new": "long enough"}),
             Anyone,
         ),
+        ("POST", "/me/second-factor/seed", none.clone(), Anyone),
+        ("PUT", "/me/second-factor", json!("SECOND FACTOR"), Anyone),
+        (
+            "POST",
+            "/me/second-factor/remove",
+            json!({"password": "long enough"}),
+            Anyone,
+        ),
+        ("DELETE", "/users/{id}/second-factor", none.clone(), Admin),
+        ("GET", "/sign-in", none.clone(), Admin),
+        ("GET", "/sign-in/rules", none.clone(), Admin),
+        ("PUT", "/sign-in/rules", json!({"rules": []}), Admin),
+        (
+            "POST",
+            "/sign-in/preview",
+            json!({"directory_groups": ["ops"]}),
+            Admin,
+        ),
+        ("POST", "/apply", json!({"sign_in_rules": []}), Admin),
         ("GET", "/runs/{id}/log/download", none.clone(), Viewer),
         ("GET", "/export", none.clone(), Anyone),
         ("GET", "/export?group=GROUP", none.clone(), Viewer),
@@ -187,6 +244,9 @@ fn rules() -> Vec<(&'static str, &'static str, Value, Level)> {
         ("POST", "/import/xxl-job/back", none.clone(), Admin),
         ("GET", "/runs", none.clone(), Anyone),
         ("GET", "/runs?group=GROUP", none.clone(), Viewer),
+        ("GET", "/runs?search=x&group=GROUP", none.clone(), Viewer),
+        ("GET", "/logs?search=x", none.clone(), Anyone),
+        ("GET", "/logs?search=x&group=GROUP", none.clone(), Viewer),
         ("GET", "/runs/{id}", none.clone(), Viewer),
         ("GET", "/runs/{id}/log", none.clone(), Viewer),
         ("POST", "/runs/{id}/cancel", none.clone(), Operator),
@@ -355,8 +415,14 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
             server
                 .register(EXECUTOR_TOKEN, group, &executor.address)
                 .await;
-            let settings =
-                || json!({"group": group, "schedule": {"cron": "0 0 2 * * ?"}, "enabled": false});
+            server
+                .call(
+                    "PUT",
+                    &format!("/groups/{group_id}/secrets/KEY"),
+                    json!({"value": "long enough"}),
+                )
+                .await;
+            let settings = || json!({"group": group, "tags": ["nightly", group], "schedule": {"cron": "0 0 2 * * ?"}, "enabled": false});
             let run = server
                 .trigger(&server.job(&format!("{level:?}"), settings()).await)
                 .await;
@@ -423,7 +489,11 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
                     .to_string()
                     .replace("\"JOB\"", &job.to_string())
                     .replace("GROUP", group)
-                    .replace("EXECUTOR", &executor.address);
+                    .replace("EXECUTOR", &executor.address)
+                    .replace(
+                        "\"SECOND FACTOR\"",
+                        &crate::sign_in::second_factor_draft().to_string(),
+                    );
                 let (status, reply) = server
                     .send_as(
                         &token,
@@ -465,6 +535,7 @@ async fn each_role_may_do_what_its_rule_says_in_its_own_group_and_nothing_in_ano
             "/alarms",
             "/channels",
             "/holds",
+            "/tags",
         ] {
             let shown = server.send_as(&token, "GET", list, "").await.1.to_string();
             assert!(

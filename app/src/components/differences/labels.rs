@@ -6,8 +6,8 @@ use std::str::FromStr;
 use chrono::Weekday;
 use leptos::prelude::*;
 use onbeat_model::{
-    AuditEvent, CatchUp, ChannelKind, DrainEnd, Hold, JoinPeriod, Misfire, Overlap, Role, Route,
-    Span, SpanDraft, Step, Time,
+    AuditEvent, CatchUp, ChannelKind, DrainEnd, Hold, JoinPeriod, Misfire, Overlap, Priority, Role,
+    Route, Span, SpanDraft, Step, Time,
 };
 use serde_json::Value;
 
@@ -76,6 +76,16 @@ fn label(path: &str) -> Option<Text> {
         "owner" => text!(job.owner),
         "enabled" => text!(users.enabled),
         "params" => text!(job.params),
+        "tags" => text!(tags.title),
+        "tag" => text!(tags.tag),
+        "secrets" => text!(secrets.title),
+        "labels" => text!(targeting.labels),
+        "reserved" => text!(targeting.reserved),
+        "canary.labels" => text!(targeting.canary_labels),
+        "canary.share" => text!(targeting.canary_share),
+        "priority" => text!(priority.title),
+        "traceparent" => text!(trace.parent),
+        "copy_logs" => text!(group.copy_logs),
         "replaced_secrets" => text!(audit_field.replaced_secrets),
         "schedule.cron" => text!(job.cron),
         "schedule.every" => text!(job.every),
@@ -141,6 +151,10 @@ fn label(path: &str) -> Option<Text> {
         "id" => text!(audit_field.id),
         "admin" => text!(role.admin),
         "grants" => text!(users.role),
+        "directory_group" => text!(company.directory_group),
+        "directory_groups" => text!(company.directory_groups),
+        "cause" => text!(company.cause),
+        "detail" => text!(company.detail),
         "scope" => text!(api_token.scope),
         "groups" => text!(nav.groups),
         "created_at" => text!(api_token.created),
@@ -180,6 +194,7 @@ pub fn value_label(path: &str, value: &Value, locale: Locale) -> String {
         Value::Number(seconds) if path.ends_with("remind_every") && seconds.as_u64() == Some(0) => {
             tr!(locale, time.never)
         }
+        Value::Number(percent) if path == "canary.share" => format!("{percent}%"),
         Value::Number(seconds) if is_span(path) => {
             Span::from_millis((seconds.as_f64().unwrap_or(0.0) * 1000.0).round() as i64)
                 .describe(locale.into())
@@ -234,6 +249,7 @@ fn keyword(path: &str, text: &str, locale: Locale) -> Option<String> {
     Some(match (path, text) {
         ("route", _) => of::<Route>(text, locale)?,
         ("overlap", _) => of::<Overlap>(text, locale)?,
+        ("priority", _) => of::<Priority>(text, locale)?,
         ("misfire", _) => of::<Misfire>(text, locale)?,
         ("kind", _) => of::<ChannelKind>(text, locale)?,
         ("weekdays", _) => of::<Weekday>(text, locale)?,
@@ -255,6 +271,10 @@ fn keyword(path: &str, text: &str, locale: Locale) -> Option<String> {
         ("after", "success") => tr!(locale, job_form.on_success),
         ("after", "failure") => tr!(locale, job_form.on_failure),
         ("after", "either") => tr!(locale, job_form.on_either),
+        ("cause", _) => text
+            .parse::<onbeat_model::SignInFailure>()
+            .ok()?
+            .describe(locale.into()),
         ("scope", "full") => tr!(locale, api_token.full),
         ("role" | "scope", _) => of::<Role>(text, locale)?,
         ("overlap_scope", "cluster") => tr!(locale, job_form.cluster),

@@ -6,6 +6,7 @@ use onbeat_model::NewToken;
 #[derive(Clone)]
 pub(super) enum Flash {
     PasswordChanged,
+    SecondFactorSet,
     TokenIssued(NewToken),
 }
 

@@ -1,7 +1,8 @@
-//! The account page, where users manage their own password and API tokens.
+//! The account page, where users manage their own password, second factor and API tokens.
 
 mod flash;
 mod password;
+mod second_factor;
 mod token_form;
 mod tokens;
 
@@ -11,8 +12,11 @@ use onbeat_model::NewToken;
 pub use self::flash::AccountFlash;
 use self::flash::Flash;
 pub use self::password::PasswordPage;
+pub use self::second_factor::SecondFactorPage;
+use self::second_factor::removal_dialog;
 pub use self::token_form::NewApiTokenPage;
 pub(super) use self::tokens::token_list;
+use super::users::directory_facts;
 use crate::components::{Copyable, CurrentUser, PageHeader, rights};
 use crate::href;
 use crate::language::{text, tr, translated};
@@ -25,6 +29,10 @@ pub fn AccountPage() -> impl IntoView {
     let show = move |message| match message {
         Flash::PasswordChanged => {
             view! { <p class="notice good" role="status">{text!(account.password_changed)}</p> }
+                .into_any()
+        }
+        Flash::SecondFactorSet => {
+            view! { <p class="notice good" role="status">{text!(second_factor.was_set)}</p> }
                 .into_any()
         }
         Flash::TokenIssued(NewToken { details, token }) => view! {
@@ -42,14 +50,28 @@ pub fn AccountPage() -> impl IntoView {
         .into_any(),
     };
 
+    let directory = Memo::new(move |_| me.0.get()?.directory);
+    let is_removing = RwSignal::new(false);
+    let on_close = Callback::new(move |()| is_removing.set(false));
+    let second_factor = translated(move |locale| match me.has_second_factor() {
+        true => tr!(locale, second_factor.on),
+        false => tr!(locale, second_factor.off),
+    });
+
     view! {
         <PageHeader title=text!(account.title) />
         {move || flash.get().map(show)}
         <section class="card">
             <header class="card-header">
                 <h2>{move || me.0.get().map(|user| user.name)}</h2>
-                <div class="actions">
+                <div class="actions" hidden=move || !me.is_local()>
                     <a class="button" href=href("/account/password")>{text!(account.change_password)}</a>
+                    <a class="button" href=href("/account/second-factor") hidden=move || me.has_second_factor()>
+                        {text!(second_factor.set_up)}
+                    </a>
+                    <button hidden=move || !me.has_second_factor() on:click=move |_| is_removing.set(true)>
+                        {text!(second_factor.remove)}
+                    </button>
                 </div>
             </header>
             <dl class="facts">
@@ -57,8 +79,14 @@ pub fn AccountPage() -> impl IntoView {
                     <dt>{text!(users.rights)}</dt>
                     <dd>{move || me.0.read().as_ref().map(rights)}</dd>
                 </div>
+                <div hidden=move || !me.is_local()>
+                    <dt>{text!(second_factor.title)}</dt>
+                    <dd>{second_factor}</dd>
+                </div>
+                {move || directory.get().map(directory_facts)}
             </dl>
         </section>
+        {move || is_removing.get().then(|| untrack(|| removal_dialog(on_close)))}
         {token_list(None)}
     }
 }

@@ -12,6 +12,11 @@ impl Localize for Action {
             Self::FailedSignIn => tr!(locale, audit_action.failed_sign_in),
             Self::ChangePassword => tr!(locale, audit_action.change_password),
             Self::ResetPassword => tr!(locale, audit_action.reset_password),
+            Self::SaveSignInRule => tr!(locale, audit_action.save_sign_in_rule),
+            Self::DeleteSignInRule => tr!(locale, audit_action.delete_sign_in_rule),
+            Self::EndAccess => tr!(locale, audit_action.end_access),
+            Self::SetSecondFactor => tr!(locale, audit_action.set_second_factor),
+            Self::RemoveSecondFactor => tr!(locale, audit_action.remove_second_factor),
             Self::CreateUser => tr!(locale, audit_action.create_user),
             Self::UpdateUser => tr!(locale, audit_action.update_user),
             Self::DeleteUser => tr!(locale, audit_action.delete_user),
@@ -49,6 +54,9 @@ impl Localize for Action {
             Self::MarkSucceeded => tr!(locale, audit_action.mark_succeeded),
             Self::CancelBackfill => tr!(locale, audit_action.cancel_backfill),
             Self::CreateHold => tr!(locale, audit_action.create_hold),
+            Self::SaveSecret => tr!(locale, audit_action.save_secret),
+            Self::DeleteSecret => tr!(locale, audit_action.delete_secret),
+            Self::LabelExecutor => tr!(locale, audit_action.label_executor),
             Self::ReleaseHold => tr!(locale, audit_action.release_hold),
         }
     }
@@ -62,6 +70,7 @@ impl Localize for Door {
             Self::XxlJobApi => tr!(locale, audit_door.xxl_job_api),
             Self::Executor => tr!(locale, audit_door.executor),
             Self::CommandLine => tr!(locale, audit_door.command_line),
+            Self::Directory => tr!(locale, audit_door.directory),
             Self::Alarm => tr!(locale, audit_door.alarm),
         }
     }

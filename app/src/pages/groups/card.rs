@@ -46,6 +46,7 @@ pub fn group_card(group: Memo<Group>) -> AnyView {
                 <ul class="name-list">
                     <li hidden=!built_in>{text!(executors.built_in)}</li>
                     <li hidden=move || !group.read().scripts>{text!(executors.scripts)}</li>
+                    <li hidden=move || !group.read().copy_logs>{text!(executors.copies_logs)}</li>
                     <li class="risky" hidden=move || !group.read().tokenless>{text!(executors.tokenless)}</li>
                     <li hidden=move || limit().is_none()>
                         {translated(move |locale| tr!(locale, executors.limit, number = limit().unwrap_or(0)))}
@@ -134,6 +135,7 @@ fn Actions(group: Memo<Group>) -> impl IntoView {
             >
                 {text!(jobs.new_job)}
             </a>
+            <a class="button quiet" href=href(format!("/groups/{id}/secrets"))>{text!(secrets.title)}</a>
             <a class="button quiet" href=href(format!("/groups/{id}/edit")) hidden=move || !me.is_admin()>
                 {text!(action.edit)}
             </a>

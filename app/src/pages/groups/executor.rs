@@ -5,6 +5,7 @@ use onbeat_model::{
     Address, Capabilities, DrainEnd, DrainRequest, Executor, ExecutorState, Group, GroupId, Right,
 };
 
+use super::labels::{label_list, labels_form};
 use crate::api::groups::drain_executor;
 use crate::components::{Badge, Command, CurrentUser, FormDialog, RelativeTime, Tone, segments};
 use crate::language::{Localize, text, tr, translated};
@@ -68,6 +69,13 @@ pub fn executor_row(executor: Memo<Executor>, group: Memo<Group>) -> AnyView {
             .get()
             .then(|| untrack(|| drain_form(id, executor.get().address, on_close)))
     };
+    let is_labelling = RwSignal::new(false);
+    let on_labelled = Callback::new(move |()| is_labelling.set(false));
+    let labels_dialog = move || {
+        is_labelling
+            .get()
+            .then(|| untrack(|| labels_form(id, executor.get(), on_labelled)))
+    };
     let toggle = move |_| {
         if executor.get_untracked().drained {
             resume.run();
@@ -81,7 +89,9 @@ pub fn executor_row(executor: Memo<Executor>, group: Memo<Group>) -> AnyView {
             <td class="lead">
                 <span class="code">{address.to_string()}</span>
                 <span class="detail">{kind}</span>
+                {label_list(executor)}
                 {dialog}
+                {labels_dialog}
             </td>
             <td>
                 <Badge tone label=translated(move |locale| executor.read().state.localize(locale)) />
@@ -91,6 +101,9 @@ pub fn executor_row(executor: Memo<Executor>, group: Memo<Group>) -> AnyView {
             <td data-label=text!(executors.load)>{load}</td>
             <td data-label=text!(groups.last_seen)>{last_seen}</td>
             <td class="row-actions">
+                <button class="quiet" hidden=move || is_link || !me.is_admin() on:click=move |_| is_labelling.set(true)>
+                    {text!(targeting.set_labels)}
+                </button>
                 <button
                     title=text!(executors.drain_hint)
                     hidden=move || !me.may(Right::Operate, &group.read().name)

@@ -3,7 +3,9 @@
 mod card;
 mod connect;
 mod executor;
+mod labels;
 mod rotation;
+mod secrets;
 mod snippet;
 mod token;
 
@@ -12,6 +14,7 @@ use onbeat_model::Group;
 
 use self::card::group_card;
 pub use self::rotation::GroupTokenPage;
+pub use self::secrets::SecretsPage;
 pub use self::token::NewToken;
 use self::token::TokenPanel;
 use crate::api::groups::list_groups;

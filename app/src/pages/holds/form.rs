@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use onbeat_model::HoldDraft;
 
 use super::catch_up_options;
+use super::tag_field::TagField;
 use crate::api::holds::create_hold;
 use crate::clock::Clock;
 use crate::components::{
@@ -18,13 +19,21 @@ pub fn NewHoldPage() -> impl IntoView {
 }
 
 fn hold_page(query: Query) -> AnyView {
-    let form = loaded(move || CoverageChoices::fetch(query), hold_form);
+    let form = loaded(
+        move || CoverageChoices::fetch(query),
+        move |choices| hold_form(choices, query.get("tag").unwrap_or_default()),
+    );
     view! { <PageHeader title=text!(holds.create) /> {form} }.into_any()
 }
 
-fn hold_form(choices: CoverageChoices) -> AnyView {
+fn hold_form(choices: CoverageChoices, tag: String) -> AnyView {
     let Clock { now, zone } = Clock::get();
     let coverage = Coverage::new(choices);
+    let typed_tag = RwSignal::new(tag);
+    // The field is hidden while one job is covered.
+    let tag = Memo::new(move |_| {
+        Some(typed_tag.get()).filter(|tag| !tag.trim().is_empty() && coverage.job().is_none())
+    });
     let reason = RwSignal::new(String::new());
     let from = RwSignal::new(String::new());
     let until = RwSignal::new(String::new());
@@ -32,6 +41,7 @@ fn hold_form(choices: CoverageChoices) -> AnyView {
     let draft = move || HoldDraft {
         job: coverage.job(),
         group: coverage.group(),
+        tag: tag.get(),
         reason: reason.get(),
         from: Some(from.get()),
         until: Some(until.get()),
@@ -55,6 +65,9 @@ fn hold_form(choices: CoverageChoices) -> AnyView {
         <CheckedForm errors save verb=text!(holds.verb) back="/holds">
             <section class="card fields">
                 {coverage.field(text!(holds.covers_hint))}
+                <Show when=move || coverage.job().is_none()>
+                    <TagField typed=typed_tag tag coverage />
+                </Show>
                 <TextField path="reason" label=text!(holds.reason) value=reason hint=text!(holds.reason_hint) />
                 <div class="pair">
                     <TextField path="from" label=text!(calendars.from) value=from hint=from_hint />

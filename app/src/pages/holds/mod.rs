@@ -2,6 +2,7 @@
 
 mod form;
 mod release;
+mod tag_field;
 
 use leptos::prelude::*;
 use onbeat_model::{CatchUp, Hold, Right};

@@ -27,7 +27,8 @@ use self::timers::PendingTimers;
 use self::waits::Waits;
 use crate::api::jobs::{delete_job, get_job};
 use crate::components::{
-    Command, ConfirmPrompt, CurrentUser, JobCommands, PageHeader, delete_command, live, with_id,
+    Command, ConfirmPrompt, CurrentUser, HoldsInForce, JobCommands, PageHeader, delete_command,
+    live, with_id,
 };
 use crate::href;
 use crate::language::text;
@@ -64,6 +65,7 @@ fn job_details(job: Memo<Job>, delete: Command) -> AnyView {
     let id = job.read_untracked().id;
     let name = Memo::new(move |_| job.read().spec.name.clone());
     let run_for = RwSignal::new(None);
+    HoldsInForce::get().put_first_for(job);
     view! {
         <PageHeader title=name.into()><Actions job run_for delete /></PageHeader>
         <AlarmNotice id />

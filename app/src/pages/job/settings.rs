@@ -2,11 +2,13 @@
 
 use leptos::prelude::*;
 use onbeat_model::{
-    Backoff, Cadence, HttpTask, Job, JobSpec, Join, Outcome, OverlapScope, Schedule, Span, Step,
-    Task, Time,
+    Backoff, Cadence, HttpTask, Job, JobSpec, Join, Outcome, OverlapScope, Priority, Schedule,
+    Span, Step, Task, Time,
 };
 
-use crate::components::{Badge, ExactTime, RelativeTime, Tone, fact, verbatim};
+use crate::components::{
+    Badge, ExactTime, HoldsInForce, RelativeTime, Tone, fact, href_with, verbatim,
+};
 use crate::i18n::Locale;
 use crate::language::{Localize, Text, step_name, task_summary, text, tr, translated};
 
@@ -23,6 +25,16 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
         Some(at) => view! { <RelativeTime at upcoming=true beside_exact=true /> <span class="detail"><ExactTime at /></span> }.into_any(),
         None => "–".into_any(),
     }
+    };
+    let tags = move || {
+        let tags = Some(spec.read().tags.to_vec()).filter(|tags| !tags.is_empty())?;
+        let link = |tag: String| {
+            let page = href_with("/jobs".to_owned(), &[("tag", tag.clone())]);
+            view! { <a href=page>{tag}</a> }
+        };
+        let chips =
+            view! { <div class="tag-chips">{tags.into_iter().map(link).collect_view()}</div> };
+        Some(fact(text!(tags.title), chips.into_any()))
     };
     let source = Signal::derive(move || match &spec.read().task {
         Task::Script(script) => script.source.clone(),
@@ -53,6 +65,7 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 <h2>{translated(move |locale| schedule_summary(&spec.read(), locale))}</h2>
                 <Badge tone=Tone::Good label=text!(job_page.started) attr:hidden=move || !spec.read().enabled />
                 <Badge tone=Tone::Neutral label=text!(jobs.stopped) attr:hidden=move || spec.read().enabled />
+                {HoldsInForce::get().badge(job)}
                 <span class="muted">{move || spec.read().description.clone()}</span>
             </header>
             <dl class="facts">
@@ -63,7 +76,9 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {setting(step_name(Step::Then), |spec, _| spec.task_of(Step::Then).map(task_summary))}
                 {setting(text!(fan_out.concurrency), |spec, _| Some(spec.fan_out.as_ref()?.concurrency?.to_string()))}
                 {setting(text!(fan_out.tolerate), |spec, _| Some(spec.fan_out.as_ref()?.tolerate.to_string()))}
+                {setting(text!(secrets.title), |spec, _| Some(spec.secrets.join(", ")))}
                 {setting(text!(job.owner), |spec, _| Some(spec.owner.clone()))}
+                {tags}
                 {setting(text!(job.cron), |spec, _| match &spec.schedule.as_ref()?.cadence {
                     Cadence::Cron(cron) => Some(cron.to_string()),
                     _ => None,
@@ -75,6 +90,9 @@ pub fn Settings(job: Memo<Job>) -> impl IntoView {
                 {setting(text!(job_page.calendar), |spec, _| spec.schedule.as_ref()?.calendar.clone())}
                 {setting(text!(job_page.after), parents)}
                 {setting(text!(pairing.period), |spec, locale| Some(spec.period?.localize(locale)))}
+                {setting(text!(targeting.labels), |spec, _| Some(spec.labels.to_string()))}
+                {setting(text!(targeting.canary), canary)}
+                {setting(text!(priority.title), priority)}
                 {setting(text!(job.route), |spec, locale| Some(spec.route.localize(locale)))}
                 {setting(text!(job_page.shards), |spec, _| Some(spec.shards?.to_string()))}
                 {setting(text!(job.overlap), |spec, locale| Some(spec.overlap.localize(locale)))}
@@ -123,6 +141,20 @@ fn overlap_scope(scope: OverlapScope, locale: Locale) -> String {
         OverlapScope::Cluster => tr!(locale, job_form.cluster),
         OverlapScope::Executor => tr!(locale, job_form.executor),
     }
+}
+
+fn canary(spec: &JobSpec, locale: Locale) -> Option<String> {
+    let canary = spec.canary.as_ref()?;
+    Some(tr!(
+        locale,
+        targeting.canary_summary,
+        share = canary.share,
+        labels = &canary.labels
+    ))
+}
+
+fn priority(spec: &JobSpec, locale: Locale) -> Option<String> {
+    (spec.priority != Priority::default()).then(|| spec.priority.localize(locale))
 }
 
 fn longest_wait(spec: &JobSpec, locale: Locale) -> Option<String> {

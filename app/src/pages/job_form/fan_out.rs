@@ -16,17 +16,20 @@ pub fn FanOutSection(
     may_script: Memo<bool>,
 ) -> impl IntoView {
     let fan_out = inputs.fan_out;
+    let is_locked = Memo::new(move |_| inputs.locks_tasks(may_script.get()));
     let task = move |step| {
         view! {
             <section class="fields step" aria-label=step_name(step)>
-                <TaskFields step inputs=inputs.task_of(step) job=None group may_script />
+                <TaskFields step inputs=inputs.task_of(step) job=None group may_script is_locked />
             </section>
         }
         .into_any()
     };
     view! {
         <Fold title=text!(fan_out.title) hint=text!(fan_out.summary) open=fan_out.enabled.get_untracked()>
-            <Checkbox id="fan_out" label=text!(fan_out.enabled) hint=text!(fan_out.enabled_hint) value=fan_out.enabled />
+            <fieldset class="field" disabled=is_locked>
+                <Checkbox id="fan_out" label=text!(fan_out.enabled) hint=text!(fan_out.enabled_hint) value=fan_out.enabled />
+            </fieldset>
             <Show when=move || fan_out.enabled.get()>
                 {task(Step::Item)}
                 <div class="pair">
@@ -44,7 +47,9 @@ pub fn FanOutSection(
                         example="0"
                     />
                 </div>
-                <Checkbox id="fan_out.then" label=text!(fan_out.has_then) hint=text!(fan_out.has_then_hint) value=fan_out.has_then />
+                <fieldset class="field" disabled=is_locked>
+                    <Checkbox id="fan_out.then" label=text!(fan_out.has_then) hint=text!(fan_out.has_then_hint) value=fan_out.has_then />
+                </fieldset>
                 <Show when=move || fan_out.has_then.get()>{task(Step::Then)}</Show>
             </Show>
         </Fold>

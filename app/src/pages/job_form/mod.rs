@@ -6,7 +6,9 @@ mod pairing;
 mod saving;
 mod schedule;
 mod script;
+mod secrets;
 mod settings;
+mod targeting;
 mod task;
 mod task_path;
 mod templates;
@@ -235,7 +237,7 @@ fn job_form(stored: Option<Job>, draft: JobDraft, choices: Choices) -> AnyView {
             <div class="card folds">
                 <Failures inputs />
                 <Alarms inputs channels />
-                <Routing inputs />
+                <Routing inputs group />
                 <FanOutSection inputs group may_script />
                 <Parents inputs />
                 <About inputs />

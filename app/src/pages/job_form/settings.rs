@@ -1,11 +1,14 @@
 //! The form's folded sections, with the settings that a first job can do without.
 
 use leptos::prelude::*;
-use onbeat_model::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
+use onbeat_model::{
+    Backoff, Group, Join, Misfire, Outcome, Overlap, OverlapScope, Priority, Route,
+};
 use web_sys::{Element, Event};
 
 use super::inputs::JobInputs;
 use super::pairing::PairingSection;
+use super::targeting::TargetingFields;
 use crate::api::jobs::suggest_jobs;
 use crate::components::{
     PairColumn, PairsField, SelectField, SpanField, TextField, checkbox_list, keyword_options,
@@ -46,6 +49,7 @@ pub fn About(inputs: JobInputs) -> impl IntoView {
                     value=inputs.owner
                     hint=text!(job.owner_hint)
                 />
+                <TextField path="tags" label=text!(tags.title) value=inputs.tags hint=text!(tags.hint) example="nightly, billing" />
             </div>
             <div class="pair">
                 <SpanField
@@ -164,7 +168,7 @@ pub fn Alarms(inputs: JobInputs, channels: Memo<Vec<String>>) -> impl IntoView {
 }
 
 #[component]
-pub fn Routing(inputs: JobInputs) -> impl IntoView {
+pub fn Routing(inputs: JobInputs, group: Memo<Option<Group>>) -> impl IntoView {
     let scopes = labelled_options(vec![
         (OverlapScope::Cluster.as_str(), text!(job_form.cluster)),
         (OverlapScope::Executor.as_str(), text!(job_form.executor)),
@@ -175,6 +179,7 @@ pub fn Routing(inputs: JobInputs) -> impl IntoView {
     ];
     view! {
         <Fold title=text!(job_form.routing) hint=text!(job_form.routing_summary)>
+            <TargetingFields inputs=inputs.targeting group />
             <div class="pair">
                 <SelectField
                     path="route"
@@ -209,6 +214,13 @@ pub fn Routing(inputs: JobInputs) -> impl IntoView {
                     label=text!(timers.concurrency)
                     value=inputs.timer_concurrency
                     hint=text!(timers.concurrency_hint)
+                />
+                <SelectField
+                    path="priority"
+                    label=text!(priority.title)
+                    value=inputs.priority
+                    hint=text!(priority.hint)
+                    options=keyword_options(Priority::ALL)
                 />
             </div>
             <Show when=move || inputs.is_broadcast()>

@@ -7,6 +7,7 @@ use onbeat_model::{Group, JobId, Method, Step, Task};
 
 use super::inputs::{JobInputs, TaskInputs, TaskKind};
 use super::script::ScriptFields;
+use super::secrets::SecretsField;
 use super::task_path::task_path;
 use crate::components::{
     PairColumn, PairsField, SelectField, SpanField, TextField, segments, suggestions,
@@ -21,6 +22,7 @@ pub fn TaskSection(
     group: Memo<Option<Group>>,
     may_script: Memo<bool>,
 ) -> impl IntoView {
+    let is_locked = Memo::new(move |_| inputs.locks_tasks(may_script.get()));
     let fixed_command = Signal::derive(move || {
         inputs.task.kind.get() == TaskKind::Handler
             && !may_script.get()
@@ -28,7 +30,7 @@ pub fn TaskSection(
     });
     view! {
         <section class="card fields">
-            <TaskFields step=Step::First inputs=inputs.task job group may_script />
+            <TaskFields step=Step::First inputs=inputs.task job group may_script is_locked />
             <TextField
                 path="params"
                 label=text!(job.params)
@@ -38,11 +40,13 @@ pub fn TaskSection(
                 multiline=true
                 readonly=fixed_command
             />
+            <SecretsField chosen=inputs.secrets group may_script />
         </section>
     }
 }
 
 /// `job` is the job whose saved versions of the script are offered.
+/// While `is_locked`, the job's secrets keep the user from changing the task.
 #[component]
 pub fn TaskFields(
     step: Step,
@@ -50,6 +54,7 @@ pub fn TaskFields(
     job: Option<JobId>,
     group: Memo<Option<Group>>,
     may_script: Memo<bool>,
+    is_locked: Memo<bool>,
 ) -> impl IntoView {
     let task = inputs.kind;
     let built_in = Memo::new(move |_| group.read().as_ref().is_some_and(|group| group.built_in));
@@ -87,19 +92,18 @@ pub fn TaskFields(
     let scripts_are_off = move || group.read().as_ref().is_some_and(|group| !group.scripts);
 
     view! {
-        <For
-            each=move || [switch()]
-            key
-            children=move |kinds| segments(step.field(), step_name(step), task, kinds)
-        />
-        <Show when=is(TaskKind::Handler)><HandlerField step inputs group /></Show>
+        <Show when=move || is_locked.get()><p class="notice">{text!(secrets.task_locked)}</p></Show>
+        <fieldset class="field stacked" disabled=is_locked>
+            <For each=move || [switch()] key children=move |kinds| segments(step.field(), step_name(step), task, kinds) />
+            <Show when=is(TaskKind::Handler)><HandlerField step inputs group /></Show>
+            <Show when=is(TaskKind::Http)><HttpFields step inputs /></Show>
+        </fieldset>
         <Show when=is(TaskKind::Script)>
             <p class="notice warning" hidden=move || !scripts_are_off()>
                 {text!(input_error.scripts_not_allowed)}
             </p>
             <ScriptFields step inputs job readonly=Signal::derive(move || !may_script.get()) />
         </Show>
-        <Show when=is(TaskKind::Http)><HttpFields step inputs /></Show>
     }
 }
 

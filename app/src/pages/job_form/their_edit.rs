@@ -38,6 +38,7 @@ pub fn their_edit_panel(
         let label = match setting.path {
             "schedule" => text!(jobs.schedule),
             "task" => text!(merge.group_and_task),
+            "canary" => text!(targeting.canary),
             path => field_label(path),
         };
         let take_theirs = move |_| {

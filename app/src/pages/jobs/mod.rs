@@ -4,6 +4,7 @@ mod bulk;
 mod created;
 mod row;
 mod run_with;
+mod tags;
 
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ use self::bulk::BulkBar;
 pub use self::created::CreatedJob;
 use self::row::job_row;
 use self::run_with::RunWithDialog;
+use self::tags::TagBar;
+pub(super) use self::tags::TagFilter;
 use crate::api::ApiError;
 use crate::api::groups::list_groups;
 use crate::api::jobs::{count_jobs, list_jobs};
@@ -45,13 +48,17 @@ impl Listing {
     async fn fetch(filter: JobFilter, first: Option<JobId>) -> Result<Self, ApiError> {
         let JobFilter {
             group,
+            tag,
             search,
             status,
             cursor,
             ..
         } = &filter;
-        let is_filtered =
-            group.is_some() || search.is_some() || status.is_some() || cursor.is_some();
+        let is_filtered = group.is_some()
+            || tag.is_some()
+            || search.is_some()
+            || status.is_some()
+            || cursor.is_some();
         let mut jobs = list_jobs(filter).await?;
         if let Some(id) = first.filter(|id| jobs.items.iter().all(|job| job.id != *id)) {
             let by_id = JobFilter {
@@ -101,6 +108,7 @@ pub fn JobsPage() -> impl IntoView {
 fn filter(query: Query) -> JobFilter {
     JobFilter {
         group: query.get("group"),
+        tag: tags::chosen(query),
         search: query.get("search"),
         status: query.get("status"),
         sort: query.get("sort").unwrap_or_default(),
@@ -116,7 +124,7 @@ fn job_list(data: Memo<Listing>, query: Query, created: Option<JobId>) -> AnyVie
     let me = CurrentUser::get();
     let selection = Selection::among(jobs, query);
     let run_with = RwSignal::new(None);
-    let row = move |job| job_row(job, groups, selection, run_with, created);
+    let row = move |job| job_row(job, groups, query, selection, run_with, created);
     let no_groups = Memo::new(move |_| groups.read().iter().all(|group| group.built_in));
     let no_jobs = Memo::new(move |_| data.read().jobs.items.is_empty());
     let filtered = Memo::new(move |_| data.read().is_filtered);
@@ -158,6 +166,7 @@ fn job_list(data: Memo<Listing>, query: Query, created: Option<JobId>) -> AnyVie
 
     view! {
         <Filters query groups data attr:hidden=move || no_jobs.get() && !filtered.get() />
+        <TagBar query />
         <BulkBar selection />
         {empty}
         <div class="card" hidden=no_jobs>
@@ -174,7 +183,7 @@ fn job_list(data: Memo<Listing>, query: Query, created: Option<JobId>) -> AnyVie
                 <tbody>{rows(move || jobs.get(), |job| job.id, row)}</tbody>
             </table>
         </div>
-        <RunWithDialog job=run_with />
+        <RunWithDialog job=run_with groups />
         <Pager query next=Signal::derive(move || Some(data.read().jobs.next?.to_string())) />
     }
     .into_any()
@@ -233,6 +242,7 @@ fn Filters(query: Query, groups: Memo<Vec<Group>>, data: Memo<Listing>) -> impl 
                 on_pick=move |group| query.set("group", group)
                 attr:aria-label=text!(job.group)
             />
+            <TagFilter query />
             <Select
                 options=statuses
                 value=Signal::derive(move || filter(query).status.map_or("", JobStatus::as_str).to_owned())

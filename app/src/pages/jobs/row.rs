@@ -3,12 +3,15 @@
 use leptos::ev::KeyboardEvent;
 use leptos::html::{Details, Summary, Tr};
 use leptos::prelude::*;
-use onbeat_model::{Cadence, ExecutorState, Group, Job, JobId, JobSpec, LastRun, Right, RunState};
+use onbeat_model::{
+    Cadence, Executor, ExecutorState, Group, Job, JobId, JobSpec, LastRun, Right, RunState,
+};
 
+use super::tags::tag_chips;
 use crate::api::jobs::delete_job;
 use crate::components::{
-    Badge, ConfirmPrompt, CurrentUser, JobCommands, RelativeTime, RunBadge, Selection, Tone,
-    delete_command,
+    Badge, ConfirmPrompt, CurrentUser, HoldsInForce, JobCommands, Query, RelativeTime, RunBadge,
+    Selection, Tone, delete_command,
 };
 use crate::href;
 use crate::i18n::Locale;
@@ -17,6 +20,7 @@ use crate::language::{Localize, task_summary, text, tr, translated};
 pub fn job_row(
     job: Memo<Job>,
     groups: Memo<Vec<Group>>,
+    query: Query,
     selection: Selection<Job>,
     run_with: RwSignal<Option<Job>>,
     created: Option<JobId>,
@@ -39,20 +43,10 @@ pub fn job_row(
     if is_new {
         row.on_load(|row| request_animation_frame(move || row.scroll_into_view_with_bool(false)));
     }
-    let lacks_executor = Memo::new(move |_| {
-        let groups = groups.read();
-        let spec = spec.read();
-        let is_served = |group: &Group| {
-            group.built_in
-                || group
-                    .executors
-                    .iter()
-                    .any(|executor| executor.state == ExecutorState::Live)
-        };
-        spec.enabled
-            && !groups
-                .iter()
-                .any(|group| group.name == spec.group && is_served(group))
+    let lack = Memo::new(move |_| executor_lack(&spec.read(), &groups.read()));
+    let lack_text = translated(move |locale| match lack.get() {
+        Some(ExecutorLack::NoneFits) => tr!(locale, targeting.none_fits),
+        _ => tr!(locale, groups.no_live),
     });
 
     view! {
@@ -70,6 +64,7 @@ pub fn job_row(
                         </a>
                         {is_new.then(|| view! { " " <Badge tone=Tone::Good label=text!(job_list.just_created) /> })}
                         <span class="detail excerpt">{subtitle}</span>
+                        {tag_chips(job, query)}
                     </div>
                 </div>
             </td>
@@ -79,8 +74,9 @@ pub fn job_row(
             </td>
             <td data-label=text!(jobs.next)>
                 <NextTime job />
-                <a class="detail warning" href=href("/groups") hidden=move || !lacks_executor.get()>
-                    {text!(groups.no_live)}
+                {HoldsInForce::get().badge(job)}
+                <a class="detail warning" href=href("/groups") hidden=move || lack.read().is_none()>
+                    {lack_text}
                 </a>
             </td>
             <td data-label=text!(jobs.last)><div class="results"><LastResult job /><RecentRuns job /></div></td>
@@ -88,6 +84,32 @@ pub fn job_row(
         </tr>
     }
     .into_any()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ExecutorLack {
+    NoneLive,
+    /// Each live executor lacks one of the job's labels, or is reserved for other jobs.
+    NoneFits,
+}
+
+/// Says why a started job's runs would find no executor.
+fn executor_lack(spec: &JobSpec, groups: &[Group]) -> Option<ExecutorLack> {
+    let group = groups.iter().find(|group| group.name == spec.group);
+    if !spec.enabled || group.is_some_and(|group| group.built_in) {
+        return None;
+    }
+    let executors = group.into_iter().flat_map(|group| &group.executors);
+    let mut live = executors
+        .filter(|executor| executor.state == ExecutorState::Live)
+        .peekable();
+    if live.peek().is_none() {
+        return Some(ExecutorLack::NoneLive);
+    }
+    let fits = |executor: &Executor| {
+        executor.labels.has_all(&spec.labels) && !(executor.reserved && spec.labels.is_empty())
+    };
+    (!live.any(fits)).then_some(ExecutorLack::NoneFits)
 }
 
 fn schedule_summary(spec: &JobSpec, locale: Locale) -> String {
@@ -189,7 +211,6 @@ fn Actions(job: Memo<Job>, run_with: RwSignal<Option<Job>>) -> impl IntoView {
     let delete = commands.delete_confirmation(delete_command(move |discard_timers| {
         delete_job(id, discard_timers)
     }));
-    let params_are_fixed = move || job.read().spec.task.is_command() && lacks(Right::EditScripts)();
     let cannot_copy = move || !me.may_copy(&job.read());
     let menu = NodeRef::<Details>::new();
     let opener = NodeRef::<Summary>::new();
@@ -240,7 +261,7 @@ fn Actions(job: Memo<Job>, run_with: RwSignal<Option<Job>>) -> impl IntoView {
         >
             <summary class="button quiet" aria-label=text!(job_list.more) node_ref=opener>"⋯"</summary>
             <div class="card">
-                <button class="quiet" hidden=params_are_fixed on:click=ask_params>
+                <button class="quiet" on:click=ask_params>
                     {text!(job_list.run_with)}
                 </button>
                 <a class="button quiet" hidden=cannot_copy href=href(format!("/jobs/new?copy={id}"))>

@@ -17,6 +17,8 @@ pub struct AttemptList {
     pub is_open: Signal<bool>,
     /// The attempt whose log was asked for.
     pub chosen: RwSignal<Option<AttemptId>>,
+    /// Whether the trigger named one executor, which left routing nothing to choose.
+    pub has_one_executor: bool,
     fans_out: Signal<bool>,
 }
 
@@ -28,6 +30,7 @@ impl AttemptList {
             all: Memo::new(move |_| run.read().attempts.clone()),
             is_open: Signal::derive(move || run.read().state.is_open()),
             chosen: RwSignal::new(None),
+            has_one_executor: run.read_untracked().executors.len() == 1,
             fans_out: Signal::derive(move || run.read().fan_out.is_some()),
         }
     }
@@ -41,6 +44,7 @@ impl AttemptList {
                 matches!(item.read().state, ItemState::Pending | ItemState::Running)
             }),
             chosen: RwSignal::new(None),
+            has_one_executor: false,
             fans_out: Signal::stored(false),
         }
     }

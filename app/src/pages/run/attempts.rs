@@ -6,8 +6,8 @@ use onbeat_model::{Attempt, Choice, RunState};
 use super::attempt_list::AttemptList;
 use super::ranking::failed_first;
 use crate::components::{
-    Axis, Elapsed, ExactTime, Extent, RunBadge, Select, TimelineBar, Timing, keyword_options, rows,
-    with_blank,
+    Axis, Copyable, Elapsed, ExactTime, Extent, RunBadge, Select, TimelineBar, Timing,
+    keyword_options, rows, with_blank,
 };
 use crate::i18n::Locale;
 use crate::language::{attempt_outcome, text, tr, translated};
@@ -127,6 +127,7 @@ fn attempt_row(
         attempt
             .read()
             .choice
+            .filter(|_| !attempts.has_one_executor)
             .map(|choice| choice_label(choice, locale))
             .unwrap_or_default()
     });
@@ -141,6 +142,7 @@ fn attempt_row(
         attempt.with(|attempt| view! { <Elapsed from=attempt.started_at until=attempt.ended_at /> })
     };
     let result = translated(move |locale| attempt.with(|attempt| attempt_outcome(attempt, locale)));
+    let traceparent = attempt.read_untracked().traceparent.clone();
     let hides_log_button = move || !several.get() || attempt.read().started_at.is_none();
     let show_log = move |_| {
         attempts.chosen.set(Some(id));
@@ -164,6 +166,10 @@ fn attempt_row(
                 <TimelineBar timing=Signal::derive(move || attempt.with(Timing::of_attempt)) extent />
                 {progress_bar(progress)}
                 <span class="excerpt">{result}</span>
+                <details class="inner">
+                    <summary>{text!(trace.parent)}</summary>
+                    <Copyable id=format!("traceparent-{id}") label=text!(trace.parent) value=traceparent inline=true />
+                </details>
             </td>
             <td class="row-actions">
                 <button class="quiet" hidden=hides_log_button on:click=show_log>{text!(log.show)}</button>

@@ -18,6 +18,8 @@ pub struct Block {
     pub raw: String,
     pub content: Content,
     pub is_full: bool,
+    /// The block is the one line that the page's address names.
+    pub is_linked: bool,
 }
 
 #[derive(Clone)]
@@ -41,7 +43,28 @@ impl Block {
             raw,
             content,
             is_full: lines.len() == BLOCK_LINES,
+            is_linked: false,
         }
+    }
+
+    fn split_around(first_line: u64, lines: &[&str], linked: Option<u64>) -> Vec<Self> {
+        let split = linked.and_then(|number| {
+            let index = usize::try_from(number.checked_sub(first_line)?).ok()?;
+            let (before, rest) = lines.split_at_checked(index)?;
+            Some((number, before, rest.split_first()?))
+        });
+        let Some((number, before, (line, after))) = split else {
+            return vec![Self::of_lines(first_line, lines)];
+        };
+        let line = Self {
+            is_linked: true,
+            ..Self::of_lines(number, &[line])
+        };
+        vec![
+            Self::of_lines(first_line, before),
+            line,
+            Self::of_lines(number + 1, after),
+        ]
     }
 
     fn readable_text(&self) -> Cow<'_, str> {
@@ -60,8 +83,9 @@ pub struct Matches {
     pub total: usize,
 }
 
-/// `first_line` is the number of the line with which the page was asked for.
-pub fn blocks(page: &str, mut first_line: u64, gaps: &[LogGap]) -> Vec<Block> {
+/// `first_line` is the number of the line with which the page was asked for. The `linked` line gets a block of
+/// its own.
+pub fn blocks(page: &str, mut first_line: u64, gaps: &[LogGap], linked: Option<u64>) -> Vec<Block> {
     let lines: Vec<_> = page.split_inclusive('\n').collect();
     let mut blocks = Vec::new();
     let mut start = 0;
@@ -72,7 +96,7 @@ pub fn blocks(page: &str, mut first_line: u64, gaps: &[LogGap]) -> Vec<Block> {
             .unwrap_or_default()
             .chunks(BLOCK_LINES)
         {
-            blocks.push(Block::of_lines(first_line, lines));
+            blocks.extend(Block::split_around(first_line, lines, linked));
             first_line += lines.len() as u64;
         }
         if let Some((gap, label)) = gap.zip(lines.get(end)) {
@@ -135,13 +159,27 @@ mod tests {
             "row\n[rows cut]\n[rows cut]\nrow\nrow\n",
             10,
             &[gap(1, 900), gap(2, 89)],
+            None,
         );
         assert_eq!(numbers(&log, "row"), [10, 1000, 1001]);
     }
 
     #[test]
+    fn the_linked_line_is_a_block_by_itself_and_no_line_is_lost() {
+        let log = blocks("row a\nrow b\nrow c\n", 7, &[], Some(8));
+        let linked = log.iter().filter(|block| block.is_linked);
+        assert_eq!(Vec::from_iter(linked.map(|block| &block.raw)), ["row b\n"]);
+        assert_eq!(numbers(&log, "row"), [7, 8, 9]);
+    }
+
+    #[test]
     fn colour_codes_are_not_text_and_a_broken_one_ends_with_its_line() {
-        let log = blocks("\x1b[1;31mERR\x1b[0mOR 订单\n\x1b]open\nerror\n", 1, &[]);
+        let log = blocks(
+            "\x1b[1;31mERR\x1b[0mOR 订单\n\x1b]open\nerror\n",
+            1,
+            &[],
+            None,
+        );
         assert_eq!(numbers(&log, "error"), [1, 3]);
         assert!(numbers(&log, "31m").is_empty());
     }

@@ -7,12 +7,14 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use leptos::wasm_bindgen::{JsCast, JsValue};
 use onbeat_model::{AttemptId, GapCause, LogGap, LogPage, LogQuery};
-use web_sys::{Blob, HtmlAnchorElement, HtmlDivElement, Url};
+use web_sys::{
+    Blob, HtmlAnchorElement, HtmlDivElement, ScrollIntoViewOptions, ScrollLogicalPosition, Url,
+};
 
 use super::attempt_list::AttemptList;
 use super::lines::{Block, Content, MAX_MATCHES_SHOWN, Matches, blocks, search};
 use crate::api::runs::read_log;
-use crate::components::{ErrorNotice, poll};
+use crate::components::{ErrorNotice, Query, poll};
 use crate::language::{Text, text, tr, translated};
 
 const BACKLOG_PAGE_BYTES: usize = 32 << 10;
@@ -21,6 +23,23 @@ const RETRY_DELAY: Duration = Duration::from_secs(5);
 
 #[component]
 pub fn LogSection(attempts: AttemptList) -> impl IntoView {
+    // A match of a search names its attempt and its line in the address.
+    let query = Query::of_page();
+    let link = untrack(|| {
+        query
+            .get::<AttemptId>("attempt")
+            .zip(query.get::<u64>("line"))
+    });
+    let is_known = |id: &AttemptId| {
+        attempts
+            .all
+            .read_untracked()
+            .iter()
+            .any(|own| own.id == *id)
+    };
+    if let Some((attempt, _)) = link.filter(|(attempt, _)| is_known(attempt)) {
+        attempts.chosen.set(Some(attempt));
+    }
     let attempt = Memo::new(move |_| attempts.shown());
     let sent = Memo::new(move |_| {
         attempt
@@ -48,7 +67,10 @@ pub fn LogSection(attempts: AttemptList) -> impl IntoView {
     let wraps = RwSignal::new(true);
     let log = move |attempt| {
         match attempt {
-        Some(attempt) => view! { <Log attempts attempt subtitle wanted wraps /> }.into_any(),
+        Some(attempt) => {
+            let linked_line = link.filter(|(linked, _)| *linked == attempt).map(|(_, line)| line);
+            view! { <Log attempts attempt linked_line subtitle wanted wraps /> }.into_any()
+        }
         None => view! {
             <header class="card-header"><h2>{text!(log.title)}</h2><span class="muted">{subtitle}</span></header>
         }
@@ -62,6 +84,7 @@ pub fn LogSection(attempts: AttemptList) -> impl IntoView {
 fn Log(
     attempts: AttemptList,
     attempt: AttemptId,
+    linked_line: Option<u64>,
     subtitle: Text,
     wanted: RwSignal<String>,
     wraps: RwSignal<bool>,
@@ -100,8 +123,13 @@ fn Log(
         if text.is_empty() {
             return next.map(|_| IDLE_POLL_INTERVAL);
         }
-        keep_at_end(pane);
-        log.write().extend(blocks(&text, first_line, &gaps));
+        let blocks = blocks(&text, first_line, &gaps, linked_line);
+        if blocks.iter().any(|block| block.is_linked) {
+            show_linked_line(pane);
+        } else if linked_line.is_none() {
+            keep_at_end(pane);
+        }
+        log.write().extend(blocks);
         next.map(|_| Duration::ZERO)
     });
     let status = translated(move |locale| match cursor.get() {
@@ -185,6 +213,7 @@ fn block_view(
         raw,
         content,
         is_full,
+        is_linked,
         ..
     }: Block,
 ) -> AnyView {
@@ -202,7 +231,8 @@ fn block_view(
             view! { <span class="status">{label}</span> }.into_any()
         }
     };
-    view! { <div class="block" class:full=is_full>{content}</div> }.into_any()
+    view! { <div class="block" class:full=is_full class:linked=is_linked>{content}</div> }
+        .into_any()
 }
 
 fn matching_lines(found: &Matches) -> AnyView {
@@ -230,6 +260,24 @@ fn keep_at_end(pane: NodeRef<Div>) {
     if let Some(pane) = pane.get_untracked().filter(is_at_end) {
         scroll_after_render(pane, None);
     }
+}
+
+/// Scrolls to the linked line once it is rendered, and again once the blocks around it have their true heights.
+fn show_linked_line(pane: NodeRef<Div>) {
+    let scroll = move || {
+        let line = pane.try_get_untracked().flatten();
+        let line = line.and_then(|pane| pane.query_selector(".linked").ok()?);
+        let options = ScrollIntoViewOptions::new();
+        options.set_block(ScrollLogicalPosition::Center);
+        if let Some(line) = line {
+            line.scroll_into_view_with_scroll_into_view_options(&options);
+        }
+    };
+    let scroll_twice = move || {
+        scroll();
+        request_animation_frame(move || request_animation_frame(scroll));
+    };
+    set_timeout(scroll_twice, Duration::ZERO);
 }
 
 fn is_at_end(pane: &HtmlDivElement) -> bool {

@@ -30,7 +30,7 @@ use self::rerun_with::RerunWithDialog;
 use crate::api::runs::{cancel_run, get_run, name_run, rerun};
 use crate::clock::Clock;
 use crate::components::{
-    Badge, Command, ConfirmPrompt, Confirmation, CurrentUser, Elapsed, ExactTime, Extent,
+    Badge, Command, ConfirmPrompt, Confirmation, Copyable, CurrentUser, Elapsed, ExactTime, Extent,
     MarkSucceededDialog, PageHeader, RelativeTime, RunBadge, Timing, Tone, can_be_marked_succeeded,
     cancel_backfill_confirmation, duration, fact, live, open_run, polled, timers_href, verbatim,
     with_id,
@@ -225,6 +225,15 @@ let page = timers_href(run.read_untracked().job, &[("search", key.clone())]);
 let link = view! { <a class="link code" href=move || run.read().has_job().then(|| page.clone())>{key}</a> };
 fact(text!(trigger.timer), link.into_any())
 });
+    let Run {
+        executors,
+        trace_id,
+        ..
+    } = run.get_untracked();
+    let named = (!executors.is_empty()).then(|| {
+        let names = view! { <span class="code">{executors.join(", ")}</span> };
+        fact(text!(targeting.named), names.into_any())
+    });
 
     view! {
         <p class="notice warning" hidden=move || why_late.read().is_empty()>{why_late}</p>
@@ -241,6 +250,11 @@ fact(text!(trigger.timer), link.into_any())
             {fact(text!(run.zone), (move || zone.get().name()).into_any())}
             {original}
             {timer}
+            {named}
+            <div class="trace">
+                <dt>{text!(trace.id)}</dt>
+                <dd><Copyable id="trace-id" label=text!(trace.id) value=trace_id inline=true /></dd>
+            </div>
             <Params run attempts />
             {verbatim(text!(run.result), result)}
         </dl>

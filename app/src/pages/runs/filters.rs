@@ -11,6 +11,7 @@ use crate::api::groups::list_groups;
 use crate::clock::Clock;
 use crate::components::{Query, keyword_options, labelled_options, polled, select_filter};
 use crate::language::{Text, text};
+use crate::pages::jobs::TagFilter;
 
 #[component]
 pub(super) fn Filters(query: Query, job: Memo<Option<ChosenJob>>) -> impl IntoView {
@@ -29,6 +30,7 @@ pub(super) fn Filters(query: Query, job: Memo<Option<ChosenJob>>) -> impl IntoVi
         <div class="filters run-filters" role="search">
             {select_filter(query, "group", text!(job.group), text!(jobs.all_groups), groups)}
             <JobFilter query job />
+            <TagFilter query />
             {select_filter(query, "state", text!(run.state), text!(runs.all_states), keyword_options(RunState::ALL))}
             <div class="time-range">
                 {select_filter(query, "by", text!(runs.by), text!(runs.by_scheduled), by_end)}

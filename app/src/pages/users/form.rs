@@ -4,7 +4,8 @@ use leptos::prelude::*;
 use onbeat_model::{Group, User, UserDraft, UserId};
 use serde::de::IgnoredAny;
 
-use super::grants::grant_row;
+use super::directory::directory_card;
+use super::grants::grant_card;
 use crate::api::Secret;
 use crate::api::groups::list_groups;
 use crate::api::users::{create_user, get_user, update_user};
@@ -45,6 +46,8 @@ fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
         if_revision: _,
         id: _,
         revision: _,
+        directory: _,
+        second_factor: _,
     } = user.as_ref().map(UserDraft::from).unwrap_or_default();
     let name = RwSignal::new(name);
     let password = RwSignal::new(String::new());
@@ -63,6 +66,8 @@ fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
         if_revision,
         id: IgnoredAny,
         revision: IgnoredAny,
+        directory: IgnoredAny,
+        second_factor: IgnoredAny,
     });
 
     let save = Action::new(move |()| {
@@ -94,6 +99,19 @@ fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
         ),
     };
 
+    if let Some(user) = user
+        && let Some(directory) = user.directory.clone()
+    {
+        return view! {
+            <CheckedForm errors save verb back="/users">
+                {directory_card(&user, directory)}
+                <section class="card fields">
+                    <Checkbox id="enabled" label=text!(users.enabled) hint=text!(users.enabled_hint) value=enabled />
+                </section>
+            </CheckedForm>
+        }
+        .into_any();
+    }
     view! {
         <CheckedForm errors save verb back="/users">
             <section class="card fields">
@@ -107,13 +125,7 @@ fn user_form(user: Option<User>, groups: Vec<Group>) -> AnyView {
                 <Checkbox id="enabled" label=text!(users.enabled) hint=text!(users.enabled_hint) value=enabled />
                 <Checkbox id="admin" label=text!(role.admin) hint=text!(users.admin_hint) value=admin />
             </section>
-            <section class="card fields" hidden=admin>
-                <div>
-                    <h2>{text!(users.roles)}</h2>
-                    <p class="note">{text!(users.roles_hint)}</p>
-                </div>
-                {groups.into_iter().map(|group| grant_row(group.name, grants)).collect_view()}
-            </section>
+            {grant_card(groups, grants, admin)}
         </CheckedForm>
     }
     .into_any()

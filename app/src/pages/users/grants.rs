@@ -1,12 +1,30 @@
-//! The control that sets a user's role in one group.
+//! The controls that set a role in each group, for a user or a sign-in rule.
 
 use leptos::prelude::*;
-use onbeat_model::{Grant, Role};
+use onbeat_model::{Grant, Group, Role};
 
 use crate::components::{Select, keyword_options, with_blank};
 use crate::language::text;
 
-pub fn grant_row(group: String, grants: RwSignal<Vec<Grant>>) -> AnyView {
+/// The card is hidden while `admin` is set, since an administrator has every role.
+pub fn grant_card(
+    groups: Vec<Group>,
+    grants: RwSignal<Vec<Grant>>,
+    admin: RwSignal<bool>,
+) -> AnyView {
+    view! {
+        <section class="card fields" hidden=admin>
+            <div>
+                <h2>{text!(users.roles)}</h2>
+                <p class="note">{text!(users.roles_hint)}</p>
+            </div>
+            {groups.into_iter().map(|group| grant_row(group.name, grants)).collect_view()}
+        </section>
+    }
+    .into_any()
+}
+
+fn grant_row(group: String, grants: RwSignal<Vec<Grant>>) -> AnyView {
     let group = StoredValue::new(group);
     let grant = Memo::new(move |_| {
         grants

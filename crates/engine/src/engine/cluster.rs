@@ -6,6 +6,7 @@
 use crate::stages::timers;
 use crate::state::Window;
 use onbeat_model::AttemptId;
+use onbeat_model::Priority;
 use onbeat_records::{TimerTally, WorkFacts, WorkOwner, WorkRecord};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,6 +32,7 @@ impl Engine {
     pub fn new(snapshot: SharedSnapshot, is_clustered: bool, now: Time, seed: u64) -> Self {
         let SharedSnapshot {
             groups,
+            secrets,
             executors,
             calendars,
             outlines,
@@ -39,6 +41,7 @@ impl Engine {
         } = snapshot;
         let mut state = EngineState::new(calendars, is_clustered, now, seed);
         stored::load(&mut state, groups, executors);
+        crate::executors::groups::add_secrets(&mut state, secrets);
         for (id, outline) in &outlines {
             index_outline(&mut state, *id, outline);
         }
@@ -188,10 +191,11 @@ impl Engine {
     pub fn take_permit_queue(
         &mut self,
         group: GroupId,
-        front: &[RunId],
+        front: &[(RunId, Priority)],
         requests: &BTreeMap<RunId, PermitRequest>,
     ) {
-        let entry = |run: &RunId| QueuedPermit {
+        permits::give_way(group, front, requests, &mut self.state);
+        let entry = |(run, _): &(RunId, Priority)| QueuedPermit {
             run: *run,
             request: requests.get(run).copied(),
         };

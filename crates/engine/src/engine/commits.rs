@@ -1,6 +1,6 @@
 //! The engine's methods for committing: one batch is taken and committed at a time.
 
-use crate::state::Priority;
+use crate::state::Turn;
 use onbeat_model::{JobId, Time};
 use onbeat_records::WorkOwner;
 use onbeat_records::{Batch, Fence, Partitions};
@@ -34,7 +34,7 @@ impl Engine {
     /// Takes the unsaved changes. The previous batch must have been committed.
     pub fn take_batch(&mut self) -> Batch {
         while let Some(id) = self.state.unsettled_jobs.pop_first() {
-            self.advance(id, Priority::Normal);
+            self.advance(id, Turn::Ordinary);
         }
         let state = &mut self.state;
         let number = state.writes.next_batch();
@@ -105,8 +105,9 @@ impl Engine {
             state.stuck_limits.remove(&id);
             state.idle_checks.remove(&id);
             state.work.forget(WorkOwner::Timers(id));
-            self.wake_timers.set(id, &mut job.wake_at, None);
-            self.plan_timers.set(id, &mut job.plan_at, None);
+            let priority = job.record.spec.priority;
+            self.wake_timers.set(id, priority, &mut job.wake_at, None);
+            self.plan_timers.set(id, priority, &mut job.plan_at, None);
             for run in &mut job.runs {
                 permits::release_in_memory(run, state);
                 state.work.forget(WorkOwner::Items(run.id));

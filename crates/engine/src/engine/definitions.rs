@@ -26,6 +26,7 @@ impl Engine {
     pub fn apply_definition_changes(&mut self, changes: DefinitionChanges) {
         let DefinitionChanges {
             groups,
+            secrets,
             calendars,
             jobs,
             ancestors,
@@ -64,6 +65,7 @@ impl Engine {
             }
             permits::cap_changed(id, &mut self.jobs, &mut self.state);
         }
+        groups::add_secrets(&mut self.state, secrets);
         for job in jobs {
             let id = job.id;
             if self.state.partitions.holds(id) {
@@ -99,14 +101,14 @@ impl Engine {
         let horizon = state.now + MAX_LEAD;
         for (id, job) in self.jobs.iter_mut().filter(|(_, job)| !job.is_set_aside()) {
             timers::withdraw_early_runs(job, state, |_| true);
-            let is_held = |slot| state.holds.covers(*id, job.record.group, slot);
+            let is_held = |slot| state.holds.covers(&job.record, slot);
             if job.runs.iter().filter_map(RunRecord::slot).any(is_held) {
                 planner::withdraw_future_runs(job, state);
             }
             for run in &mut job.runs {
                 if state
                     .holds
-                    .covers(*id, run.group, run.facts.due_at.max(state.now))
+                    .covers(&job.record, run.facts.due_at.max(state.now))
                 {
                     withdrawal::recall(run, state);
                 }

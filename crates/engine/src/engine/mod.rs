@@ -39,7 +39,7 @@ use crate::permits;
 use crate::stages::{
     admission, children, completer, holds, idle_check, planner, reaper, withdrawal,
 };
-use crate::state::Priority;
+use crate::state::Turn;
 use crate::state::{EngineState, JobState, Jobs, Limits, Timers};
 use crate::step::JobStep;
 
@@ -84,10 +84,10 @@ impl Engine {
         let had_queued_jobs = self.state.fleet.has_job_to_dequeue();
         let mut advanced = 0;
         while advanced < MAX_JOBS_AT_ONCE {
-            if let Some((job, priority)) = self.state.fleet.dequeue_job() {
-                self.advance(job, priority);
+            if let Some((job, turn)) = self.state.fleet.dequeue_job(self.state.now) {
+                self.advance(job, turn);
             } else if let Some(job) = self.next_due_job() {
-                self.advance(job, Priority::Normal);
+                self.advance(job, Turn::Ordinary);
             } else {
                 break;
             }
@@ -156,20 +156,26 @@ impl Engine {
         timer_lag.max(planning_lag)
     }
 
+    /// Has every batch hold the spans of the runs and attempts that it ends.
+    pub fn record_spans(&mut self) {
+        self.state.records_spans = true;
+    }
+
     /// Lets tests lower the limits, in order to reach them with little work.
     pub fn limits(&mut self) -> &mut Limits {
         &mut self.state.limits
     }
 
     /// Does all that is due for one job, and sets its timers.
-    fn advance(&mut self, id: JobId, priority: Priority) {
-        self.state.ready_jobs.remove(&id);
+    fn advance(&mut self, id: JobId, turn: Turn) {
+        self.state.ready_jobs.remove(id);
         self.state.unsettled_jobs.remove(&id);
         let Some(job) = self.jobs.get_mut(&id).filter(|job| !job.is_set_aside()) else {
             return;
         };
         loop {
-            let mut step = JobStep::with_priority(&mut self.state, id, priority);
+            let mut step = JobStep::in_turn(&mut self.state, id, turn);
+            step.priority = job.record.spec.priority;
             withdrawal::take_returned_runs(job, &mut step);
             planner::plan(job, &mut step);
             holds::apply(job, &mut step);
@@ -186,8 +192,11 @@ impl Engine {
 
             permits::leave_queues_except(job, &mut self.state, outcome.permit_queues);
             if !outcome.must_repeat {
-                self.wake_timers.set(id, &mut job.wake_at, outcome.wake_at);
-                self.plan_timers.set(id, &mut job.plan_at, outcome.plan_at);
+                let priority = job.record.spec.priority;
+                self.wake_timers
+                    .set(id, priority, &mut job.wake_at, outcome.wake_at);
+                self.plan_timers
+                    .set(id, priority, &mut job.plan_at, outcome.plan_at);
                 break;
             }
         }
@@ -217,7 +226,7 @@ impl Engine {
             self.state.ready_jobs.insert(id);
             self.state.active_job = None;
         } else {
-            self.advance(id, Priority::Normal);
+            self.advance(id, Turn::Ordinary);
         }
     }
 
@@ -260,13 +269,18 @@ impl Engine {
             &mut JobStep::new(&mut self.state, id),
         );
         job.runs.push(run);
-        self.advance(id, Priority::Normal);
+        self.advance(id, Turn::Ordinary);
     }
 
-    fn next_due_job(&self) -> Option<JobId> {
+    fn next_due_job(&mut self) -> Option<JobId> {
         self.wake_timers
             .first_due(self.state.now)
-            .or_else(|| self.state.ready_jobs.first().copied())
+            .or_else(|| {
+                let job = |id| self.jobs.get(&id).map(|job| job.record.spec.priority);
+                self.state
+                    .ready_jobs
+                    .first(|id| job(id).unwrap_or_default())
+            })
             .or_else(|| self.plan_timers.first_due(self.state.now))
     }
 

@@ -1,6 +1,7 @@
 //! The engine's methods for users' requests: to run a job, to cancel or repair runs, and to dismiss an alarm.
 
 use crate::state::Requirement;
+use onbeat_model::TraceParent;
 use std::sync::Arc;
 
 use onbeat_model::{
@@ -37,6 +38,12 @@ impl Engine {
             {
                 return Ok(earlier.id);
             }
+            let named = request
+                .executor
+                .as_deref()
+                .zip(engine.fleet.group(job.record.group));
+            let named = named.map(|(text, group)| group.find_named(text, &job.record.spec.labels));
+            let named = named.transpose().map_err(|error| error.at("executor"))?;
             let now = engine.now;
             let scheduled_at = chosen_time.map_or(now, |chosen| chosen.at);
             let mut run = runs::new_run(&job.record, engine, Trigger::Manual, scheduled_at, now);
@@ -46,6 +53,12 @@ impl Engine {
                 joins::close_period_by_hand(job, engine, run.id, chosen.at);
             }
             run.idempotency_key = key;
+            run.facts.executors = named.unwrap_or_default();
+            run.facts.trace = request
+                .traceparent
+                .as_deref()
+                .and_then(TraceParent::parse)
+                .map(Box::new);
             if let Some(params) = request.params {
                 run.facts.params = params;
                 run.facts.has_given_params = true;
@@ -127,6 +140,7 @@ impl Engine {
             if rerun.is_original || record.spec.schedule.is_none() {
                 run.facts.zone = earlier.facts.zone;
             }
+            run.facts.executors = rerun.executors;
             run.facts.lineage = earlier.facts.lineage.clone();
             run.rename_results(made_with);
             run.facts.rerun_of = Some(earlier.id);
@@ -288,9 +302,7 @@ fn copy_shards(
     run: &mut RunRecord,
     engine: &mut EngineState,
 ) {
-    let candidates = engine
-        .fleet
-        .candidates(run.group, Requirement::of(&job.task));
+    let candidates = engine.fleet.candidates(run.group, Requirement::of_job(job));
     run.facts.shards = Shards::Rerun(earlier.facts.shards.total());
     let failed_attempts = earlier
         .latest_attempts()

@@ -3,6 +3,7 @@
 //! A linked executor announces its capacity, of which an attempt reserves one unit from its
 //! assignment to its end. A listening executor is bounded by its unanswered sends.
 
+use crate::state::Executor;
 use std::borrow::Cow;
 
 use chrono::TimeDelta;
@@ -10,7 +11,7 @@ use onbeat_model::{Address, GroupId, Time};
 use onbeat_records::AttemptRecord;
 
 use crate::call::CallKind;
-use crate::state::Priority;
+use crate::state::Turn;
 use crate::state::{EngineState, Fleet};
 use crate::step::JobStep;
 
@@ -22,14 +23,14 @@ pub(crate) fn is_available(step: &JobStep, group: GroupId, address: &Address) ->
     let Some(executor) = step.engine.fleet.executor(group, address) else {
         return false;
     };
-    !executor.is_full() && (executor.queue.is_empty() || step.priority == Priority::Dequeued)
+    !executor.is_full() && (executor.queue.is_empty() || step.turn == Turn::Dequeued)
 }
 
 /// Queues the job at an executor. The job is advanced again when its turn comes.
 fn enqueue(step: &mut JobStep, group: GroupId, address: &Address) {
     let fleet = &mut step.engine.fleet;
     if let Some(executor) = fleet.executor_mut(group, address) {
-        executor.queue.push(step.job);
+        executor.queue.push(step.job, step.priority, step.now);
         fleet.load_changed(group, address);
     }
 }
@@ -71,19 +72,18 @@ pub(crate) fn select_available_or_enqueue<'a>(
 }
 
 /// Whether a linked executor can take one more of a job's timers or items now. Jobs with such a backlog take turns.
-pub(crate) fn has_room_for_backlog(step: &JobStep, group: GroupId, address: &Address) -> bool {
+pub(crate) fn may_send_backlog(step: &JobStep, group: GroupId, address: &Address) -> bool {
     step.engine
         .fleet
         .executor(group, address)
         .is_some_and(|executor| {
             let is_next = executor
                 .backlog_queue
-                .iter()
-                .next()
+                .front()
                 .is_none_or(|job| job == step.job);
             executor.has_room_for_backlog()
                 && executor.queue.is_empty()
-                && (is_next || step.priority == Priority::BacklogDequeued)
+                && (is_next || step.turn == Turn::BacklogDequeued)
         })
 }
 
@@ -91,7 +91,9 @@ pub(crate) fn has_room_for_backlog(step: &JobStep, group: GroupId, address: &Add
 pub(crate) fn enqueue_backlog(step: &mut JobStep, group: GroupId, address: &Address) {
     let fleet = &mut step.engine.fleet;
     if let Some(executor) = fleet.executor_mut(group, address) {
-        executor.backlog_queue.push_to_back(step.job);
+        executor
+            .backlog_queue
+            .push_to_back(step.job, step.priority, step.now);
         fleet.load_changed(group, address);
     }
 }
@@ -110,12 +112,14 @@ pub(crate) fn reserve_or_enqueue(
         .as_ref()
         .filter(|address| address.is_link())
     {
-        let lacks_room = step
-            .engine
-            .fleet
-            .executor(group, address)
-            .is_some_and(|executor| !executor.has_room_for_backlog());
-        if is_keyed && lacks_room {
+        let lacks_room = |executor: &Executor| !executor.has_room_for_backlog();
+        if is_keyed
+            && step
+                .engine
+                .fleet
+                .executor(group, address)
+                .is_some_and(lacks_room)
+        {
             enqueue_backlog(step, group, address);
             return false;
         }

@@ -1,5 +1,6 @@
 //! Applies a group's new definition, or its deletion, to its executors.
 
+use onbeat_records::SecretRecord;
 use std::sync::Arc;
 
 use onbeat_model::{ExecutorState, GroupId, Time};
@@ -9,7 +10,7 @@ use super::changes::executor_changed;
 use crate::call::CallKind;
 use crate::state::{EngineState, Executor, Group};
 
-/// Adds a group, or replaces its definition.
+/// Adds a group, or replaces its definition. It has no secrets until [`add_secrets`].
 pub(crate) fn define(engine: &mut EngineState, record: GroupRecord) {
     let id = record.id;
     let now = engine.now;
@@ -18,6 +19,17 @@ pub(crate) fn define(engine: &mut EngineState, record: GroupRecord) {
         .entry(id)
         .or_insert_with(|| Group::new(record.clone()));
     let previous = std::mem::replace(&mut group.record, record);
+    group.secrets = Default::default();
+    if group.record.executor_labels != previous.executor_labels {
+        group.live_version += 1;
+        group.clear_candidates();
+        // A job that is queued at one executor may fit others now.
+        let queued = group
+            .executors
+            .values()
+            .flat_map(|executor| executor.queue.iter());
+        engine.ready_jobs.extend(queued);
+    }
     expel_unaccepted(group, &previous, now);
     add_listed(group, &previous, now);
     group.record.old_token.take_if(|old| old.until <= now);
@@ -26,7 +38,7 @@ pub(crate) fn define(engine: &mut EngineState, record: GroupRecord) {
     engine.group_alarms.check_at(now, id);
     let awaiting_executor = std::mem::take(&mut group.jobs_awaiting_executor);
     engine.ready_jobs.extend(awaiting_executor);
-    engine.ready_jobs.extend(&group.permit_queue);
+    engine.ready_jobs.extend(group.permit_queue.iter());
 
     let old_token_expires_at = group.record.old_token.as_ref().map(|old| old.until);
     for address in group.addresses() {
@@ -40,6 +52,15 @@ pub(crate) fn define(engine: &mut EngineState, record: GroupRecord) {
     }
     if let Some(at) = old_token_expires_at {
         engine.fleet.maintain_by(at, now);
+    }
+}
+
+/// Gives groups that have just been defined their secrets.
+pub(crate) fn add_secrets(engine: &mut EngineState, secrets: Vec<SecretRecord>) {
+    for secret in secrets {
+        if let Some(group) = engine.fleet.group_mut(secret.group) {
+            group.secrets.insert(secret);
+        }
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn assign_run(
     occupancy: &mut Occupancy,
 ) {
     let run = &mut job.runs[run_index];
-    if must_reshard(run, &step.engine.fleet) {
+    if must_reshard(run, &job.record, &step.engine.fleet) {
         unassign(run, step);
         step.repeat();
         return;
@@ -101,11 +101,11 @@ pub(super) fn assign_run(
 }
 
 /// Whether a broadcast has lost one of its executors before any of its shards was sent.
-fn must_reshard(run: &RunRecord, fleet: &Fleet) -> bool {
+fn must_reshard(run: &RunRecord, job: &JobRecord, fleet: &Fleet) -> bool {
     let is_unsent_first = |attempt: &AttemptRecord| attempt.is_unsent() && attempt.number == 1;
     let has_lost_executor = |attempt: &AttemptRecord| {
         let executor = attempt.executor.as_ref();
-        executor.is_some_and(|executor| !fleet.is_live(run.group, executor))
+        executor.is_some_and(|executor| !fleet.may_keep(run, job, executor))
     };
     matches!(
         run.facts.shards,
@@ -129,7 +129,7 @@ fn create_shards(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
     let candidates = step
         .engine
         .fleet
-        .candidates(run.group, Requirement::of(&spec.task));
+        .candidates(run.group, Requirement::of_run(run, job));
     let executors = route::distribute_shards(job.id, spec.shards, &candidates);
     let mut shard_params = spec.shard_params.clone();
     run.facts.shards = match spec.shards {

@@ -97,7 +97,7 @@ impl Launcher {
         let candidates = fleet.candidates(group, requirement);
         let has_room = |address: &&Address| {
             if address.is_link() {
-                capacity::has_room_for_backlog(step, group, address)
+                capacity::may_send_backlog(step, group, address)
             } else {
                 !self.occupancy.is_busy(address)
             }

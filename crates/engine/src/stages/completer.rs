@@ -30,6 +30,7 @@ pub(crate) fn close_ended_runs(job: &mut JobState, step: &mut JobStep) {
         // A run from before a move says nothing about the job to its present group.
         let is_in_jobs_group = run.group == job.record.group;
         add_to_statistics(&run, is_in_jobs_group, engine);
+        engine.record_span(&job.record, &run, None);
         if is_in_jobs_group {
             job_alarms::run_ended(&job.record, &mut job.alarms, &run, engine);
             if !job_alarms::is_failing_despite(&mut job.alarms, &run) {

@@ -1,5 +1,6 @@
 //! Sends the attempts whose assignment is committed, and takes the executors' replies.
 
+use crate::order::Sending;
 use chrono::TimeDelta;
 use onbeat_model::Task;
 use onbeat_model::{Reason, RunState, Time};
@@ -25,18 +26,20 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
         }
         let script_version = run.script_version(job);
         let is_script = matches!(run.task(job), Some(Task::Script(_)));
-        let attempt = &mut run.attempts[attempt_index];
+        let attempt = &run.attempts[attempt_index];
         let Some((executor, log)) = attempt.executor.clone().zip(attempt.log_key()) else {
             continue;
         };
         let fleet = &step.engine.fleet;
+        let may_keep = fleet.may_keep(run, job, &executor);
+        let attempt = &mut run.attempts[attempt_index];
         let allows_scripts = fleet
             .group(run.group)
             .is_some_and(|group| group.record.scripts);
         // The stored attempt names its script's version, so a new script needs a new assignment.
         let is_outdated =
             attempt.script_version != script_version || (is_script && !allows_scripts);
-        if is_outdated || !fleet.is_live(run.group, &executor) {
+        if is_outdated || !may_keep {
             attempt.take_back();
             step.save(attempt);
             step.repeat();
@@ -60,15 +63,16 @@ pub(super) fn send(job: &JobRecord, run: &mut RunRecord, step: &mut JobStep) {
                 });
         let made_with = run.made_with(job);
         let task_version = made_with.task_versions.current;
-        let order = Order::new(
-            made_with,
-            run,
-            &run.attempts[attempt_index],
+        let sending = Sending {
             log,
-            allows_scripts,
             starts_at,
             will_wait,
-        );
+            priority: job.spec.priority,
+        };
+        let order = match step.engine.fleet.group(run.group) {
+            Some(group) => Order::new(group, made_with, run, &run.attempts[attempt_index], sending),
+            None => Err(Reason::NoExecutor),
+        };
         run.facts.task_version = task_version;
         let attempt = &mut run.attempts[attempt_index];
         match order {

@@ -159,13 +159,15 @@ fn start_next_item(
 ) -> Option<()> {
     let run = &job.runs[run_index];
     let owner = WorkOwner::Items(run.id);
-    step.engine
+    let (next, _) = step
+        .engine
         .work
         .windows
         .get(&owner)?
         .pending
         .first_key_value()?;
-    let requirement = Requirement::of(run.made_with(&job.record).spec.task_of(Step::Item)?);
+    run.made_with(&job.record).spec.task_of(Step::Item)?;
+    let requirement = Requirement::of_item(run, &job.record, &next.key);
     let Some(placement) = launcher.place(
         job,
         step,

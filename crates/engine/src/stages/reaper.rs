@@ -373,7 +373,8 @@ pub(crate) fn inquiry_answered(
             run.facts.judged = true;
             step.save(attempt);
             // The executor may be gone again by the time that the attempt is declared lost.
-            log_copies::request(step.engine, run.group, attempt);
+            let attempt = &run.attempts[attempt_index];
+            log_copies::request(step.engine, run.group, run.shown_id(), attempt);
         }
     }
 }

@@ -31,16 +31,16 @@ pub(super) fn route(
     occupancy: &Occupancy,
 ) -> Option<Address> {
     let run = &mut job.runs[run_index];
-    let attempt = &mut run.attempts[attempt_index];
+    let attempt = &run.attempts[attempt_index];
     if let Some(executor) = &attempt.executor {
-        if step.engine.fleet.is_live(run.group, executor) {
+        if step.engine.fleet.may_keep(run, &job.record, executor) {
             return Some(executor.clone());
         }
         if matches!(run.facts.shards, Shards::OnePerExecutor(_)) && attempt.number == 1 {
             wait_for_reconnect_or_fail(&job.record, run, attempt_index, step);
             return None;
         }
-        attempt.unpin();
+        run.attempts[attempt_index].unpin();
     }
     let (executor, choice) = match (run.facts.shards, job.record.spec.route) {
         (Shards::Single, Route::Failover | Route::Busyover) => {

@@ -187,7 +187,7 @@ fn fire_window(job: &mut JobState, step: &mut JobStep, launcher: &mut Launcher) 
             );
             continue;
         }
-        let requirement = Requirement::of_first_task(spec);
+        let requirement = Requirement::of_timer(spec, &timer.place.key);
         let concurrency = occupancy::concurrency(spec.timer_concurrency);
         let Some(placement) = launcher.place(job, step, owner, requirement, concurrency) else {
             wait(step);

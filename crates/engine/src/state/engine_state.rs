@@ -1,6 +1,8 @@
 //! The lasting state that all of an engine's jobs share.
 
 use super::KeyedWork;
+use super::ready_jobs::ReadyJobs;
+use onbeat_records::AttemptRecord;
 use onbeat_records::WorkRecord;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -38,6 +40,7 @@ pub(crate) struct EngineState {
 
     /// Whether other engines hold, or may come to hold, some of the partitions.
     pub is_clustered: bool,
+    pub records_spans: bool,
     pub partitions: HeldPartitions,
     /// When the server last failed to reach its database.
     pub database_failed_at: Time,
@@ -71,7 +74,7 @@ pub(crate) struct EngineState {
     /// The job of every attempt of an open run.
     pub open_attempts: FxHashMap<AttemptId, JobId>,
     /// The jobs to advance as soon as possible.
-    pub ready_jobs: BTreeSet<JobId>,
+    pub ready_jobs: ReadyJobs,
     /// Those of `ready_jobs` whose runs may have ended without being closed. No batch may store them like that.
     pub unsettled_jobs: BTreeSet<JobId>,
     /// The attempts that are to be sent ahead.
@@ -121,6 +124,7 @@ impl EngineState {
             limits: Limits::default(),
             random: SmallRng::seed_from_u64(seed),
             is_clustered,
+            records_spans: false,
             partitions: HeldPartitions::new(now),
             database_failed_at: now,
             links_moved_at: now,
@@ -142,7 +146,7 @@ impl EngineState {
             active_job: None,
             job_count: 0,
             open_attempts: FxHashMap::default(),
-            ready_jobs: BTreeSet::new(),
+            ready_jobs: ReadyJobs::default(),
             unsettled_jobs: BTreeSet::new(),
             bursts: Bursts::default(),
             recalls: Vec::new(),
@@ -191,6 +195,24 @@ impl EngineState {
         self.work
             .note_change(record.clone(), self.writes.next_batch());
         self.write_now().save_work(job, record);
+    }
+
+    /// Has the span of an ended run, or of one of its attempts, exported once the next batch has committed.
+    pub fn record_span(
+        &mut self,
+        job: &JobRecord,
+        run: &RunRecord,
+        attempt: Option<&AttemptRecord>,
+    ) {
+        // A late result does not make a second span of the same id.
+        if self.records_spans && run.memory.reopened_from.is_none() {
+            let group = self
+                .fleet
+                .group(run.group)
+                .map_or("", |group| &group.record.name);
+            let span = run.ended_span(attempt, group, job);
+            self.write_now().spans.extend(span);
+        }
     }
 
     /// Sends a message to a partition that another server holds, as part of the next batch.

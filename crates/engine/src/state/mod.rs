@@ -10,6 +10,7 @@ mod limits;
 mod partitions;
 mod pending_writes;
 mod permit_request;
+mod ready_jobs;
 mod sequences;
 mod timers;
 mod work;
@@ -17,8 +18,7 @@ mod work;
 pub(crate) use self::alarms::{Alarms, Condition, GroupWatch};
 pub(crate) use self::engine_state::{EndedParent, EngineState, IdleCheck, MAX_LEAD, Recall};
 pub(crate) use self::fleet::{
-    Executor, Fleet, GONE_RETENTION, Group, LINK_RECONNECT_TIMEOUT, Maintenance, Priority,
-    Requirement,
+    Executor, Fleet, GONE_RETENTION, Group, LINK_RECONNECT_TIMEOUT, Maintenance, Requirement, Turn,
 };
 pub(crate) use self::job::{JobState, Jobs};
 pub use self::limits::Limits;

@@ -10,6 +10,10 @@ pub struct PermitRequest {
     pub(crate) job: JobId,
     /// The batch that stores the request. It tells the request from an earlier one of the same run.
     pub(crate) batch: u64,
+    /// During how many turns the run has given way to one of a higher priority. A turn lasts while no permit is passed on.
+    pub(crate) turns_missed: u32,
+    /// The latest of those turns, known by the last run that had a permit in it.
+    pub(crate) last_turn_missed: Option<RunId>,
 }
 
 /// An entry near the front of a group's queue, as the driver last read it.

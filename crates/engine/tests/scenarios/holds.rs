@@ -190,3 +190,23 @@ fn after_a_restore_no_release_runs_what_was_open_or_due_nor_its_children() {
     world.advance(600.0);
     assert_eq!(states(&world.runs(child)), [Succeeded]);
 }
+
+#[test]
+fn a_hold_of_a_tag_covers_the_jobs_that_have_it_or_get_it() {
+    let mut world = World::with_executors(1);
+    let every_minute = |tags| json!({"schedule": {"every": 60}, "misfire": "once", "tags": tags});
+    let tagged = world.job("tagged", every_minute(json!(["Oracle"])));
+    let later = world.job("later", every_minute(json!([])));
+    let other = world.job("other", every_minute(json!(["mysql"])));
+    let hold = world.hold_tag("oracle");
+    world.advance(90.0);
+    world.change_jobs(&[later], |spec| {
+        spec.tags = vec!["oracle".to_owned()].into()
+    });
+    world.advance(120.0);
+    world.release(hold, None);
+    world.advance(1.0);
+    assert_eq!(world.start_times(tagged), [210.0]);
+    assert_eq!(world.start_times(later), [60.0, 210.0]);
+    assert_eq!(world.start_times(other), [60.0, 120.0, 180.0]);
+}

@@ -26,6 +26,10 @@ impl OperationError {
             Self::Unauthenticated => tr!(language, operation_error.unauthenticated),
             Self::Forbidden => tr!(language, operation_error.forbidden),
             Self::WrongPassword => tr!(language, operation_error.wrong_password),
+            Self::SignIn(failure) => failure.describe(language),
+            Self::DirectoryFailed { detail } => {
+                tr!(language, operation_error.directory_failed, detail)
+            }
             Self::Throttled { seconds } => tr!(language, operation_error.throttled, seconds),
             Self::TooManyRequests => tr!(language, operation_error.too_many_requests),
             Self::DiskFull => tr!(language, operation_error.disk_full),
@@ -61,6 +65,8 @@ impl Subject {
             Self::Hold => tr!(language, subject.hold),
             Self::Timer => tr!(language, subject.timer),
             Self::Item => tr!(language, subject.item),
+            Self::Secret => tr!(language, subject.secret),
+            Self::Tag => tr!(language, subject.tag),
         }
     }
 }
@@ -74,6 +80,7 @@ impl Conflict {
             Self::NothingFailed => tr!(language, conflict.nothing_failed),
             Self::Edited => tr!(language, conflict.edited),
             Self::LastAdministrator => tr!(language, conflict.last_administrator),
+            Self::DirectoryAccount => tr!(language, conflict.directory_account),
             Self::JobSetAside => tr!(language, conflict.job_set_aside),
             Self::StillTrue => tr!(language, conflict.still_true),
             Self::KeySpent => tr!(language, conflict.key_spent),
@@ -180,11 +187,22 @@ impl InputError {
             Self::BadChannelUrl => tr!(language, input_error.bad_channel_url),
             Self::ParentInCommand => tr!(language, input_error.parent_in_command),
             Self::Past => tr!(language, input_error.past),
+            Self::BadSeed => tr!(language, input_error.bad_seed),
+            Self::WrongCode => tr!(language, sign_in_failure.wrong_code),
             Self::BadTolerance => tr!(language, input_error.bad_tolerance),
             Self::DotsAsKey => tr!(language, input_error.dots_as_key),
             Self::CommandInFanOut => tr!(language, input_error.command_in_fan_out),
             Self::OneTime => tr!(language, input_error.one_time),
             Self::OffsetNeeded => tr!(language, input_error.offset_needed),
+            Self::BadLabel => tr!(language, input_error.bad_label),
+            Self::AnnouncesOwnLabels => tr!(language, input_error.announces_own_labels),
+            Self::LacksLabel { label } => tr!(language, input_error.lacks_label, label),
+            Self::ExecutorDrained => tr!(language, input_error.executor_drained),
+            Self::BadShare => tr!(language, input_error.bad_share),
+            Self::CanaryLabels => tr!(language, input_error.canary_labels),
+            Self::BadSecretName => tr!(language, input_error.bad_secret_name),
+            Self::SecretNotListed { name } => tr!(language, input_error.secret_not_listed, name),
+            Self::BadTraceParent => tr!(language, input_error.bad_traceparent),
             Self::BadCursor => tr!(language, input_error.bad_cursor),
 
             Self::Unreadable { detail } => detail.clone(),

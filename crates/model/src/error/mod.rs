@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
 use crate::cron::CronError;
-use crate::{Address, DeliveryFailure, ExecutorFailure, HolidayError, RunId};
+use crate::{Address, DeliveryFailure, ExecutorFailure, HolidayError, RunId, SignInFailure};
 
 /// Why an operation failed, whichever interface asked for it.
 #[derive(Clone, Debug, PartialEq, Error, Serialize, Deserialize)]
@@ -18,6 +18,11 @@ pub enum OperationError {
     Unauthenticated,
     Forbidden,
     WrongPassword,
+    SignIn(SignInFailure),
+    /// The directory gave an administrator no usable answer.
+    DirectoryFailed {
+        detail: String,
+    },
     Throttled {
         seconds: u32,
     },
@@ -32,6 +37,12 @@ pub enum OperationError {
         failure: Box<DeliveryFailure>,
     },
     Unavailable,
+}
+
+impl From<SignInFailure> for OperationError {
+    fn from(failure: SignInFailure) -> Self {
+        Self::SignIn(failure)
+    }
 }
 
 impl From<FieldError> for OperationError {
@@ -64,6 +75,8 @@ pub enum Subject {
     Hold,
     Timer,
     Item,
+    Secret,
+    Tag,
 }
 
 /// A request that is well formed, but does not fit the present state of things.
@@ -87,6 +100,8 @@ pub enum Conflict {
     },
     Edited,
     LastAdministrator,
+    /// The user has no password, and their name and roles are not set here.
+    DirectoryAccount,
     StillTrue,
     JobSetAside,
     AlreadySucceeded,
@@ -218,11 +233,27 @@ pub enum InputError {
     },
     BadChannelUrl,
     BadTolerance,
+    BadSeed,
+    WrongCode,
     CommandInFanOut,
     DotsAsKey,
     OneTime,
     OffsetNeeded,
     BadCursor,
+    BadLabel,
+    AnnouncesOwnLabels,
+    LacksLabel {
+        label: String,
+    },
+    ExecutorDrained,
+    BadShare,
+    CanaryLabels,
+    BadSecretName,
+    SecretNotListed {
+        name: String,
+    },
+    BadTraceParent,
+
     Past,
     /// A document could not be parsed. `detail` is the parser's message.
     Unreadable {
@@ -257,7 +288,7 @@ impl InputError {
         }
     }
 
-    pub(crate) fn excludes(setting: &str) -> Self {
+    pub fn excludes(setting: &str) -> Self {
         Self::Excludes {
             setting: setting.to_owned(),
         }

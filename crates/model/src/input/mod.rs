@@ -8,7 +8,7 @@ pub(crate) use time::{
     zone_or,
 };
 
-use crate::text::trim;
+use crate::text::{is_list_separator, normalize, trim};
 use crate::{FieldError, InputError, limits};
 
 /// Accepts free text of any number of lines, and keeps it exactly as given.
@@ -40,6 +40,15 @@ pub(crate) fn segment(given: &str) -> Result<String, InputError> {
     Some(name(given, limits::SEGMENT)?)
         .filter(|name| !name.contains('/'))
         .ok_or(InputError::BadCharacter { character: '/' })
+}
+
+/// Accepts what can stand in a typed list, and gives it in lower case. It may be empty.
+pub(crate) fn word(given: &str) -> Result<String, InputError> {
+    let word = line(&normalize(given).to_lowercase(), limits::SEGMENT)?;
+    match word.chars().find(|c| is_list_separator(*c)) {
+        Some(character) => Err(InputError::BadCharacter { character }),
+        None => Ok(word),
+    }
 }
 
 pub(crate) fn number(given: u32, min: u32, max: u32) -> Result<u32, InputError> {

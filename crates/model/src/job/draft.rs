@@ -1,5 +1,6 @@
 //! A job as it was typed, its validation, and the way back from a validated job.
 
+use crate::{CanaryDraft, GroupSecret, Labels, Names, Priority, Tag};
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
@@ -48,6 +49,9 @@ pub struct JobDraft {
     pub description: String,
     #[cfg_attr(feature = "openapi", schema(max_length = 128))]
     pub owner: String,
+    /// Words by which jobs are filtered, held and changed together. They are kept in lower case.
+    #[cfg_attr(feature = "openapi", schema(max_items = 32))]
+    pub tags: Vec<String>,
     /// If absent, a new job is started, and a `PUT` leaves the job as it is.
     pub enabled: Option<bool>,
     /// Without a schedule, the job runs only when triggered or after its parents.
@@ -57,6 +61,13 @@ pub struct JobDraft {
     /// Free text for the handler, which may hold placeholders.
     #[cfg_attr(feature = "openapi", schema(max_length = 65536))]
     pub params: String,
+    /// The names of the group's secrets that the job's runs get.
+    #[cfg_attr(feature = "openapi", schema(max_items = 32))]
+    pub secrets: Vec<String>,
+    /// Only an executor that has all of these labels takes the job's runs.
+    pub labels: BTreeMap<String, String>,
+    pub canary: Option<CanaryDraft>,
+    pub priority: Priority,
     pub route: Route,
     /// The number of shards, for the route `broadcast`. If absent, there is one shard for each live
     /// executor.
@@ -139,10 +150,15 @@ impl JobDraft {
             name,
             description,
             owner,
+            tags,
             enabled,
             schedule,
             task,
             params,
+            secrets,
+            labels,
+            canary,
+            priority,
             route,
             shards,
             shard_params,
@@ -206,9 +222,21 @@ impl JobDraft {
         if fan_out.is_some() && *route == Route::Broadcast {
             errors.add("fan_out", InputError::excludes("route: broadcast"));
         }
+        if canary.is_some() && *route == Route::Broadcast {
+            errors.add("canary", InputError::excludes("route: broadcast"));
+        }
+        let labels = errors.take("labels", Labels::validate(labels));
+        let secrets = Names::validate(secrets, limits::SECRETS_PER_JOB, GroupSecret::validate_name);
         let spec = JobSpec {
             after,
             group,
+            tags: errors.take("tags", Names::validate(tags, limits::TAGS, Tag::validate)),
+            secrets: errors.take("secrets", secrets),
+            canary: canary
+                .as_ref()
+                .map(|canary| Box::new(canary.validate(&labels, &mut errors))),
+            labels,
+            priority: *priority,
             name: errors.take("name", input::name(name, limits::JOB_NAME)),
             description: errors.take("description", input::text(description, limits::DESCRIPTION)),
             owner: errors.take("owner", input::line(owner, limits::OWNER)),
@@ -300,10 +328,15 @@ impl From<&JobSpec> for JobDraft {
             name,
             description,
             owner,
+            tags,
             enabled,
             schedule,
             task,
             params,
+            secrets,
+            labels,
+            canary,
+            priority,
             route,
             shards,
             shard_params,
@@ -333,6 +366,11 @@ impl From<&JobSpec> for JobDraft {
             name: name.clone(),
             description: description.clone(),
             owner: owner.clone(),
+            tags: tags.to_vec(),
+            secrets: secrets.to_vec(),
+            labels: labels.clone().into(),
+            canary: canary.as_deref().map(Into::into),
+            priority: *priority,
             enabled: Some(*enabled),
             schedule: schedule.as_ref().map(Into::into),
             task: task.into(),

@@ -122,7 +122,8 @@ impl HttpDraft {
             match value {
                 Some(value)
                     if kind == "headers"
-                        && !ALWAYS_SECRET_HEADERS.contains(&name.to_lowercase().as_str()) =>
+                        && (!ALWAYS_SECRET_HEADERS.contains(&name.to_lowercase().as_str())
+                            || placeholder::is_only_a_secret(&value)) =>
                 {
                     headers.insert(name, value);
                 }
@@ -165,6 +166,19 @@ impl HttpDraft {
 }
 
 impl HttpTask {
+    /// Lists the names of the secrets that the request has placeholders for.
+    pub fn secret_uses(&self) -> impl Iterator<Item = &str> {
+        let hidden = self
+            .secret_headers
+            .values()
+            .filter_map(|secret| secret.0.as_ref());
+        let texts = [&self.url, &self.body]
+            .into_iter()
+            .chain(self.headers.values())
+            .chain(hidden);
+        texts.flat_map(|text| placeholder::secret_uses(text))
+    }
+
     /// Copies from `old` the secrets that were left as null. Secrets do not follow the job to
     /// another origin, because anyone who may edit the job could then have them sent to a server of
     /// their own.

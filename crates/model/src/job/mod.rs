@@ -1,31 +1,37 @@
 //! Jobs: what is run, where, and what happens when it goes wrong.
 
+mod canary;
 mod draft;
 mod fan_out;
 mod graph;
 mod http;
+mod names;
 pub(crate) mod params;
 mod parent;
 mod policy;
 mod request;
 mod shard_params;
 mod spec;
+mod tag;
 mod task;
 
 use serde::{Deserialize, Serialize};
 
+pub use canary::{Canary, CanaryDraft, ShareDraft};
 pub use draft::JobDraft;
 pub use fan_out::{FanOut, FanOutDraft, Tolerance, ToleranceDraft};
 pub use graph::{JobGraph, JobLink};
 pub use http::{HttpDraft, HttpTask, Method, Secret};
+pub use names::Names;
 pub use parent::{JoinSpec, Parent, ParentDraft};
-pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Route};
+pub use policy::{Backoff, Join, Misfire, Outcome, Overlap, OverlapScope, Priority, Route};
 pub use request::{
     BackfillPlan, BackfillRequest, BulkRequest, ChosenTime, DeleteOptions, JobChange, JobFilter,
     JobOrder, JobStatus, MAX_CATCH_UP, RestoreRequest, TriggerRequest,
 };
 pub use shard_params::ShardParamsDraft;
 pub use spec::{JobSpec, Step};
+pub use tag::Tag;
 pub use task::{Script, ScriptDraft, ScriptVersion, Task, TaskDraft};
 
 use crate::{JobId, RunId, RunState, Time};

@@ -86,6 +86,17 @@ keyword! {
     }
 }
 
+keyword! {
+    /// Which job goes first when several wait for room.
+    #[derive(Default)]
+    pub enum Priority {
+        Low,
+        #[default]
+        Normal,
+        High,
+    }
+}
+
 impl Misfire {
     /// How many overdue times still run. They are always the latest ones.
     pub fn max_caught_up(self) -> u64 {

@@ -1,5 +1,6 @@
 //! The requests that list, trigger, backfill, change and restore jobs.
 
+use crate::{Tag, TraceParent};
 use serde::{Deserialize, Serialize};
 
 use super::params::validate_params;
@@ -24,6 +25,7 @@ pub struct JobFilter {
     pub group: Option<String>,
     /// A job's id, or part of its name, its `group/name`, its handler, its description or its owner.
     pub search: Option<String>,
+    pub tag: Option<String>,
     pub status: Option<JobStatus>,
     /// Only with `oldest`, the default, do pages stay exact while jobs are added and removed.
     pub sort: JobOrder,
@@ -62,6 +64,15 @@ keyword! {
 }
 
 impl JobFilter {
+    /// Gives the filter with its tag as that is stored. A blank tag narrows nothing.
+    pub fn with_stored_tag(&self) -> Result<Self, FieldError> {
+        let tag = non_blank(&self.tag).map(Tag::validate).transpose();
+        Ok(Self {
+            tag: tag.map_err(|error| error.at("tag"))?,
+            ..self.clone()
+        })
+    }
+
     pub fn recent_runs(&self) -> Result<u32, FieldError> {
         input::number(self.recent.unwrap_or(1), 1, 20).map_err(|error| error.at("recent"))
     }
@@ -87,6 +98,13 @@ pub struct TriggerRequest {
     pub scheduled_at: Option<String>,
     /// If absent, the zone of the schedule that the job goes back to, or else UTC.
     pub zone: Option<String>,
+    /// The one executor that is to take the run: its address as the group lists it, or its name if it is on the link.
+    #[cfg_attr(feature = "openapi", schema(max_length = 4096))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executor: Option<String>,
+    /// The W3C trace that the run continues. The header of this name does the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 /// The time for which a person has asked a job to run.
@@ -103,10 +121,19 @@ impl TriggerRequest {
             idempotency_key,
             scheduled_at,
             zone,
+            executor,
+            traceparent,
         } = self;
         let mut errors = FieldErrors::default();
         let key = non_blank(idempotency_key).map(|key| input::line(key, 128));
+        let executor = non_blank(executor).map(|executor| input::text(executor, 4096));
+        let traceparent = non_blank(traceparent).map(|text| {
+            let parent = TraceParent::parse(text).ok_or(InputError::BadTraceParent)?;
+            Ok(parent.to_string())
+        });
         let checked = Self {
+            executor: errors.take("executor", executor.transpose()),
+            traceparent: errors.take("traceparent", traceparent.transpose()),
             params: errors.take("params", params.as_deref().map(validate_params).transpose()),
             idempotency_key: errors.take("idempotency_key", key.transpose()),
             scheduled_at: non_blank(scheduled_at).map(str::to_owned),
@@ -197,7 +224,7 @@ keyword! {
     pub enum JobChange { Start, Stop, Delete }
 }
 
-/// One change to several jobs.
+/// One change to several jobs: those in `ids`, or all that have a `tag`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
@@ -205,7 +232,14 @@ keyword! {
 pub struct BulkRequest {
     pub change: JobChange,
     #[cfg_attr(feature = "openapi", schema(max_items = 200))]
+    #[serde(default)]
     pub ids: Vec<JobId>,
+    /// Up to 10,000 jobs may have the tag.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    /// Narrows `tag` to the group of this name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
     /// Deletes jobs that have pending timers too.
     #[serde(default)]
     pub discard_timers: bool,

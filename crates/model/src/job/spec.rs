@@ -1,5 +1,6 @@
 //! A job's validated settings.
 
+use crate::{Canary, Labels, Names, Priority};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -21,11 +22,23 @@ pub struct JobSpec {
     pub name: String,
     pub description: String,
     pub owner: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    #[serde(default)]
+    pub tags: Names,
     pub enabled: bool,
     #[cfg_attr(feature = "openapi", schema(value_type = Option<crate::ScheduleDraft>))]
     pub schedule: Option<Schedule>,
     pub task: Task,
     pub params: String,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    #[serde(default)]
+    pub secrets: Names,
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, String>))]
+    #[serde(default)]
+    pub labels: Labels,
+    pub canary: Option<Box<Canary>>,
+    #[serde(default)]
+    pub priority: Priority,
     pub route: Route,
     pub shards: Option<u32>,
     #[serde(with = "shard_params::by_text_key")]
@@ -134,6 +147,16 @@ impl JobSpec {
         Step::ALL
             .iter()
             .any(|step| self.has_new_code_in(*step, old))
+    }
+
+    /// Whether a secret could reach a task that `old` did not give it to. Like new code, that takes the right to scripts.
+    pub fn has_new_use_of_secrets(&self, old: Option<&Self>) -> bool {
+        let Some(old) = old else {
+            return !self.secrets.is_empty();
+        };
+        let has_secrets = !self.secrets.is_empty() || !old.secrets.is_empty();
+        self.secrets.iter().any(|name| !old.secrets.has(name))
+            || (has_secrets && !self.has_tasks_of(old))
     }
 
     /// Returns `group/name`, by which other jobs refer to this one.

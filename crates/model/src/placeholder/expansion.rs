@@ -1,6 +1,7 @@
 //! Fills placeholders in for one attempt.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 use super::refers_to;
 use super::syntax::{Kind, Piece, ResultPlaceholder, pieces};
@@ -8,6 +9,11 @@ use crate::{AttemptId, JobId, Reason, RunId, Time, Zone, limits};
 
 /// Filling in may make a text this many bytes long.
 const MAX_EXPANDED_BYTES: usize = 1 << 20;
+
+/// The values of a job's secrets, by their names.
+type Secrets = BTreeMap<String, String>;
+/// Parameters are stored and shown, so no secret is filled in there.
+static NO_SECRETS: Secrets = Secrets::new();
 
 /// What placeholders stand for in one attempt.
 #[derive(Clone)]
@@ -74,26 +80,29 @@ impl<'a> Expansion<'a> {
         let is_shard_params = |piece: &Piece| matches!(piece.kind, Kind::ShardParams { .. });
         match self.values.shard_params {
             Some(own) if !pieces(params).iter().any(is_shard_params) => {
-                self.fill(own, None, String::from)
+                self.fill(own, None, &NO_SECRETS, String::from)
             }
-            _ => self.body(params),
+            _ => self.fill(params, self.values.shard_params, &NO_SECRETS, String::from),
         }
     }
 
-    /// Expands an HTTP job's body, or any other text that a shard's parameters do not replace.
-    pub fn body(&mut self, body: &str) -> String {
-        self.fill(body, self.values.shard_params, String::from)
+    /// Expands an HTTP job's body.
+    pub fn body(&mut self, body: &str, secrets: &Secrets) -> String {
+        self.fill(body, self.values.shard_params, secrets, String::from)
     }
 
     /// Expands an HTTP job's URL. Each value is percent-encoded, so that it cannot change the URL's
     /// structure.
-    pub fn url(&mut self, url: &str) -> String {
-        let encode = |text: String| {
-            url::form_urlencoded::byte_serialize(text.as_bytes())
-                .collect::<String>()
-                .replace('+', "%20")
-        };
-        self.fill(url, self.values.shard_params, encode)
+    pub fn url(&mut self, url: &str, secrets: &Secrets) -> String {
+        self.fill(url, self.values.shard_params, secrets, |text| {
+            percent_encode(&text)
+        })
+    }
+
+    /// Expands the value of an HTTP job's header, in which only secrets are placeholders.
+    pub fn header(value: &str, secrets: &Secrets) -> String {
+        let fill = |piece: &Piece| secret_for(piece, secrets).unwrap_or(piece.text).to_owned();
+        pieces(value).iter().map(fill).collect()
     }
 
     /// Gives the first reason for which a placeholder could not be filled in.
@@ -105,15 +114,23 @@ impl<'a> Expansion<'a> {
         &mut self,
         text: &str,
         shard_params: Option<&str>,
+        secrets: &Secrets,
         escape: fn(String) -> String,
     ) -> String {
         let mut expanded = String::with_capacity(text.len());
         for piece in pieces(text) {
-            if matches!(piece.kind, Kind::Text | Kind::Malformed) {
+            let secret = secret_for(&piece, secrets);
+            if secret.is_none()
+                && matches!(piece.kind, Kind::Text | Kind::Malformed | Kind::Secret(_))
+            {
                 expanded += piece.text;
                 continue;
             }
-            match self.value_of(&piece, shard_params) {
+            let value = match secret {
+                Some(secret) => Ok(secret.to_owned()),
+                None => self.value_of(&piece, shard_params),
+            };
+            match value {
                 Ok(value) => expanded += &escape(value),
                 Err(reason) => _ = self.failure.get_or_insert(reason),
             }
@@ -128,7 +145,7 @@ impl<'a> Expansion<'a> {
     fn value_of(&mut self, piece: &Piece, shard_params: Option<&str>) -> Result<String, Reason> {
         let values = &self.values;
         Ok(match &piece.kind {
-            Kind::Text | Kind::Malformed => piece.text.to_owned(),
+            Kind::Text | Kind::Malformed | Kind::Secret(_) => piece.text.to_owned(),
             Kind::Scheduled(time) => time.format(values.scheduled_at, values.zone),
             Kind::Run => values.run.to_string(),
             Kind::Attempt => values.attempt.to_string(),
@@ -139,13 +156,29 @@ impl<'a> Expansion<'a> {
                 values.item.unwrap_or_default().to_owned()
             }
             Kind::ShardParams { is_optional } => match shard_params {
-                Some(own) => self.fill(own, None, String::from),
+                Some(own) => self.fill(own, None, &NO_SECRETS, String::from),
                 None if *is_optional => String::new(),
                 None => return Err(no_value(piece.text)),
             },
             Kind::Result(wanted) => result_text(wanted, piece.text, values.results)?,
         })
     }
+}
+
+pub fn percent_encode(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes())
+        .collect::<String>()
+        .replace('+', "%20")
+}
+
+fn secret_for<'a>(piece: &Piece, secrets: &'a Secrets) -> Option<&'a str> {
+    let Kind::Secret(wanted) = piece.kind else {
+        return None;
+    };
+    let (_, value) = secrets
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+    Some(value)
 }
 
 fn result_text(

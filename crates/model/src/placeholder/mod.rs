@@ -1,11 +1,12 @@
 //! Checks and expands `${…}` placeholders in a job's parameters. Only Onbeat's own names are
 //! replaced; all other text passes through.
 
+use self::syntax::Piece;
 mod expansion;
 mod scheduled_time;
 mod syntax;
 
-pub use expansion::{EarlierResult, Expansion, Values};
+pub use expansion::{EarlierResult, Expansion, Values, percent_encode};
 
 use crate::{InputError, name_key};
 use syntax::{Kind, pieces};
@@ -25,7 +26,31 @@ pub(crate) fn check(text: &str) -> Result<(), InputError> {
 pub fn is_used_in(text: &str) -> bool {
     pieces(text)
         .iter()
-        .any(|piece| !matches!(piece.kind, Kind::Text))
+        .any(|piece| !matches!(piece.kind, Kind::Text | Kind::Secret(_)))
+}
+
+/// Lists the names of the secrets that a text has placeholders for.
+pub fn secret_uses(text: &str) -> impl Iterator<Item = &str> {
+    pieces(text)
+        .into_iter()
+        .filter_map(|piece| match piece.kind {
+            Kind::Secret(name) => Some(name),
+            _ => None,
+        })
+}
+
+/// Whether a header's value is a secret's placeholder, alone or after a scheme such as `Bearer`.
+pub(crate) fn is_only_a_secret(value: &str) -> bool {
+    let is_scheme = |text: &str| {
+        text.is_empty()
+            || text
+                .strip_suffix(' ')
+                .is_some_and(|word| word.chars().all(|c| c.is_ascii_alphabetic()))
+    };
+    matches!(
+        &pieces(value)[..],
+        [before, Piece { kind: Kind::Secret(_), .. }, after] if is_scheme(before.text) && after.text.is_empty()
+    )
 }
 
 /// A placeholder for the result of an earlier job.

@@ -2,6 +2,7 @@
 
 use super::scheduled_time::ScheduledTime;
 
+const SECRET_PREFIX: &str = "secret.";
 /// Longer text between the braces is not examined, which keeps the search linear.
 const MAX_PLACEHOLDER_BYTES: usize = 1024;
 
@@ -19,8 +20,12 @@ pub(super) enum Kind<'a> {
     AttemptNumber,
     Shard,
     ShardTotal,
-    ShardParams { is_optional: bool },
+    ShardParams {
+        is_optional: bool,
+    },
     Result(ResultPlaceholder<'a>),
+    /// A secret, by its name. Outside an HTTP task's own text this is plain text.
+    Secret(&'a str),
     Malformed,
 }
 
@@ -94,6 +99,9 @@ fn parse(inner: &str) -> Option<Kind<'_>> {
         "shard.params" => Some(Kind::ShardParams { is_optional }).filter(|_| argument.is_empty()),
         "parent.message" => result(false),
         "parent.json" => result(true),
+        _ if name.starts_with(SECRET_PREFIX) => {
+            return plain(Kind::Secret(&inner[SECRET_PREFIX.len()..name_end]));
+        }
         _ => return None,
     };
     Some(kind.unwrap_or(Kind::Malformed))

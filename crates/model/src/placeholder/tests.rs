@@ -137,8 +137,10 @@ fn a_shards_own_parameters_replace_the_jobs_unless_given_a_place() {
 #[test]
 fn what_is_filled_into_a_url_stays_one_value() {
     let results = [result_of("billing/a", "a b&admin=1/../#")];
-    let url = Expansion::new(values(&results))
-        .url("https://example.com/x?m=${parent.message}&at=${scheduled:HH:mmXXX}");
+    let url = Expansion::new(values(&results)).url(
+        "https://example.com/x?m=${parent.message}&at=${scheduled:HH:mmXXX}",
+        &Default::default(),
+    );
     assert_eq!(
         url,
         "https://example.com/x?m=a%20b%26admin%3D1%2F..%2F%23&at=00%3A30%2B08%3A00"
@@ -206,4 +208,33 @@ proptest! {
         let text = format!("${{scheduled {tail}}}");
         prop_assert_eq!(check(&text).is_ok(), !expand(&text, &values(&[])).starts_with("${scheduled"));
     }
+}
+
+#[test]
+fn a_secret_is_filled_in_only_in_a_tasks_own_text() {
+    let secrets = [("KEY".to_owned(), "a&b ${run.id}".to_owned())].into();
+    let results = [result_of("billing/collect", "${secret.KEY}")];
+    let mut expansion = Expansion::new(Values {
+        shard_params: Some("${secret.KEY}"),
+        ..values(&results)
+    });
+    assert_eq!(
+        expansion.url("/?key=${ Secret.key }", &secrets),
+        "/?key=a%26b%20%24%7Brun.id%7D"
+    );
+    assert_eq!(
+        expansion.body(
+            "${secret.KEY}|${secret.OTHER}|${shard.params}|${parent.message}",
+            &secrets
+        ),
+        "a&b ${run.id}|${secret.OTHER}|${secret.KEY}|${secret.KEY}"
+    );
+    assert_eq!(
+        Expansion::header("${run.id} ${secret.KEY}", &secrets),
+        "${run.id} a&b ${run.id}"
+    );
+    assert_eq!(
+        expansion.params("${secret.KEY} ${shard.params}"),
+        "${secret.KEY} ${secret.KEY}"
+    );
 }

@@ -80,6 +80,17 @@ impl Reason {
                 tr!(language, reason.marked_succeeded, by, note)
             }
             Self::NoExecutorForItems => tr!(language, reason.no_executor_for_items),
+            Self::NoExecutorWithLabel { label } => {
+                tr!(language, reason.no_executor_with_label, label)
+            }
+            Self::AllReserved => tr!(language, reason.all_reserved),
+            Self::NamedExecutorAway { executors } => tr!(
+                language,
+                reason.named_executor_away,
+                executors = executors.join(", ")
+            ),
+            Self::NoExecutorForSecrets => tr!(language, reason.no_executor_for_secrets),
+            Self::SecretMissing { name } => tr!(language, reason.secret_missing, name),
             Self::NoList => tr!(language, reason.no_list),
             Self::TooManyItems { max } => tr!(language, reason.too_many_items, max),
             Self::BadItem { detail } => {

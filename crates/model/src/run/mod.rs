@@ -7,6 +7,7 @@ mod failed_shards;
 mod items;
 mod reason;
 mod request;
+mod search;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,10 @@ pub use reason::{Choice, Reason};
 pub use request::{
     BulkRunRequest, DayTotal, GapCause, LogGap, LogPage, LogQuery, PurgeRequest, Purged,
     RerunRequest, RunAction, RunFilter, RunTime, SucceedRequest, TotalsQuery, WaitQuery,
+};
+pub use search::{
+    Found, LogCursor, LogFilter, LogMatch, LogMatches, MAX_SEARCH_LENGTH, SearchedField,
+    searched_back_to,
 };
 
 use crate::keyword::keyword;
@@ -122,6 +127,15 @@ pub struct Run {
     /// Null unless the run fans out, and has begun to.
     #[serde(default)]
     pub fan_out: Option<FanOutProgress>,
+    /// Only the runs that a search has found have this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found: Option<Box<Found>>,
+    /// The executors that the run's trigger named.
+    #[serde(default)]
+    pub executors: Vec<String>,
+    /// The W3C trace that the run's attempts belong to.
+    #[serde(default)]
+    pub trace_id: String,
     /// Of a fan-out, these are the attempts of its first task and of its `then`.
     pub attempts: Vec<Attempt>,
 }
@@ -178,6 +192,9 @@ pub struct Attempt {
     pub progress: Option<u8>,
     /// The version of the job's script that the attempt ran.
     pub script_version: Option<u32>,
+    /// The W3C `traceparent` that the handler, script or HTTP call gets.
+    #[serde(default)]
+    pub traceparent: String,
     /// The executor's message, if it reported one.
     pub message: String,
     /// `message` as a `code` with values, if its words are Onbeat's and not the handler's.

@@ -46,6 +46,22 @@ pub enum Reason {
     },
     /// No executor has announced that its scripts can give a fan-out's items.
     NoExecutorForItems,
+    /// No live executor has this label, as `name=value`, together with the job's others.
+    NoExecutorWithLabel {
+        label: String,
+    },
+    /// Every live executor is reserved, and the run asks for none of them.
+    AllReserved,
+    /// None of the executors that the trigger named is live.
+    NamedExecutorAway {
+        executors: Vec<String>,
+    },
+    /// No executor that could run the task has announced that it takes secrets.
+    NoExecutorForSecrets,
+    /// The group no longer has this secret, or it cannot be read, so nothing was sent.
+    SecretMissing {
+        name: String,
+    },
     ScriptsNotAllowed,
     /// The executor's link went down and did not come back.
     LinkLost,

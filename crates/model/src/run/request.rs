@@ -18,11 +18,16 @@ use crate::{
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default, deny_unknown_fields)]
 pub struct RunFilter {
+    /// A text to find in parameters, keys and results, taken literally and in any letter case.
+    #[cfg_attr(feature = "openapi", param(max_length = 500))]
+    pub search: Option<String>,
     /// A group's name.
     pub group: Option<String>,
     pub job: Option<JobId>,
     /// Part of the name of a job that has not been deleted, alone or after `group/`. Up to 200 jobs may match.
     pub job_name: Option<String>,
+    /// A tag that the run's job has now.
+    pub tag: Option<String>,
     pub state: Option<RunState>,
     /// The id of the run that began a chain of parents and children.
     pub chain: Option<RunId>,
@@ -34,6 +39,9 @@ pub struct RunFilter {
     pub to: Option<String>,
     /// If absent, the zone of `job`, or else UTC.
     pub zone: Option<String>,
+    /// The page of a search ends after this long, however few runs it has. Up to 5 minutes, which is also the default.
+    #[cfg_attr(feature = "openapi", param(value_type = Option<String>, example = "10s"))]
+    pub within: Option<SpanDraft>,
     /// Up to 1,000; 100 if absent.
     #[cfg_attr(feature = "openapi", param(minimum = 1, maximum = 1000))]
     pub limit: Option<u32>,

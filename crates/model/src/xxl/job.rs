@@ -124,6 +124,11 @@ impl JobFields {
             period: None,
             fan_out: None,
             timer_concurrency: None,
+            tags: Vec::new(),
+            secrets: Vec::new(),
+            labels: Default::default(),
+            canary: None,
+            priority: Default::default(),
             retention: None,
             failure_retention: None,
             alarm: Some(AlarmDraft {

@@ -61,6 +61,15 @@ impl Throttle {
         Ok(())
     }
 
+    /// Takes back one try, whose password could not be checked.
+    pub fn withdraw(&mut self, from: IpAddr, name: &str) {
+        for name in [Some(name_digest(name)), None] {
+            if let Some(tries) = self.counters.get_mut(&(network(from), name)) {
+                tries.count = tries.count.saturating_sub(1);
+            }
+        }
+    }
+
     /// Forgets only the tries at this name, so that signing in to one account buys no tries at
     /// another.
     pub fn succeeded(&mut self, from: IpAddr, name: &str) {

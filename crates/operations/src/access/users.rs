@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use onbeat_model::{
-    Action, Conflict, Grant, Identity, InputError, OperationError, Subject, User, UserDraft, UserId,
+    Action, Conflict, Grant, GroupId, Identity, InputError, OperationError, Subject, Time, User,
+    UserDraft, UserId, name_key,
 };
-use onbeat_records::{AccountRecord, GrantRecord};
+use onbeat_records::{AccountRecord, GrantRecord, GroupRecord};
 use onbeat_store::{self as store, Db, Store};
 use serde_json::{Value, json};
 
@@ -82,7 +83,8 @@ impl Users {
         Ok(user)
     }
 
-    /// A new password ends the user's sign-ins, and so does disabling the user.
+    /// A new password ends the user's sign-ins, and so does disabling the user. Someone from the
+    /// directory can only be enabled and disabled, and have their tokens revoked.
     pub async fn update(
         &self,
         caller: &Caller,
@@ -102,6 +104,14 @@ impl Users {
         let before = view(&edit.db, &account).await?;
         apply_draft(&edit.db, &mut account, &draft).await?;
         let after = view(&edit.db, &account).await?;
+        let is_only_switched = hash.is_none()
+            && User {
+                enabled: before.enabled,
+                ..after.clone()
+            } == before;
+        if account.directory.is_some() && !is_only_switched {
+            return Err(Conflict::DirectoryAccount.into());
+        }
         if after != before || hash.is_some() {
             account.revision += 1;
         }
@@ -129,6 +139,23 @@ impl Users {
             revision: account.revision,
             ..after
         })
+    }
+
+    /// Removes the second factor of a user who has lost their device.
+    pub async fn remove_second_factor(
+        &self,
+        caller: &Caller,
+        id: UserId,
+    ) -> Result<(), OperationError> {
+        caller.require_admin()?;
+        // One's own takes one's password.
+        if caller.acts_as == Some(id) {
+            return Err(OperationError::Forbidden);
+        }
+        let edit = self.edits.begin().await?;
+        let mut account = find_account(&edit.db, id).await?;
+        remove_second_factor(&edit.db, edit.now(), caller, &mut account).await?;
+        edit.commit().await
     }
 
     /// Deletes the user with their tokens. What they did stays in the audit log.
@@ -162,9 +189,16 @@ pub(crate) fn audited_user(user: &User) -> Value {
         enabled,
         admin,
         grants,
+        directory,
+        second_factor: _,
         revision: _,
     } = user;
-    json!({"id": id, "name": name, "enabled": enabled, "admin": admin, "grants": grants})
+    let mut audited =
+        json!({"id": id, "name": name, "enabled": enabled, "admin": admin, "grants": grants});
+    if let Some(directory) = directory {
+        audited["directory_groups"] = json!(directory.groups);
+    }
+    audited
 }
 
 async fn view(db: &impl Db, account: &AccountRecord) -> Result<User, OperationError> {
@@ -182,18 +216,7 @@ async fn apply_draft(
     if namesake.is_some_and(|other| other.id != account.id) {
         return Err(InputError::Taken.at("name").into());
     }
-    let mut grants = BTreeMap::new();
-    for (index, grant) in draft.grants.iter().enumerate() {
-        let Some(group) = store::groups::by_name(db, &grant.group).await? else {
-            let field = format!("grants[{index}].group");
-            return Err(lookup::unknown(Subject::Group, &grant.group, &field).into());
-        };
-        let grant = GrantRecord {
-            role: grant.role,
-            scripts: grant.scripts,
-        };
-        grants.insert(group.id, grant);
-    }
+    let grants = resolve_grants(&store::groups::all(db).await?, &draft.grants, "grants")?;
     account.name.clone_from(&draft.name);
     account.admin = draft.admin;
     account.enabled = draft.enabled.unwrap_or(true);
@@ -201,11 +224,60 @@ async fn apply_draft(
     Ok(())
 }
 
+/// Finds the groups that the grants name. `field` is where they stand in their request.
+pub(super) fn resolve_grants(
+    groups: &[GroupRecord],
+    grants: &[Grant],
+    field: &str,
+) -> Result<BTreeMap<GroupId, GrantRecord>, OperationError> {
+    let mut resolved = BTreeMap::new();
+    if grants.is_empty() {
+        return Ok(resolved);
+    }
+    let ids: BTreeMap<_, _> = groups
+        .iter()
+        .map(|group| (name_key(&group.name), group.id))
+        .collect();
+    for (index, grant) in grants.iter().enumerate() {
+        let Some(id) = ids.get(&name_key(&grant.group)) else {
+            let field = format!("{field}[{index}].group");
+            return Err(lookup::unknown(Subject::Group, &grant.group, &field).into());
+        };
+        resolved.insert(
+            *id,
+            GrantRecord {
+                role: grant.role,
+                scripts: grant.scripts,
+            },
+        );
+    }
+    Ok(resolved)
+}
+
+/// Removes and audits the account's second factor, if it has one.
+pub(crate) async fn remove_second_factor(
+    db: &impl Db,
+    now: Time,
+    caller: &Caller,
+    account: &mut AccountRecord,
+) -> store::Result<()> {
+    if account.second_factor.take().is_none() {
+        return Ok(());
+    }
+    store::accounts::update(db, account).await?;
+    store::audit::add(
+        db,
+        audit::entry(now, caller, Action::RemoveSecondFactor, &account.name),
+    )
+    .await
+}
+
+/// Only a local administrator counts, since they can sign in whatever happens to the directory.
 async fn check_an_administrator_remains(db: &impl Db) -> Result<(), OperationError> {
     let accounts = store::accounts::all(db).await?;
     if accounts
         .iter()
-        .any(|account| account.admin && account.enabled)
+        .any(|account| account.admin && account.enabled && account.directory.is_none())
     {
         Ok(())
     } else {

@@ -7,13 +7,13 @@ use onbeat_model::{
     Action, Channel, ChannelDraft, ChannelSpec, DeliveryFailure, InputError, OperationError, Right,
     Subject,
 };
-use onbeat_records::{ChannelRecord, Clock, GroupRecord, ReceiverKey};
+use onbeat_records::{AuditEntry, ChannelRecord, Clock, GroupRecord, ReceiverKey};
 use onbeat_store::{self as store, Db, Store};
 use serde_json::{Value, json};
 
 use crate::audit;
 use crate::caller::Caller;
-use crate::edit::{Edits, check_revision};
+use crate::edit::{Edit, Edits, check_revision};
 use crate::lookup::{self, MAX_JOBS_NAMED};
 use crate::runtime::Runtime;
 
@@ -53,45 +53,13 @@ impl Channels {
         caller.require_admin()?;
         let edit = self.edits.begin().await?;
         let old = store::channels::get(&edit.db, &draft.name).await?;
-        let revision = old.as_ref().map_or(0, |old| old.revision);
-        if draft.if_revision == Some(0) && old.is_some() {
-            return Err(InputError::Taken.at("name").into());
-        }
-        check_revision(draft.if_revision, revision)?;
-        let mut spec = draft.validate(old.as_ref().map(|old| &old.spec))?;
-        let mut attached = Vec::new();
-        for name in std::mem::take(&mut spec.groups) {
-            let group = lookup::group_named(&edit.db, caller, &name, "groups").await?;
-            attached.push(group.id);
-        }
-        let channel = ChannelRecord {
-            spec,
-            groups: attached,
-            revision: revision + 1,
-        };
-        store::channels::save(&edit.db, &channel).await?;
-
-        let key = ReceiverKey::channel(&channel.spec.name);
-        let mut receiver = store::notices::receiver(&edit.db, &key).await?;
-        receiver.next_at = None;
-        receiver.failures = receiver.failures.min(1);
-        store::notices::save_receiver(&edit.db, &key, &receiver).await?;
-        store::alarms::announce_open(&edit.db).await?;
-
+        let channel = prepare(&edit, caller, draft, old.as_ref()).await?;
         let groups = store::groups::all(&edit.db).await?;
-        let replaced = old
-            .iter()
-            .flat_map(|old| replaced_secrets(&old.spec, &channel.spec))
-            .collect();
-        let before = old.map(|old| audited(&view(&old, &groups, caller)));
-        let saved = view(&channel, &groups, caller);
-        let entry = audit::entry(edit.now(), caller, Action::SaveChannel, &saved.name)
-            .before(&before)
-            .after(&audited(&saved))
-            .replacing_secrets(replaced);
+        let entry = write(&edit, caller, old.as_ref(), &channel, &groups).await?;
+        store::alarms::announce_open(&edit.db).await?;
         edit.audit(entry).await?;
         edit.commit().await?;
-        Ok(saved)
+        Ok(view(&channel, &groups, caller))
     }
 
     pub async fn delete(&self, caller: &Caller, name: &str) -> Result<(), OperationError> {
@@ -142,6 +110,59 @@ impl Channels {
         edit.commit().await?;
         outcome.map(drop)
     }
+}
+
+/// Validates a draft, and gives the record that is to replace `old`.
+pub(crate) async fn prepare(
+    edit: &Edit,
+    caller: &Caller,
+    draft: &ChannelDraft,
+    old: Option<&ChannelRecord>,
+) -> Result<ChannelRecord, OperationError> {
+    let revision = old.map_or(0, |old| old.revision);
+    if draft.if_revision == Some(0) && old.is_some() {
+        return Err(InputError::Taken.at("name").into());
+    }
+    check_revision(draft.if_revision, revision)?;
+    let mut spec = draft.validate(old.map(|old| &old.spec))?;
+    let mut attached = Vec::new();
+    for name in std::mem::take(&mut spec.groups) {
+        let group = lookup::group_named(&edit.db, caller, &name, "groups").await?;
+        attached.push(group.id);
+    }
+    Ok(ChannelRecord {
+        spec,
+        groups: attached,
+        revision: revision + 1,
+    })
+}
+
+/// Stores the channel, makes its backlog due and returns the audit entry. The caller announces the open alarms.
+pub(crate) async fn write(
+    edit: &Edit,
+    caller: &Caller,
+    old: Option<&ChannelRecord>,
+    channel: &ChannelRecord,
+    groups: &[GroupRecord],
+) -> Result<AuditEntry, OperationError> {
+    store::channels::save(&edit.db, channel).await?;
+    let key = ReceiverKey::channel(&channel.spec.name);
+    let mut receiver = store::notices::receiver(&edit.db, &key).await?;
+    receiver.next_at = None;
+    receiver.failures = receiver.failures.min(1);
+    store::notices::save_receiver(&edit.db, &key, &receiver).await?;
+
+    let replaced = old
+        .iter()
+        .flat_map(|old| replaced_secrets(&old.spec, &channel.spec))
+        .collect();
+    let before = old.map(|old| audited(&view(old, groups, caller)));
+    Ok(
+        audit::entry(edit.now(), caller, Action::SaveChannel, &channel.spec.name)
+            .before(&before)
+            .after(&audited(&view(channel, groups, caller)))
+            .replacing_secrets(replaced),
+    )
 }
 
 async fn find_channel(db: &impl Db, name: &str) -> Result<ChannelRecord, OperationError> {

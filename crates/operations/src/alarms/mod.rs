@@ -1,6 +1,6 @@
 //! Alarms, the channels through which they are sent, and the silences that hold them back.
 
-mod channels;
+pub(crate) mod channels;
 mod service;
 mod silences;
 mod view;

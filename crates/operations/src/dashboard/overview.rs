@@ -124,10 +124,15 @@ async fn late_runs(db: &impl Db, scope: &GroupScope, now: Time) -> store::Result
     let holds = Holds::new(store::holds::lasting_past(db, now).await?);
     for run in store::runs::oldest(db, scope, RunState::Queued, cutoff, MAX_INSPECTED).await? {
         let is_late = run.has(|attempt| attempt.is_unsent() && attempt.due_at < cutoff);
-        if is_late && !holds.covers(run.job, run.group, now) && !jobs.contains(&run.job) {
-            jobs.insert(run.job);
+        if is_late && jobs.insert(run.job) {
             late.push(run);
         }
+    }
+    if !holds.is_empty() {
+        let records = store::jobs::get_readable(db, jobs.into_iter().collect()).await?;
+        let held = records.iter().filter(|job| holds.covers(job, now));
+        let held = BTreeSet::from_iter(held.map(|job| job.id));
+        late.retain(|run| !held.contains(&run.job));
     }
     late.truncate(MAX_LISTED);
     Ok(late)

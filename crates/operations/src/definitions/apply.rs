@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use onbeat_model::{
-    Calendar, CalendarDraft, Change, Conflict, DefinitionKind, Effect, GroupDefinition, GroupDraft,
-    InputError, JobDraft, JobId, JobSpec, JsonText, OperationError, Right, Subject, Time,
-    Timetable, name_key,
+    Calendar, CalendarDraft, Change, ChannelDraft, Conflict, DefinitionKind, Effect,
+    GroupDefinition, GroupDraft, InputError, JobDraft, JobId, JobSpec, JsonText, OperationError,
+    Right, SignInRule, Subject, Time, Timetable, name_key,
 };
 use onbeat_records::{AuditEntry, ChangedIds, GroupRecord, HoldRecord, HoldScope, JobRecord};
 use onbeat_store::{self as store, CHUNK};
@@ -17,7 +17,8 @@ use serde::de::IgnoredAny;
 use super::enabled::Declarations;
 use super::errors::{DocumentErrors, Location};
 use super::export::group_definition;
-use super::order;
+use super::{channels, order};
+use crate::access::rules;
 use crate::caller::Caller;
 use crate::edit::Edit;
 use crate::jobs::{self, JobWriter, NewJob, SaveOptions, WrittenJob};
@@ -77,7 +78,7 @@ impl Written {
     }
 }
 
-/// Groups and calendars must be defined before jobs, because the job writer caches them.
+/// Groups come first and jobs last, because each definition finds only those before it.
 pub(super) struct Apply<'a> {
     edit: &'a Edit,
     caller: &'a Caller,
@@ -140,6 +141,7 @@ impl<'a> Apply<'a> {
             title,
             scripts,
             max_concurrent,
+            copy_logs,
         } = definition.clone();
         let old = self.visible_group(&name).cloned();
         let before = old.as_ref().map(group_definition);
@@ -151,6 +153,7 @@ impl<'a> Apply<'a> {
             max_concurrent: max_concurrent
                 .or(kept.max_concurrent)
                 .filter(|max| *max > 0),
+            copy_logs: copy_logs.or(kept.copy_logs).unwrap_or_default(),
             // A definition cannot state addresses or `tokenless`. A new group gets neither.
             addresses: Vec::new(),
             tokenless: false,
@@ -168,6 +171,7 @@ impl<'a> Apply<'a> {
                 group.title = spec.title;
                 group.scripts = draft.scripts;
                 group.max_concurrent = draft.max_concurrent;
+                group.copy_logs = draft.copy_logs;
                 if group_definition(&group) == group_definition(old) {
                     return Ok(());
                 }
@@ -230,6 +234,59 @@ impl<'a> Apply<'a> {
         self.written.add(vec![change], vec![entry], ids);
         self.replaced_calendars
             .extend(old.map(|old| (index, old, calendar)));
+        Ok(())
+    }
+
+    pub async fn define_channels(&mut self, drafts: &[ChannelDraft]) -> Result<(), OperationError> {
+        let saved_before = self.written.saved;
+        for (index, draft) in drafts.iter().enumerate() {
+            let Some(location) = self.errors.register(Subject::Channel, index, &draft.name) else {
+                continue;
+            };
+            match channels::define(self.edit, self.caller, draft).await {
+                Ok(Some((change, entry))) => {
+                    self.written
+                        .add(vec![change], vec![entry], ChangedIds::default())
+                }
+                result => self.errors.catch(&location, result.map(drop))?,
+            }
+        }
+        if self.written.saved > saved_before {
+            store::alarms::announce_open(&self.edit.db).await?;
+        }
+        Ok(())
+    }
+
+    /// Replaces all the rules.
+    pub async fn define_sign_in_rules(
+        &mut self,
+        drafts: &[SignInRule],
+    ) -> Result<(), OperationError> {
+        const LIST: &str = "sign_in_rules";
+        let Self { edit, caller, .. } = *self;
+        match rules::replace(&edit.db, edit.now(), caller, LIST, drafts).await {
+            Ok(changes) => {
+                for rule in changes {
+                    let change = Change::new(
+                        DefinitionKind::SignInRule,
+                        &rule.name,
+                        rule.before,
+                        rule.after,
+                    );
+                    self.written
+                        .add(vec![change], Vec::new(), ChangedIds::default());
+                }
+            }
+            Err(OperationError::Unavailable) => return Err(OperationError::Unavailable),
+            Err(OperationError::Invalid(errors)) => {
+                for error in errors {
+                    self.errors.push(error);
+                }
+            }
+            Err(error) => self
+                .errors
+                .push(InputError::Refused(Box::new(error)).at(LIST)),
+        }
         Ok(())
     }
 

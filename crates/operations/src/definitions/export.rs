@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use onbeat_model::{Definitions, GroupDefinition, name_key};
+use onbeat_model::{ChannelDraft, Definitions, GroupDefinition, name_key};
 use onbeat_records::{GroupRecord, GroupScope};
 use onbeat_store::{self as store, Db};
+
+use super::channels;
 
 pub(super) async fn read(db: &impl Db, scope: &GroupScope) -> store::Result<Definitions> {
     // An export that lacked an unreadable row would pass for complete, and pruning with it would
@@ -35,10 +37,21 @@ pub(super) async fn read(db: &impl Db, scope: &GroupScope) -> store::Result<Defi
         calendars: calendars.iter().map(Into::into).collect(),
         jobs: jobs.iter().map(|job| (&job.spec).into()).collect(),
         groups: groups.iter().map(group_definition).collect(),
+        channels: Vec::new(),
+        sign_in_rules: None,
     })
 }
 
-/// `scripts` and `max_concurrent` are stated even at their defaults, because an apply leaves alone
+pub(super) async fn read_channels(db: &impl Db) -> store::Result<Vec<ChannelDraft>> {
+    let db = &store::Strict(db);
+    let groups = store::groups::all(db).await?;
+    let mut records = store::channels::all(db).await?;
+    records.sort_by_cached_key(|channel| name_key(&channel.spec.name));
+    let definition = |channel| channels::definition(channel, &groups);
+    Ok(records.iter().map(definition).collect())
+}
+
+/// The settings are stated even at their defaults, because an apply leaves alone
 /// what is not stated.
 pub(super) fn group_definition(group: &GroupRecord) -> GroupDefinition {
     GroupDefinition {
@@ -46,5 +59,6 @@ pub(super) fn group_definition(group: &GroupRecord) -> GroupDefinition {
         title: Some(group.title.clone()).filter(|title| !title.is_empty()),
         scripts: Some(group.scripts),
         max_concurrent: Some(group.max_concurrent.unwrap_or(0)),
+        copy_logs: Some(group.copy_logs),
     }
 }

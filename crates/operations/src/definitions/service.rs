@@ -7,6 +7,7 @@ use onbeat_store::{self as store, Store};
 use super::apply::{self, Apply};
 use super::errors::DocumentErrors;
 use super::{export, hints};
+use crate::access::rules;
 use crate::caller::Caller;
 use crate::edit::Edits;
 use crate::lookup;
@@ -26,13 +27,20 @@ impl DefinitionFiles {
     ) -> Result<Definitions, OperationError> {
         let db = self.store.read().await?;
         let scope = lookup::group_scope(&db, caller, query.group.as_deref()).await?;
-        Ok(export::read(&db, &scope).await?)
+        let mut definitions = export::read(&db, &scope).await?;
+        // Channels and rules belong to the whole installation, and only an administrator could apply them.
+        if caller.is_admin() && scope.0.is_none() {
+            definitions.channels = export::read_channels(&db).await?;
+            let rules = rules::list(&store::Strict(&db)).await?;
+            definitions.sign_in_rules = Some(rules).filter(|rules| !rules.is_empty());
+        }
+        Ok(definitions)
     }
 
-    /// Makes groups, calendars and jobs what their definitions say, all or nothing.
+    /// Makes everything what its definition says, all or nothing.
     ///
     /// The caller needs the right to edit each job that is defined, and must be an administrator to
-    /// change a group or a calendar. A dry run does the same work, and is never committed.
+    /// change a group or a calendar, or to list channels or sign-in rules. A dry run does the same work, and is never committed.
     pub async fn apply(
         &self,
         caller: &Caller,
@@ -40,13 +48,14 @@ impl DefinitionFiles {
         options: ApplyOptions,
     ) -> Result<Applied, OperationError> {
         caller.require_editor()?;
+        let defined = definitions.count()?;
         let Definitions {
             calendars,
+            channels,
+            sign_in_rules,
             jobs,
             groups,
         } = definitions;
-        Definitions::check_lengths([calendars.len(), jobs.len(), groups.len()])?;
-        let defined = calendars.len() + jobs.len() + groups.len();
         let has_jobs = !jobs.is_empty();
         // Validation comes before the edit, for which all other edits wait.
         let validating = tokio::task::spawn_blocking(|| {
@@ -66,6 +75,10 @@ impl DefinitionFiles {
         let mut apply = Apply::new(&edit, caller, errors).await?;
         apply.define_groups(&groups).await?;
         apply.define_calendars(&calendars).await?;
+        apply.define_channels(&channels).await?;
+        if let Some(rules) = &sign_in_rules {
+            apply.define_sign_in_rules(rules).await?;
+        }
         apply.define_jobs(valid_jobs).await?;
         if options.prune {
             apply

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use onbeat_model::{
     Action, Conflict, DrainRequest, Group, GroupDraft, GroupId, GroupWithToken, InputError,
-    JobFilter, OperationError, Right, Span, Subject, TokenRequest,
+    JobFilter, LabelsRequest, OperationError, Right, Span, Subject, TokenRequest, limits,
 };
-use onbeat_records::{ChangedIds, Clock, GroupRecord, GroupScope, OldToken, UserRequest};
+use onbeat_records::{
+    ChangedIds, Clock, ExecutorLabels, GroupRecord, GroupScope, OldToken, UserRequest,
+};
 use onbeat_store::{self as store, Db, Store};
 
 use super::write;
@@ -133,6 +135,47 @@ impl Groups {
         let entry = audit::group_entry(edit.now(), caller, Action::DeleteGroup, &old);
         edit.audit(entry.before(&write::settings(&old))).await?;
         edit.commit_and_sync(ChangedIds::of_group(id)).await
+    }
+
+    /// Replaces the labels of a listening executor. They stay with its address, through restarts and absences.
+    pub async fn label_executor(
+        &self,
+        caller: &Caller,
+        id: GroupId,
+        request: &LabelsRequest,
+    ) -> Result<Group, OperationError> {
+        caller.require_admin()?;
+        let (address, labels) = request.validate()?;
+        // A linked executor's name would also pass for a host's.
+        let executors = self.get(caller, id).await?.executors;
+        let mut addresses = executors.iter().map(|executor| &executor.address);
+        if addresses.any(|other| other.is_link() && other.is_called(&request.executor)) {
+            return Err(InputError::AnnouncesOwnLabels.at("executor").into());
+        }
+        let edit = self.edits.begin().await?;
+        let mut group = find_unless_built_in(&edit.db, id).await?;
+        let new = ExecutorLabels {
+            labels,
+            is_reserved: request.reserved,
+        };
+        let old = group
+            .executor_labels
+            .remove(&address.key())
+            .unwrap_or_default();
+        let shown = |set: &ExecutorLabels| serde_json::json!({"executor": address, "labels": set.labels, "reserved": set.is_reserved});
+        let entry = audit::group_entry(edit.now(), caller, Action::LabelExecutor, &group);
+        edit.audit(entry.before(&shown(&old)).after(&shown(&new)))
+            .await?;
+        if new != ExecutorLabels::default() {
+            group.executor_labels.insert(address.key(), new);
+        }
+        if group.executor_labels.len() > limits::ADDRESSES {
+            let max = limits::ADDRESSES;
+            return Err(InputError::TooMany { max }.at("executor").into());
+        }
+        store::groups::update(&edit.db, &group).await?;
+        edit.commit_and_sync(ChangedIds::of_group(id)).await?;
+        self.get(caller, id).await
     }
 
     /// Takes an executor out of routing, or puts it back. The attempts that it already has carry

@@ -42,6 +42,7 @@ pub(crate) async fn update(
     old: &GroupRecord,
     group: &mut GroupRecord,
 ) -> Result<AuditEntry, OperationError> {
+    group.executor_labels.clone_from(&old.executor_labels);
     let has_changed = settings(group) != settings(old) || group.listed != old.listed;
     group.revision = old.revision + i64::from(has_changed);
     let suits_built_in =

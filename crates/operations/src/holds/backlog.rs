@@ -40,9 +40,16 @@ pub(super) async fn after_release(
             .map(Run::into_summary)
             .collect();
     }
-    let first_times =
-        store::holds::overdue_jobs(db, &groups, only, now - TICK, MAX_JOBS_COUNTED as u64 + 1)
-            .await?;
+    let tag = released.tag.clone();
+    let first_times = store::holds::overdue_jobs(
+        db,
+        &groups,
+        only,
+        tag.as_deref(),
+        now - TICK,
+        MAX_JOBS_COUNTED as u64 + 1,
+    )
+    .await?;
     let mut queued = store::holds::queued_runs(db, &groups, now).await?;
     queued.retain(|job, _| only.is_none_or(|only| only == *job));
     let mut ids = Vec::from_iter(BTreeSet::from_iter(
@@ -65,9 +72,9 @@ pub(super) async fn after_release(
         for job in store::jobs::get_readable(db, ids.to_vec()).await? {
             let names = (job.spec.group.clone(), job.spec.name.clone());
             jobs.extend(
-                groups
-                    .includes(job.group)
-                    .then(|| (names, job.for_engine())),
+                (groups.includes(job.group)
+                    && tag.as_ref().is_none_or(|tag| job.spec.tags.contains(tag)))
+                .then(|| (names, job.for_engine())),
             );
         }
     }
@@ -91,7 +98,7 @@ pub(super) async fn after_release(
                 caught_up,
                 skipped,
                 waiting: queued.get(&job.id).copied().unwrap_or(0),
-                still_held: holds.covers(job.id, job.group, now),
+                still_held: holds.covers(&job, now),
             };
             add(&mut backlog, row);
         }

@@ -1,5 +1,6 @@
 //! The operations on holds.
 
+use onbeat_records::GroupScope;
 use std::collections::HashMap;
 
 use onbeat_model::{
@@ -67,12 +68,18 @@ impl Holds {
         let covered = Covered::by(&edit.db, scope).await?;
         let covered = covered.ok_or(OperationError::NotFound(Subject::Job))?;
         covered.require(caller, Right::Operate)?;
+        let groups = GroupScope(covered.group.as_ref().map(|(group, _)| vec![*group]));
+        let tag = match &draft.tag {
+            Some(typed) => Some(lookup::tagged_jobs(&edit.db, &groups, typed, 1).await?.0),
+            None => None,
+        };
         if store::holds::lasting_past(&edit.db, now).await?.len() >= MAX_HOLDS {
             end_orphans(&edit.db, now).await?;
         }
         let mut record = HoldRecord {
             id: HoldId(0),
             scope,
+            tag,
             from,
             until,
             catch_up: draft.catch_up,
@@ -219,6 +226,7 @@ impl Covered {
                 HoldScope::Everything | HoldScope::Group(_) => None,
             },
             job_name: self.job_name.clone(),
+            tag: record.tag.clone(),
             reason: record.reason.clone(),
             author: record.author.clone(),
             from: record.from,

@@ -1,5 +1,6 @@
 //! Jobs: their settings, their scripts and the links between them. Triggering a job is in `runs`.
 
+mod bulk;
 mod edit_queue;
 mod grid;
 mod job_edit;

@@ -1,6 +1,7 @@
 //! Looks up groups, calendars and jobs by name within one edit, so that an edit of thousands of
 //! jobs asks the database about each name once.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use onbeat_store::{self as store, Db};
 pub(crate) struct NameCache {
     groups: HashMap<String, Option<Arc<GroupRecord>>>,
     calendars: HashMap<String, Option<Arc<Calendar>>>,
+    secrets: HashMap<GroupId, Vec<String>>,
     /// Each job's id, and its name as it is spelt in the database.
     jobs: HashMap<(GroupId, String), Option<(JobId, String)>>,
     /// The names of new jobs that have not been inserted yet, and so have no id.
@@ -81,6 +83,14 @@ impl NameCache {
         let found = store::groups::by_name(db, name).await?.map(Arc::new);
         self.groups.insert(name_key(name), found.clone());
         Ok(found)
+    }
+
+    /// Gives the names of the group's secrets.
+    pub async fn secrets(&mut self, db: &impl Db, group: GroupId) -> store::Result<&[String]> {
+        Ok(match self.secrets.entry(group) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(store::secrets::names(db, group).await?),
+        })
     }
 
     pub async fn calendar(

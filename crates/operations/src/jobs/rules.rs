@@ -5,6 +5,7 @@ use onbeat_model::{
     name_key,
 };
 use onbeat_model::{Conflict, Step};
+use onbeat_model::{HttpTask, JobSpec};
 use onbeat_records::{GroupRecord, JobRecord, MISFIRE_GRACE};
 use onbeat_store::{self as store, Db};
 
@@ -57,6 +58,13 @@ pub(super) async fn resolve(
                 .cause
                 .at(error.field.replacen("task", step.field(), 1))
         }));
+    }
+    // The tasks can be compared only now that they have their secret headers back.
+    if job.spec.has_new_use_of_secrets(old_spec) {
+        caller.require(Right::EditScripts, group.id, Subject::Group)?;
+    }
+    if !is_start_or_stop {
+        errors.extend(resolve_secrets(db, names, job, old_spec).await?);
     }
     let namesake = names.job(db, group.id, &job.spec.name).await?;
     if namesake.is_some_and(|(other, _)| other != job.id)
@@ -112,6 +120,43 @@ fn resolve_task(
         }
         _ => Ok(()),
     }
+}
+
+/// Spells the job's secrets as its group does. Returns an error for each that the group lacks, and for each that a
+/// request uses and the job does not list.
+async fn resolve_secrets(
+    db: &impl Db,
+    names: &mut NameCache,
+    job: &mut JobRecord,
+    old: Option<&JobSpec>,
+) -> store::Result<Vec<FieldError>> {
+    let mut errors = Vec::new();
+    let mut secrets = job.spec.secrets.to_vec();
+    for name in &mut secrets {
+        let known = names.secrets(db, job.group).await?;
+        match known.iter().find(|known| known.eq_ignore_ascii_case(name)) {
+            Some(known) => name.clone_from(known),
+            None => errors.push(unknown(Subject::Secret, name, "secrets")),
+        }
+    }
+    job.spec.secrets = secrets.into();
+    let spec = &job.spec;
+    // A request that was stored with such a text keeps sending it as it is, until it is edited.
+    if old.is_none_or(|old| old.secrets != spec.secrets || !old.has_tasks_of(spec)) {
+        for step in Step::ALL {
+            let mut uses = spec
+                .http_of(step)
+                .into_iter()
+                .flat_map(HttpTask::secret_uses);
+            if let Some(name) = uses.find(|name| !spec.secrets.has(name)) {
+                let error = InputError::SecretNotListed {
+                    name: name.to_owned(),
+                };
+                errors.push(error.at(format!("{}.http", step.field())));
+            }
+        }
+    }
+    Ok(errors)
 }
 
 /// Fills `job.parents` from `job.spec.after`, and returns an error for each parent that is not

@@ -1,6 +1,8 @@
 //! The operations on jobs.
 
+use super::bulk;
 use onbeat_model::DeleteOptions;
+use onbeat_model::Tag;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
@@ -26,7 +28,6 @@ use crate::edit::Edits;
 use crate::workload::pause;
 use crate::{audit, graph, lookup};
 
-const MAX_JOBS_IN_BULK: usize = 200;
 const MAX_SUGGESTIONS: u64 = 20;
 
 #[derive(Clone)]
@@ -54,6 +55,7 @@ impl Jobs {
         caller: &Caller,
         filter: &JobFilter,
     ) -> Result<Page<Job>, OperationError> {
+        let filter = &filter.with_stored_tag()?;
         let size = filter.page_size()?;
         let recent_runs = filter.recent_runs()?;
         let db = self.store.read().await?;
@@ -72,9 +74,15 @@ impl Jobs {
 
     /// Counts the jobs on all pages of a list.
     pub async fn count(&self, caller: &Caller, filter: &JobFilter) -> Result<u64, OperationError> {
+        let filter = &filter.with_stored_tag()?;
         let db = self.store.read().await?;
         let scope = lookup::group_scope(&db, caller, filter.group.as_deref()).await?;
         Ok(store::job_lists::count(&db, &scope, filter).await?)
+    }
+
+    /// Lists the tags of the jobs that the caller may see.
+    pub async fn tags(&self, caller: &Caller) -> Result<Vec<Tag>, OperationError> {
+        Ok(store::job_lists::tags(self.store.readers(), &caller.visible_groups()).await?)
     }
 
     /// Gives the jobs that a search most likely means, each with its `group/name`.
@@ -197,17 +205,12 @@ impl Jobs {
         caller: &Caller,
         request: BulkRequest,
     ) -> Result<Vec<(JobId, OperationError)>, OperationError> {
+        let mut ids = bulk::chosen_jobs(self.store.readers(), caller, &request).await?;
         let BulkRequest {
             change,
-            mut ids,
             discard_timers,
+            ..
         } = request;
-        if ids.len() > MAX_JOBS_IN_BULK {
-            let max = MAX_JOBS_IN_BULK;
-            return Err(InputError::TooMany { max }.at("ids").into());
-        }
-        ids.sort();
-        ids.dedup();
         if change == JobChange::Delete {
             // A parent can be deleted only after its children.
             let edges = store::jobs::edges(self.store.readers()).await?;
@@ -218,10 +221,14 @@ impl Jobs {
             JobChange::Stop => JobEdit::SetEnabled(*id, false),
             JobChange::Delete => JobEdit::Delete(*id, DeleteOptions { discard_timers }),
         };
-        let outcomes = self
-            .queue
-            .submit_all(caller, ids.iter().map(edit_of).collect())
-            .await?;
+        let mut outcomes = Vec::with_capacity(ids.len());
+        for ids in ids.chunks(bulk::MAX_IDS) {
+            outcomes.extend(
+                self.queue
+                    .submit_all(caller, ids.iter().map(edit_of).collect())
+                    .await?,
+            );
+        }
         let refusal = |(id, outcome): (JobId, Result<_, _>)| Some((id, outcome.err()?));
         let mut refused = Vec::from_iter(ids.into_iter().zip(outcomes).filter_map(refusal));
         refused.sort_by_key(|(id, _)| *id);

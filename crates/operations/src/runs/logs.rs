@@ -1,5 +1,5 @@
-//! Reads attempts' logs. The database holds the logs that came over a link, and copies of listening
-//! executors' failures. Any other log is read from its executor.
+//! Reads attempts' logs. The database holds the logs that came over a link, and the copies that were
+//! made from listening executors. Any other log is read from its executor.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;

@@ -1,9 +1,10 @@
 //! Decides what a rerun does, and whether its caller may ask for that.
 
-use onbeat_model::Step;
 use std::collections::BTreeMap;
 
-use onbeat_model::{Conflict, JobSpec, OperationError, RerunRequest, Right, RunState, Subject};
+use onbeat_model::{
+    Conflict, JobSpec, Names, OperationError, RerunRequest, Right, RunState, Step, Subject,
+};
 use onbeat_records::{GroupScope, JobRecord, Rerun, RunRecord, Shards};
 use onbeat_store::run_lists::{self, Filter, RunStatus};
 use onbeat_store::{self as store, Db};
@@ -73,7 +74,10 @@ pub(super) async fn plan(
     if only_failed_items && earlier.group != job.group {
         return Err(Conflict::FanOutChanged.into());
     }
-    let is_other_code = spec.has_new_code(Some(&job.spec));
+    let is_other_code = spec.has_new_code(Some(&job.spec))
+        || (original
+            && named.facts.task_version != job.task_versions.current
+            && !spec.secrets.is_empty());
     let has_other_params = given_params
         .as_ref()
         .is_some_and(|params| *params != spec.params);
@@ -89,6 +93,10 @@ pub(super) async fn plan(
         given_params,
         job_task_version: job.task_versions.current,
         original_task_version: named.facts.task_version,
+        executors: match original {
+            true => named.facts.executors.clone(),
+            false => Names::default(),
+        },
     })
 }
 

@@ -22,7 +22,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::trigger::{self, TriggerReads};
 use super::view::view_runs;
-use super::{backfill, chain, page_size, purge, rerun};
+use super::{backfill, chain, filter, page_size, purge, rerun};
 
 use crate::caller::Caller;
 use crate::runtime::Runtime;
@@ -41,7 +41,8 @@ pub struct Runs {
 }
 
 impl Runs {
-    /// Lists the newest runs first. A page of very large runs ends before its `limit`.
+    /// Lists the newest runs first. A page of very large runs ends before its `limit`. A filter with a text to find is
+    /// for [`Self::search`].
     pub async fn list(
         &self,
         caller: &Caller,
@@ -72,28 +73,7 @@ impl Runs {
             bytes_of,
         };
         let db = self.store.read().await?;
-        let job = match filter.job {
-            Some(job) => store::jobs::get(&db, job).await?,
-            None => None,
-        };
-        let schedule = job.and_then(|job| job.spec.schedule);
-        let (from, to) = filter.range(schedule.map_or(Zone::UTC, |schedule| schedule.zone))?;
-        let groups = lookup::group_scope(&db, caller, filter.group.as_deref()).await?;
-        let among_jobs = match &filter.job_name {
-            Some(part) => lookup::jobs_named_like(&db, &groups, part).await?,
-            None => None,
-        };
-        let filter = run_lists::Filter {
-            groups,
-            job: filter.job,
-            among_jobs,
-            by: filter.by.unwrap_or_default(),
-            state: filter.state,
-            chain: filter.chain,
-            from,
-            to,
-            before: filter.cursor.map(RunId),
-        };
+        let filter = filter::resolve(&db, caller, filter).await?;
         let page = run_lists::page(&db, filter, &limits).await?;
         let items = view_runs(&db, &page.runs).await?;
         let next = items.last().filter(|_| page.has_more).map(|run| run.id.0);

@@ -23,6 +23,10 @@ pub struct Workload {
     pub(super) large_bodies: Quota,
     /// The threads on which requests compute.
     pub(super) threads: Quota,
+    /// The searches of runs or logs that are open.
+    pub(super) searches: Quota,
+    /// The searches that are reading from the database at this moment.
+    pub(super) search_steps: Quota,
     pub(super) links: Quota,
     /// The links that may hold a buffer for the largest frame.
     pub(super) large_frames: Quota,
@@ -58,6 +62,9 @@ impl Default for Workload {
             executors: Lane::new(Quota::new(6, 32), Duration::from_secs(30)),
             large_bodies: Quota::new(128 * MIB, 160 * MIB),
             threads: Quota::new(threads_each, 2 * threads_each),
+            // A share of searches is below that of slots, so that a caller's other requests go on.
+            searches: Quota::new(4, 16),
+            search_steps: Quota::new(1, 2),
             links: Quota::new(4096, 16_384),
             large_frames: Quota::new(2, 4),
             credentials: Credentials::default(),

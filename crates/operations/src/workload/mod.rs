@@ -9,11 +9,13 @@ mod credentials;
 mod limits;
 mod party;
 mod quota;
+mod search;
 mod turn;
 
 pub use compute::compute;
 pub use limits::Workload;
 pub(crate) use party::Party;
+pub(crate) use search::SearchPermit;
 pub use turn::{Turn, pause};
 pub(crate) use turn::{identify, pause_for_call};
 

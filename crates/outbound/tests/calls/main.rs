@@ -5,6 +5,7 @@
     reason = "a failure in a fixture is a failure of the test"
 )]
 
+mod attempts;
 mod proxy;
 mod tls;
 

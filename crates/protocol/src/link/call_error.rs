@@ -54,6 +54,10 @@ pub enum CallError {
     IncompleteReply { reason: String },
     #[error("The call was redirected more than {limit} times")]
     TooManyRedirects { limit: usize },
+    #[error(
+        "The call was redirected to {origin}, and a call with a secret in its URL or body may not leave its origin"
+    )]
+    SecretRedirected { origin: String },
     #[error("No complete reply within {} s", *.after_ms as f64 / 1000.0)]
     TimedOut { after_ms: u64 },
 }

@@ -69,6 +69,10 @@ pub enum Diagnosis {
     CallCancelled,
     #[error("The server's shutdown interrupted the call.")]
     CallInterrupted,
+    #[error(
+        "An item holds the value of a secret, which may not be stored. Leave it out: the item's task gets the job's secrets itself"
+    )]
+    SecretInItem,
 
     #[error("There is no handler \"{name}\" on this executor; it has: {}", join_or_none(.known))]
     UnknownHandler { name: String, known: Vec<String> },

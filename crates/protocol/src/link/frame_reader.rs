@@ -34,9 +34,9 @@ const FIELDS: [&str; 12] = [
     "ago_ms",
     "waited_ms",
 ];
-const HELLO_FIELDS: [&str; 12] = [
+const HELLO_FIELDS: [&str; 15] = [
     "protocol", "group", "name", "instance", "version", "handlers", "scripts", "http", "capacity",
-    "queues", "items", "draining",
+    "queues", "items", "secrets", "labels", "reserved", "draining",
 ];
 
 /// The messages of a frame, in parts. After an error it gives nothing more.
@@ -142,6 +142,9 @@ mod tests {
         let attempt = 7;
         let text = || "对账 \"1\"\n".to_owned();
         let hello = Hello {
+            secrets: true,
+            labels: [("zone".to_owned(), text())].into(),
+            reserved: true,
             items: false,
             protocol: 1,
             group: text(),

@@ -1,5 +1,7 @@
 //! The messages that an executor sends.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::Diagnosis;
@@ -140,6 +142,12 @@ pub struct Hello {
     pub queues: bool,
     /// Whether the executor emits a fan-out's items, from handlers and from scripts.
     pub items: bool,
+    /// Whether the executor takes an order's secrets, and masks them.
+    pub secrets: bool,
+    /// The executor's labels: up to 32, each name and value one word of up to 64 characters.
+    pub labels: BTreeMap<String, String>,
+    /// Whether the executor takes only the runs that ask for it, or for one of its labels.
+    pub reserved: bool,
     /// Whether the executor is already draining.
     pub draining: bool,
 }

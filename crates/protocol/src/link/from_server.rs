@@ -100,6 +100,12 @@ pub struct Order {
     /// The attempt is the first task of a fan-out, and has to give its items.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lists_items: bool,
+    /// The attempt's W3C `traceparent`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
+    /// The job's secrets.
+    #[serde(default, skip_serializing_if = "super::Secrets::is_empty")]
+    pub secrets: super::Secrets,
 }
 
 /// When an attempt is to start.
@@ -109,4 +115,11 @@ pub struct Start {
     pub at: i64,
     /// How many microseconds were left when the order was sent, so that the two clocks need not agree.
     pub in_us: u64,
+    /// Of the orders with the same `at`, those with a higher priority go first. It is -1, 0 or 1.
+    #[serde(default, skip_serializing_if = "is_normal")]
+    pub priority: i8,
+}
+
+fn is_normal(priority: &i8) -> bool {
+    *priority == 0
 }

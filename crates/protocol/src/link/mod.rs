@@ -11,7 +11,9 @@ mod from_executor;
 mod from_server;
 mod item;
 mod limits;
+mod masker;
 mod request;
+mod secrets;
 mod task;
 
 pub use call_error::{CallError, ConnectionError};
@@ -29,7 +31,9 @@ pub use limits::{
     MAX_LIST_BYTES, MAX_LOG_CHUNK, MAX_LOG_LINE, MAX_REQUEST, MIN_REQUEST_WEIGHT, PING_INTERVAL,
     REQUEST_WINDOW, SHORT_LOG,
 };
+pub use masker::{MaskStream, Masker};
 pub use request::{Call, ErrorCode, ItemResult, NewTimer, Reply, Timer, TimerState};
+pub use secrets::Secrets;
 pub use task::{HttpCall, Script, Task};
 
 /// The version of the protocol that these types describe.

@@ -1,13 +1,13 @@
 //! Reads the body of `/api/callback` a part at a time, and keeps only what a result needs. So the
 //! memory that it takes does not depend on what the body holds.
 
-use crate::link::MAX_LIST_BYTES;
 use serde::de::Error as _;
 use serde_json::{Error, Result, Value, json};
 
 use super::callback::{Callback, WRAPPER_KEY};
 use crate::json;
 use crate::json::scan::{Cursor, cut_string, pick};
+use crate::link::{Item, MAX_LIST_BYTES};
 
 /// A part has at most this many results, from about this many bytes of the body.
 const PART_RESULTS: usize = 10_000;
@@ -129,13 +129,21 @@ fn read_item(item: &[u8]) -> Option<Callback> {
 fn read_value(value: &[u8]) -> Value {
     let parsed = match value {
         value if value.len() <= KEPT_BYTES => json::from_slice_lossy(value).ok(),
-        // The message may be the list of a fan-out's items.
-        [b'"', b'[', ..] if value.len() <= MAX_LIST_BYTES => json::from_slice_lossy(value).ok(),
+
         // pyxxl sends a handler's list as it is.
         [b'[', ..] if value.len() <= MAX_LIST_BYTES => Some(String::from_utf8_lossy(value).into()),
-        [b'"', ..] => json::from_slice_lossy(&cut_string(value, KEPT_BYTES)).ok(),
+        [b'"', ..] => read_long_text(value).ok().map(Value::from),
         _ => None,
     };
     let start = value.get(..KEPT_BYTES).unwrap_or(value);
     parsed.unwrap_or_else(|| String::from_utf8_lossy(start).into())
+}
+
+/// A text is cut, unless it may be the list of a fan-out's items.
+fn read_long_text(string: &[u8]) -> Result<String> {
+    let start: String = json::from_slice_lossy(&cut_string(string, KEPT_BYTES))?;
+    if string.len() <= MAX_LIST_BYTES && Item::may_be_list(&start) {
+        return json::from_slice_lossy(string);
+    }
+    Ok(start)
 }

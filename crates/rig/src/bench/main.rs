@@ -21,8 +21,10 @@ mod plot;
 
 mod rates;
 mod rounds;
+mod search;
 mod seeds;
 mod sizes;
+mod targeting;
 mod thread;
 mod timers;
 mod usage;
@@ -74,6 +76,7 @@ async fn run(options: &Options) -> anyhow::Result<()> {
             Part::Workloads => workloads::measure(options).await?,
             Part::Timers => timers::measure(options).await?,
             Part::FanOut => fan_out::measure(options).await?,
+            Part::Search => search::measure(options).await?,
             Part::Features => features::measure(options).await?,
             Part::Clusters => _ = rates::measure(options, rates::clusters()).await?,
             Part::Sustained => _ = rates::measure(options, rates::sustained()).await?,

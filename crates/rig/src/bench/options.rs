@@ -37,11 +37,11 @@ pub struct Options {
     /// For each load of the bursts, spread, clusters and sustained [default: as each part has it]
     #[arg(long)]
     pub jobs: Option<usize>,
-    /// Multiplies the numbers of timers and items, and the rate at which timers fall due
+    /// Multiplies the numbers of timers, items and searched logs, and the rate at which timers fall due
     #[arg(long, default_value_t = 1.0, value_name = "FACTOR")]
     pub scale: f64,
     /// Only the loads with this in their description, or the features and the neighbour's inputs with this in their name.
-    /// For the workloads, timers and fan-out it may be several pieces with commas between them, all of which a row must have
+    /// For the workloads, timers, fan-out and search it may be several pieces with commas between them, all of which a row must have
     #[arg(long, default_value = "")]
     pub matching: String,
     /// What to measure [default: all but the soak]
@@ -72,6 +72,8 @@ pub enum Part {
     Timers,
     /// One run with a million items
     FanOut,
+    /// A search of 1 GB of logs, beside another group's jobs
+    Search,
     /// Each feature through each interface, at two sizes
     Features,
     /// PostgreSQL and MySQL, with one server and three

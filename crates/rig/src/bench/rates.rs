@@ -16,6 +16,7 @@ use crate::onbeat::Onbeat;
 use crate::options::Options;
 use crate::peers::{Jobs, Peer};
 use crate::rounds::{median, repeat};
+use crate::targeting;
 use crate::thread::Thread;
 use crate::usage::Usage;
 
@@ -25,6 +26,8 @@ const WARM_UP: Duration = Duration::from_secs(3);
 const MIN_STARTED_SHARE: f64 = 0.95;
 /// With more, these peers take minutes to set up or to work off one burst.
 const MAX_JOBS_OF_JAVA_PEERS: usize = 1000;
+/// With fewer, a tenth of a burst's lateness is too little to measure.
+const MIN_JOBS_WITH_LABELS: usize = 1000;
 /// The periods that a peer may be given, in seconds. Each divides a minute, so that a cron can say it.
 const PERIODS: [u32; 7] = [2, 3, 5, 10, 20, 30, 60];
 
@@ -53,6 +56,8 @@ pub enum Transport {
 pub enum Variant {
     /// Every run has a shard on each of three executors.
     Broadcast,
+    /// Every job asks for two labels, which one of two executors has. On the link, it also names two secrets.
+    LabelsAndSecrets,
     /// Another 1,000 jobs for each of two executors: one answers no request, and the other ends no run.
     Hanging,
     /// Another group has 1,000 executors on the link, which share 100 jobs.
@@ -107,6 +112,12 @@ pub fn bursts() -> Vec<Trial> {
             ]
             .map(by),
         );
+        if jobs >= MIN_JOBS_WITH_LABELS {
+            trials.extend([Transport::Xxl, Transport::Link].map(|transport| Trial {
+                variant: Some(Variant::LabelsAndSecrets),
+                ..by(transport)
+            }));
+        }
     }
     trials.push(Trial {
         jobs: 300,
@@ -304,7 +315,14 @@ impl Trial {
         let mut settings = json!({});
         let mut threads = Vec::new();
         let mut linked = Vec::new();
-        if self.transport == Transport::Xxl {
+        if self.variant == Some(Variant::LabelsAndSecrets) {
+            match self.transport {
+                Transport::Xxl => threads
+                    .extend(targeting::listening(&onbeat, GROUP, &arrivals, &mut settings).await?),
+                _ => linked
+                    .extend(targeting::linked(&onbeat, GROUP, &arrivals, &mut settings).await?),
+            }
+        } else if self.transport == Transport::Xxl {
             threads.push(endpoint.listen(GROUP, Some(&arrivals)).await?);
             settings["params"] = json!(if self.is_spread {
                 "${scheduled:unix_ms}"
@@ -325,7 +343,7 @@ impl Trial {
                 threads.push(start_many_executors(endpoint).await?);
                 onbeat.load("crowd", 100, true, json!({})).await?;
             }
-            None => {}
+            Some(Variant::LabelsAndSecrets) | None => {}
         }
         onbeat
             .load(GROUP, self.jobs, self.is_spread, settings)
@@ -458,6 +476,8 @@ impl fmt::Display for Trial {
             None => "",
 
             Some(Variant::Broadcast) => ", broadcast to 3",
+            Some(Variant::LabelsAndSecrets) if self.transport == Transport::Xxl => ", with labels",
+            Some(Variant::LabelsAndSecrets) => ", with labels and secrets",
             Some(Variant::Hanging) => ", beside hanging executors",
             Some(Variant::ManyExecutors) => ", beside 1000 executors",
         })

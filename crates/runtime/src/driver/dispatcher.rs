@@ -1,36 +1,26 @@
 //! Carries out the engine's calls, by whichever way each executor is reached.
 
+use crate::spans::SpanQueue;
 use std::sync::Arc;
-use std::time::Duration;
 
 use onbeat_engine::{Answer, Call, CallKind};
-use onbeat_model::GroupId;
-use onbeat_operations::ExecutorLog;
-use onbeat_records::{Clock, LogKey, Target};
-use onbeat_store::logs::Lines;
-use onbeat_store::{self as store, Store};
+use onbeat_records::Clock;
+use onbeat_store::Store;
 use rustc_hash::FxHashMap;
-use tokio::sync::Semaphore;
 
+use super::log_copier::LogCopier;
 use crate::lease::Lease;
 use crate::link_directory::LinkDirectory;
-use crate::xxl::{self, CallError};
-
-/// A log is copied this long after its result, because executors write a run's last lines after they have reported it.
-const LOG_COPY_DELAY: Duration = Duration::from_secs(1);
-const MAX_LOG_COPIES_AT_ONCE: usize = 2;
-/// In a flood of failures, further logs stay on their executors.
-const MAX_LOG_COPIES_WAITING: usize = 1000;
-const MAX_PAGES_COPIED: usize = 200;
+use crate::xxl;
 
 pub(crate) struct Dispatcher {
+    /// Where the spans of each committed batch go, if they are exported.
+    pub(super) spans: Option<SpanQueue>,
     xxl: xxl::Client,
     links: LinkDirectory,
-    store: Store,
+    log_copier: LogCopier,
     lease: Lease,
     clock: Clock,
-    copying: Semaphore,
-    copies_waiting: Semaphore,
 }
 
 /// Puts the orders for each link together, so that they leave in one frame. Every other call stays by itself.
@@ -59,15 +49,15 @@ impl Dispatcher {
         store: Store,
         lease: Lease,
         clock: Clock,
+        spans: Option<SpanQueue>,
     ) -> Self {
         Self {
+            spans,
+            log_copier: LogCopier::new(xxl.clone(), store),
             xxl,
             links,
-            store,
             lease,
             clock,
-            copying: Semaphore::new(MAX_LOG_COPIES_AT_ONCE),
-            copies_waiting: Semaphore::new(MAX_LOG_COPIES_WAITING),
         }
     }
 
@@ -76,17 +66,13 @@ impl Dispatcher {
         match calls {
             [
                 Call {
-                    kind: CallKind::CopyLog(log),
+                    kind: CallKind::CopyLog(copy),
                     group,
                     target,
                 },
             ] => {
                 // The future is boxed, or every call's task would be as large as this rare one's.
-                let copied = Box::pin(self.copy_log(*group, target, *log)).await;
-                vec![copied.unwrap_or_else(|error| {
-                    tracing::warn!(%error, "the log of a failed attempt could not be kept");
-                    Answer::Done
-                })]
+                vec![Box::pin(self.log_copier.copy(*group, target, *copy)).await]
             }
             [call] if !call.target.address.is_link() => {
                 self.lease.held().await;
@@ -94,41 +80,5 @@ impl Dispatcher {
             }
             _ => self.links.perform(calls, &self.lease, &self.clock).await,
         }
-    }
-
-    async fn copy_log(
-        &self,
-        group: GroupId,
-        target: &Target,
-        log: LogKey,
-    ) -> store::Result<Answer> {
-        let Ok(_waiting) = self.copies_waiting.try_acquire() else {
-            return Ok(Answer::Done);
-        };
-        tokio::time::sleep(LOG_COPY_DELAY).await;
-        let _copying = self.copying.acquire().await;
-        let mut executors_line = 1;
-        let mut stored_line = 1;
-        for _ in 0..MAX_PAGES_COPIED {
-            let (text, next) = match self.xxl.log(target, log, executors_line).await {
-                Ok(ExecutorLog::Lines { text, next }) => (text, next),
-                Err(CallError::NoConnection { was_refused, .. }) => {
-                    return Ok(Answer::NoConnection { was_refused });
-                }
-                Err(CallError::Draining) => return Ok(Answer::NoConnection { was_refused: false }),
-                _ => break,
-            };
-            if text.is_empty() {
-                break;
-            }
-            for lines in Lines::split(stored_line, &text) {
-                stored_line = lines.next;
-                self.store
-                    .append_logs(group, vec![(log.attempt, lines)])
-                    .await?;
-            }
-            executors_line = next;
-        }
-        Ok(Answer::Done)
     }
 }

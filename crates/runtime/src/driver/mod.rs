@@ -8,6 +8,7 @@ use onbeat_records::WorkPage;
 use tokio::sync::Semaphore;
 mod dispatcher;
 mod fault;
+mod log_copier;
 mod pace;
 
 use std::panic::AssertUnwindSafe;
@@ -84,7 +85,7 @@ pub(crate) struct Driver {
 impl Driver {
     /// A driver must be made on the threads for commits, and run on the engine's thread.
     pub fn new(
-        engine: Engine,
+        mut engine: Engine,
         handle: EngineHandle,
         store: Store,
         clock: Clock,
@@ -93,6 +94,9 @@ impl Driver {
         workers: Handle,
     ) -> Self {
         handle.is_committing.store(true, Ordering::Relaxed);
+        if dispatcher.spans.is_some() {
+            engine.record_spans();
+        }
         Self {
             engine,
             handle,
@@ -372,7 +376,13 @@ impl Driver {
                 self.cluster.batch_committed(&batch);
                 acknowledge_all(&mut self.awaiting_commit);
                 // Freeing thousands of records takes long enough to make a send late.
-                self.scheduling.spawn(async { drop(batch) });
+                let spans = self.dispatcher.spans.clone();
+                self.scheduling.spawn(async move {
+                    let batch = batch;
+                    if let Some(spans) = spans {
+                        spans.offer(batch.spans);
+                    }
+                });
             }
             Err(error) => {
                 if was_committing {

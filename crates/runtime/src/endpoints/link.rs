@@ -1,6 +1,7 @@
 //! Opens an executor's link, and sorts what arrives on it.
 
 use super::requests::LinkRequests;
+use onbeat_model::Labels;
 use onbeat_operations::Operations;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
@@ -86,6 +87,10 @@ impl LinkEndpoint {
             capacity: hello.capacity.max(1),
             queues: hello.queues,
             items: hello.items,
+            // A group that admits executors without a token admits anyone.
+            secrets: hello.secrets && !pass.token.is_empty(),
+            labels: Labels::validate(&hello.labels).map_err(|error| error.at("labels"))?,
+            reserved: hello.reserved,
         };
         let target = Target {
             address,

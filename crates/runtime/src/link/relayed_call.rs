@@ -2,6 +2,7 @@
 
 use onbeat_engine::{Answer, Call, CallKind, Delivery, Order, Presence};
 use onbeat_model::AttemptId;
+use onbeat_model::Priority;
 use onbeat_protocol::link;
 use onbeat_records::{Clock, Dialect, LogKey};
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,11 @@ impl RelayedCall {
                 } else {
                     0
                 },
+            priority: match order.priority {
+                Priority::Low => -1,
+                Priority::Normal => 0,
+                Priority::High => 1,
+            },
             in_us: clock.until(order.starts_at).as_nanos().div_ceil(1000) as u64,
         };
         let order = |call: &Call| match &call.kind {
@@ -103,5 +109,7 @@ fn to_wire_order(order: &Order, start: Option<link::Start>) -> link::Order {
         start,
         work_key: order.work_key.clone(),
         lists_items: order.lists_items,
+        traceparent: Some(order.traceparent.to_string()),
+        secrets: order.secrets.clone(),
     }
 }

@@ -107,6 +107,7 @@ impl Supervisor {
             zone_rules: ZoneRules::current().version().to_owned(),
             url: self.cluster.identity.url.clone(),
             key: secret::generate(32),
+            secret_key_id: self.store.cipher().current_key_id().map(str::to_owned),
             joined_at: now,
         };
         if !is_shared {
@@ -265,7 +266,7 @@ impl Supervisor {
             };
             match joined.await {
                 Ok(membership) => return membership,
-                Err(error @ StoreError::Superseded { .. }) => {
+                Err(error @ (StoreError::Superseded { .. } | StoreError::Key(_))) => {
                     tracing::error!(
                         "{error}; this server does no more work, and is to be replaced"
                     );

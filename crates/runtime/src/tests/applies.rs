@@ -84,7 +84,7 @@ fn an_apply_of_many_pieces_is_all_or_nothing_and_reaches_the_engine_whole() {
             name: "billing".into(),
             ..GroupDefinition::default()
         }],
-        calendars: Vec::new(),
+        ..Definitions::default()
     };
     let prune = ApplyOptions {
         discard_timers: false,

@@ -52,7 +52,7 @@ fn a_calendar_that_leaves_a_started_job_no_time_is_refused_unless_that_job_chang
         let definitions = Definitions {
             calendars: vec![by_day()],
             jobs: vec![job_draft("night", at(hour))],
-            groups: Vec::new(),
+            ..Definitions::default()
         };
         let applied = as_admin!(
             world

@@ -278,6 +278,7 @@ fn assert_same_lines(in_memory: Vec<String>, real: Vec<String>) {
 fn describe_shared(snapshot: SharedSnapshot) -> Vec<String> {
     let SharedSnapshot {
         groups,
+        secrets: _,
         executors,
         calendars,
         outlines,
@@ -345,6 +346,8 @@ fn describe_group(group: GroupRecord) -> String {
         scripts,
         tokenless,
         max_concurrent,
+        copy_logs,
+        executor_labels,
         revision,
     } = group;
     let old_token = old_token.map(|old| (old.token, old.until));
@@ -353,7 +356,15 @@ fn describe_group(group: GroupRecord) -> String {
             .iter()
             .map(|listing| (&listing.address, &listing.token)),
     );
-    let settings = (name, title, scripts, tokenless, max_concurrent);
+    let settings = (
+        name,
+        title,
+        scripts,
+        tokenless,
+        max_concurrent,
+        copy_logs,
+        executor_labels,
+    );
     format!("group {id} at {revision}: {settings:?} {token} {old_token:?} {listed:?}")
 }
 

@@ -124,6 +124,8 @@ fn an_idempotency_key_outlasts_a_purge_until_the_jobs_retention_is_over() {
         let mut world = World::with_executors(1);
         let job = world.job("job", settings);
         let keyed = || TriggerRequest {
+            executor: None,
+            traceparent: None,
             params: None,
             idempotency_key: Some("pay-day".into()),
             scheduled_at: None,

@@ -14,6 +14,8 @@ fn one_idempotency_key_gives_one_run() {
     let mut world = World::with_executors(1);
     let job = world.job("job", json!({}));
     let request = |params: &str| TriggerRequest {
+        executor: None,
+        traceparent: None,
         params: Some(params.into()),
         idempotency_key: Some("deploy-7".into()),
         scheduled_at: None,

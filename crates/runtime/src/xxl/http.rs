@@ -1,5 +1,6 @@
 //! One request, and what its failure says about whether it arrived.
 
+use onbeat_model::TraceParent;
 use std::collections::HashMap;
 use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -117,6 +118,17 @@ impl Client {
         body: &impl Serialize,
         timeout: Duration,
     ) -> Result<Reply<T>, CallError> {
+        self.post_in_trace(target, path, body, timeout, None).await
+    }
+
+    pub(super) async fn post_in_trace<T: DeserializeOwned>(
+        &self,
+        target: &Target,
+        path: &str,
+        body: &impl Serialize,
+        timeout: Duration,
+        trace: Option<TraceParent>,
+    ) -> Result<Reply<T>, CallError> {
         let deadline = Instant::now() + timeout;
         let unsent = |error: BoxError| {
             let was_refused = is_refusal(&*error);
@@ -125,7 +137,7 @@ impl Client {
             self.warnings.warn(&target.address, &cause.to_string());
             CallError::NoConnection { cause, was_refused }
         };
-        let (headers, body) = request(target, body).map_err(unsent)?;
+        let (headers, body) = request(target, body, trace).map_err(unsent)?;
         let mut connection = self.pool.take(&target.address).await.map_err(unsent)?;
         let (status, body) = match timeout_at(
             deadline,
@@ -170,8 +182,12 @@ impl Client {
     }
 }
 
-fn request(target: &Target, body: &impl Serialize) -> Result<(HeaderMap, Vec<u8>), BoxError> {
-    let mut headers = HeaderMap::with_capacity(7);
+fn request(
+    target: &Target,
+    body: &impl Serialize,
+    trace: Option<TraceParent>,
+) -> Result<(HeaderMap, Vec<u8>), BoxError> {
+    let mut headers = HeaderMap::with_capacity(8);
     headers.insert(
         USER_AGENT,
         const { HeaderValue::from_static(concat!("onbeat/", env!("CARGO_PKG_VERSION"))) },
@@ -189,6 +205,12 @@ fn request(target: &Target, body: &impl Serialize) -> Result<(HeaderMap, Vec<u8>
         headers.insert(
             HeaderName::try_from(name)?,
             HeaderValue::from_bytes(value.as_bytes())?,
+        );
+    }
+    if let Some(trace) = trace {
+        headers.insert(
+            const { HeaderName::from_static("traceparent") },
+            trace.to_string().try_into()?,
         );
     }
     let mut json = Vec::with_capacity(512);

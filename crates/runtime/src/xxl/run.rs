@@ -32,7 +32,13 @@ impl Client {
         };
         for dialect in [target.dialect, other(target.dialect)] {
             let delivery = match self
-                .post::<IgnoredAny>(target, run_path(dialect), &request, SLOW_TIMEOUT)
+                .post_in_trace::<IgnoredAny>(
+                    target,
+                    run_path(dialect),
+                    &request,
+                    SLOW_TIMEOUT,
+                    Some(order.traceparent),
+                )
                 .await
             {
                 Ok(reply) if reply.is_success() => Delivery::Accepted,

@@ -3,6 +3,8 @@
 //! Drafts pass the model's validation, but neither rights nor the rules between definitions are checked. An edit that
 //! is made while the server is down is only stored, as when another server of a cluster takes it.
 
+use onbeat_model::{Labels, OperationError, TriggerRequest};
+use onbeat_records::ExecutorLabels;
 use onbeat_records::{WorkOwner, WorkRecord};
 use onbeat_records::{WorkPage, WorkQuery};
 use std::collections::BTreeMap;
@@ -132,6 +134,24 @@ impl World {
                 GroupRecord::from_spec(spec, id, format!("token-of-group-{id}"), &[])
             }
         };
+        self.write_group(group);
+    }
+
+    /// Sets the labels of the listening executor at this position, as an administrator does.
+    pub fn label_executor(&mut self, index: usize, labels: &str, is_reserved: bool) {
+        let mut group = self.group_named("billing").unwrap().clone();
+        let labels = Labels::parse(labels).unwrap();
+        group.executor_labels.insert(
+            self.executors[index].address.key(),
+            ExecutorLabels {
+                labels,
+                is_reserved,
+            },
+        );
+        self.write_group(group);
+    }
+
+    fn write_group(&mut self, group: GroupRecord) {
         self.backend.write(Write::Group(Box::new(group.clone())));
         self.tell_engine(DefinitionChanges {
             groups: vec![(group.id, Some(group))],
@@ -228,6 +248,13 @@ impl World {
         self.write_hold(hold)
     }
 
+    /// Holds the jobs that have a tag, from now on.
+    pub fn hold_tag(&mut self, tag: &str) -> HoldId {
+        let mut hold = self.new_hold(HoldScope::Everything, self.now(), None);
+        hold.tag = Some(tag.to_owned());
+        self.write_hold(hold)
+    }
+
     pub fn release(&mut self, id: HoldId, catch_up: Option<CatchUp>) {
         let mut hold = self
             .store()
@@ -254,6 +281,7 @@ impl World {
             from,
             until,
             catch_up: None,
+            tag: None,
             reason: "Maintenance".to_owned(),
             author: USER.to_owned(),
             released: None,
@@ -351,6 +379,17 @@ impl World {
         run
     }
 
+    /// Triggers a run for the executors that `executor` names.
+    pub fn trigger_on(&mut self, job: JobId, executor: &str) -> Result<RunId, OperationError> {
+        let request = TriggerRequest {
+            executor: Some(executor.to_owned()),
+            ..Default::default()
+        };
+        let run = self.engine().trigger(job, request, None);
+        self.settle();
+        run
+    }
+
     pub fn trigger_for(&mut self, job: JobId, at: Time) -> RunId {
         let chosen = ChosenTime {
             at,
@@ -418,6 +457,7 @@ impl World {
             is_paced: false,
             is_original: false,
             original_task_version: earlier.facts.task_version,
+            executors: Default::default(),
             given_params: None,
             job_task_version: self.store().job(earlier.job).task_versions.current,
         };

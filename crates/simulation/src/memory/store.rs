@@ -1,6 +1,6 @@
 //! A store in memory, which keeps what an engine reads back and refuses what the database refuses.
 //!
-//! It leaves out the timings, the audit, the alarms' outbox and the messages between servers. A test in the runtime
+//! It leaves out secrets, the timings, the audit, the alarms' outbox and the messages between servers. A test in the runtime
 //! gives this store and the real one the same writes, and compares them.
 
 use onbeat_model::ItemState;
@@ -165,7 +165,9 @@ impl MemoryStore {
         self.alarms.extend(batch.alarms.clone());
         for (run, change) in &batch.permits {
             match change {
-                PermitChange::Enqueue(_) | PermitChange::Grant(_) => self.permits.insert(*run),
+                PermitChange::Enqueue(..) | PermitChange::GiveWay(..) | PermitChange::Grant(_) => {
+                    self.permits.insert(*run)
+                }
                 PermitChange::Release => self.permits.remove(run),
             };
         }
@@ -242,6 +244,7 @@ impl MemoryStore {
         groups.sort_by_key(|group| name_key(&group.name));
         SharedSnapshot {
             groups,
+            secrets: Vec::new(),
             executors: self.executors(),
             calendars: self.calendars.values().cloned().collect(),
             outlines: self

@@ -113,7 +113,7 @@ impl Play {
         let calls = self.world.outbound.len();
         let pages = self.world.pages.len();
         match self.random.random_range(0..100) {
-            0..22 => self.let_time_pass(),
+            0..22 => self.world.let_time_pass(&mut self.random),
             22..38 => self.commit(),
             38..46 if calls > 0 => self.world.deliver(self.random.random_range(0..calls)),
             38..54 if pages > 0 => self
@@ -136,17 +136,6 @@ impl Play {
             self.take_answers();
         }
         self.world.step();
-    }
-
-    fn let_time_pass(&mut self) {
-        while !self.world.outbound.is_empty() {
-            self.world.deliver(0);
-        }
-        while !self.world.inbound.is_empty() {
-            self.world.answer(0);
-        }
-        let longest = TimeDelta::milliseconds(self.random.random_range(1..900));
-        self.world.jump_to_next_event(self.world.now() + longest);
     }
 
     fn read_request(&mut self) {
@@ -321,7 +310,7 @@ impl Play {
         for executor in &mut self.world.executors {
             executor.drops_connections = None;
         }
-        self.let_time_pass();
+        self.world.let_time_pass(&mut self.random);
         self.world.advance(1800.0);
         self.world.commit();
     }

@@ -134,7 +134,7 @@ impl Simulation {
         let calls = self.world.outbound.len();
         let answers = self.world.inbound.len();
         match self.random.random_range(0..100) {
-            0..25 => self.let_time_pass(),
+            0..25 => self.world.let_time_pass(&mut self.random),
             25..45 => self.world.commit(),
             45..60 if calls > 0 => self.world.deliver(self.random.random_range(0..calls)),
             45..70 if answers > 0 => self.world.answer(self.random.random_range(0..answers)),
@@ -161,18 +161,6 @@ impl Simulation {
             }
         }
         self.world.step();
-    }
-
-    /// The network delays and reorders calls, but delivers all of them before the clock moves.
-    fn let_time_pass(&mut self) {
-        while !self.world.outbound.is_empty() {
-            self.world.deliver(0);
-        }
-        while !self.world.inbound.is_empty() {
-            self.world.answer(0);
-        }
-        let longest = TimeDelta::milliseconds(self.random.random_range(1..900));
-        self.world.jump_to_next_event(self.world.now() + longest);
     }
 
     fn let_executors_report(&mut self) {
@@ -320,7 +308,7 @@ impl Simulation {
     /// Ends all faults, stops the jobs, and gives their runs time to end.
     fn wind_down(&mut self) {
         self.heal_executors();
-        self.let_time_pass();
+        self.world.let_time_pass(&mut self.random);
         for job in 0..SCHEDULED_JOBS {
             self.set_period(job, None);
         }

@@ -28,6 +28,10 @@ pub enum OpenError {
         "The data folder {} has been copied to another database, which its file copied.txt names, so a server here would fire every job a second time. Set ONBEAT_DATABASE_URL to use the copy. To go back, stop every server on the copy and run `onbeat restore --mark`.", .0.display()
     )]
     Copied(PathBuf),
+    #[error(transparent)]
+    Key(crate::encryption::KeyError),
+    #[error("The database in {} is encrypted now, but its file cannot be rewritten ({cause}), and may still hold the earlier values. Make room for a copy of it, close other programs that use it, and start again.", .folder.display())]
+    NotScrubbed { folder: PathBuf, cause: io::Error },
     #[error("There is no database in {}; name the server's folder with --data-dir.", .0.display())]
     Absent(PathBuf),
     #[error("The database {place} cannot be opened ({cause}).")]

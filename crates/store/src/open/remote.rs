@@ -67,12 +67,14 @@ pub(super) async fn open(url: &DatabaseUrl, if_older: IfOlder) -> Result<Store, 
     }
 
     let meters = Arc::<Meters>::default();
+    let cipher = Arc::<crate::Cipher>::default();
     let pool = |purpose: Purpose, statements| {
         Ok(Pool::new(
             connect(purpose)?,
             purpose.reply_timeout(),
             statements,
             meters.set_aside.clone(),
+            cipher.clone(),
         ))
     };
     Ok(Store {

@@ -1,4 +1,4 @@
-//! Rewrites SQLite's file so that it can shrink, which a file of format 1 cannot.
+//! Rewrites SQLite's file so that it can shrink, which a file of format 1 cannot, and holds nothing that was deleted.
 //!
 //! A plain `VACUUM` would need room for two more copies. This makes one, and gives it the database's name.
 
@@ -21,7 +21,7 @@ pub(super) async fn with_auto_vacuum(folder: &Path, used_bytes: u64) -> io::Resu
     if fs4::available_space(folder)? < used_bytes {
         return Err(io::ErrorKind::StorageFull.into());
     }
-    tracing::info!("the database's file is rewritten once, so that it can give space back");
+
     let outcome = replace_with_copy(folder, &copy).await;
     _ = fs::remove_file(&copy);
     outcome

@@ -130,10 +130,31 @@ async fn make_shrinkable(
         return Ok(db);
     }
     db.close().await.map_err(broken(folder))?;
+    tracing::info!("the database's file is rewritten once, so that it can give space back");
     if let Err(error) = rewrite::with_auto_vacuum(folder, pages.used_bytes()).await {
         tracing::warn!(%error, "the database's file cannot give space back until it is rewritten; the next start tries again");
     }
     writer(folder).await
+}
+
+/// Rewrites the file, whose free pages and log may still hold what has been encrypted since.
+pub(crate) async fn scrub(folder: &Path) -> Result<(), OpenError> {
+    let _lock = lock(folder)?;
+    let db = writer(folder).await?;
+    let pages = Pages::read(&db).await.map_err(broken(folder))?;
+    db.close().await.map_err(broken(folder))?;
+    let rewritten = rewrite::with_auto_vacuum(folder, pages.used_bytes()).await;
+    rewritten.map_err(|cause| OpenError::NotScrubbed {
+        folder: folder.to_owned(),
+        cause,
+    })?;
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with("onbeat-") && name.ends_with(".db") {
+            tracing::warn!(file = %entry.path().display(), "this earlier copy of the database is not encrypted with the present key; delete it once it is not needed");
+        }
+    }
+    Ok(())
 }
 
 async fn create_tables(writer: &DatabaseConnection) -> Result<(), DbErr> {
@@ -179,6 +200,7 @@ async fn into_store(
     lock: Option<Arc<File>>,
 ) -> Result<Store, OpenError> {
     let meters = Arc::<Meters>::default();
+    let cipher = Arc::<crate::Cipher>::default();
     let disk = Arc::new(Disk::of(folder));
     let staging = Staging::new(writer.clone(), durable(folder), disk.clone());
     let staging = staging.await.map_err(broken(folder))?;
@@ -193,6 +215,7 @@ async fn into_store(
             REPLY_TIMEOUT,
             &meters.reader_statements,
             meters.set_aside.clone(),
+            cipher.clone(),
         );
         Ok::<_, OpenError>(connections.with_view(staging.view(read_only.clone(), size)))
     };
@@ -203,6 +226,7 @@ async fn into_store(
         REPLY_TIMEOUT,
         &meters.writer_statements,
         meters.set_aside.clone(),
+        cipher.clone(),
     );
     Ok(Store {
         engine_readers,

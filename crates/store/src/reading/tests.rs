@@ -33,6 +33,7 @@ impl Installation {
         let db = &store.writers;
         for name in ["one", "two"] {
             let spec = GroupSpec {
+                copy_logs: false,
                 name: name.into(),
                 title: String::new(),
                 addresses: Vec::new(),

@@ -6,6 +6,8 @@
 
 mod last_runs;
 mod page;
+mod tagged;
+mod windows;
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
@@ -29,7 +31,10 @@ use crate::stored::{millis, parse_word, to_time};
 use crate::tables::run::{Column, Entity};
 
 pub use last_runs::last_ended;
+pub(crate) use page::first_lot;
 pub use page::{PageLimits, RunPage, page};
+pub use tagged::Tagged;
+pub(crate) use windows::Windows;
 
 #[derive(Clone, Default)]
 pub struct Filter {
@@ -37,6 +42,8 @@ pub struct Filter {
     pub job: Option<JobId>,
     /// Only the runs of any of these jobs. Each takes a query of its own.
     pub among_jobs: Option<Vec<JobId>>,
+    /// It is tested on each run that the other filters lead to. [`Filter::with_tag`] sets it.
+    pub tagged: Option<Tagged>,
     pub state: Option<RunState>,
     pub chain: Option<RunId>,
     /// The time that `from` and `to` bound.
@@ -153,18 +160,11 @@ async fn newest_ids(db: &impl Db, filter: &Filter, limit: u64) -> Result<Vec<Run
         ids.extend(find(db, queries, limit).await?);
     }
     keep_newest(&mut ids, limit);
-    if filter.chain.is_none()
-        && filter.by == RunTime::Scheduled
-        && filter.from.or(filter.to).is_some()
-    {
-        let from = filter.from.map_or(i64::MIN, millis);
-        let to = filter.to.map_or(i64::MAX, millis);
+    if let Some(displaced) = filter.displaced().filter(|_| filter.chain.is_none()) {
         let oldest = ids
             .get(limit.saturating_sub(1) as usize)
             .map_or(0, |id| id.0);
-        let displaced = Column::DisplacedAt
-            .between(from, to)
-            .and(unindexed(Column::Id).gt(oldest));
+        let displaced = displaced.and(unindexed(Column::Id).gt(oldest));
         ids.extend(find(db, vec![filter.sorted_after_lookup(displaced)], limit).await?);
         keep_newest(&mut ids, limit);
     }
@@ -225,24 +225,12 @@ impl Filter {
                 Column::Id.eq(chain.0).or(Column::ChainId.eq(chain.0)),
             )]]);
         }
-        let earliest_recorded = match (self.from, self.by) {
-            (None, _) => None,
-            (Some(from), RunTime::Scheduled) => Some(from),
-            (Some(from), RunTime::Ended) => {
-                Some(rollups::earliest_recorded(db, &self.groups, from, self.to).await?)
-            }
-        };
+        let (lowest, highest) = self.id_bounds(db).await?;
         let ids = Condition::all()
-            .add_option(
-                earliest_recorded
-                    .map(|at| Column::Id.gte((at - MAX_DISPLACEMENT).timestamp_micros())),
-            )
-            .add_option(
-                self.to
-                    .map(|to| Column::Id.lte((to + MAX_DISPLACEMENT).timestamp_micros())),
-            )
+            .add_option(lowest.map(|id| Column::Id.gte(id)))
+            .add_option(highest.map(|id| Column::Id.lte(id)))
             .add_option(self.before.map(|before| Column::Id.lt(before.0)));
-        let runs = self.matching().filter(ids);
+        let runs = Entity::find().filter(self.matching()).filter(ids);
         let newest_first = |runs: Select<Entity>| vec![runs.order_by_desc(Column::Id)];
         let searches = match (
             self.state.filter(|state| *state != RunState::Succeeded),
@@ -251,7 +239,8 @@ impl Filter {
         ) {
             (Some(state), ..) => {
                 vec![newest_first(
-                    self.of_job_and_groups(runs).filter(in_states(&[state])),
+                    runs.filter(self.of_job_and_groups())
+                        .filter(in_states(&[state])),
                 )]
             }
             (None, Some(jobs), _) => {
@@ -269,6 +258,28 @@ impl Filter {
         Ok(searches)
     }
 
+    /// Gives the lowest and the highest id that `from` and `to` allow a run which is not displaced.
+    async fn id_bounds(&self, db: &impl Db) -> Result<(Option<i64>, Option<i64>)> {
+        let earliest_recorded = match (self.from, self.by) {
+            (None, _) => None,
+            (Some(from), RunTime::Scheduled) => Some(from),
+            (Some(from), RunTime::Ended) => {
+                Some(rollups::earliest_recorded(db, &self.groups, from, self.to).await?)
+            }
+        };
+        let lowest = earliest_recorded.map(|at| (at - MAX_DISPLACEMENT).timestamp_micros());
+        let highest = self.to.map(|to| (to + MAX_DISPLACEMENT).timestamp_micros());
+        Ok((lowest, highest))
+    }
+
+    /// Gives the condition that finds the displaced runs between `from` and `to`, if those bound the scheduled time.
+    fn displaced(&self) -> Option<Expr> {
+        let is_bounded = self.by == RunTime::Scheduled && self.from.or(self.to).is_some();
+        let from = self.from.map_or(i64::MIN, millis);
+        let to = self.to.map_or(i64::MAX, millis);
+        is_bounded.then(|| Column::DisplacedAt.between(from, to))
+    }
+
     /// Gives the jobs to which the list is limited, if it is.
     fn jobs(&self) -> Option<Vec<JobId>> {
         match (self.job, &self.among_jobs) {
@@ -280,14 +291,15 @@ impl Filter {
 
     /// Finds runs through an index that gives them in no useful order, and then sorts them.
     fn sorted_after_lookup(&self, found_by: Expr) -> Select<Entity> {
-        let runs = self.of_job_and_groups(self.matching()).filter(found_by);
+        let runs = Entity::find().filter(self.matching());
+        let runs = runs.filter(self.of_job_and_groups()).filter(found_by);
         let runs = runs.apply_if(self.before, |runs, before| {
             runs.filter(unindexed(Column::Id).lt(before.0))
         });
         runs.order_by_desc(unindexed(Column::Id))
     }
 
-    fn matching(&self) -> Select<Entity> {
+    fn matching(&self) -> Condition {
         // The state is compared in a form that no index serves. An index on it either leaves out
         // the runs that succeeded, or is swamped by them.
         let state = Expr::expr(Func::lower(Expr::col(Column::State)));
@@ -295,18 +307,16 @@ impl Filter {
             RunTime::Scheduled => Column::ScheduledAt,
             RunTime::Ended => Column::EndedAt,
         };
-        Entity::find()
-            .apply_if(self.state, |runs, wanted| {
-                runs.filter(state.eq(wanted.as_str()))
-            })
-            .apply_if(self.from, |runs, from| runs.filter(time.gte(millis(from))))
-            .apply_if(self.to, |runs, to| runs.filter(time.lte(millis(to))))
+        Condition::all()
+            .add_option(self.state.map(|wanted| state.eq(wanted.as_str())))
+            .add_option(self.from.map(|from| time.gte(millis(from))))
+            .add_option(self.to.map(|to| time.lte(millis(to))))
+            .add_option(self.tagged.as_ref().map(Tagged::of_run))
     }
 
-    fn of_job_and_groups(&self, runs: Select<Entity>) -> Select<Entity> {
-        let runs = runs.apply_if(self.jobs(), |runs, jobs| {
-            runs.filter(unindexed(Column::JobId).is_in(jobs.iter().map(|job| job.0)))
-        });
-        runs.filter(among(&self.groups))
+    fn of_job_and_groups(&self) -> Condition {
+        let of_jobs =
+            |jobs: Vec<JobId>| unindexed(Column::JobId).is_in(jobs.iter().map(|job| job.0));
+        among(&self.groups).add_option(self.jobs().map(of_jobs))
     }
 }

@@ -57,6 +57,19 @@ pub async fn page(db: &impl Db, mut filter: Filter, limits: &PageLimits) -> Resu
     }
 }
 
+/// Gives as many of the first runs as may be read at once.
+pub(crate) async fn first_lot(
+    db: &impl Db,
+    ids: impl Iterator<Item = RunId>,
+) -> Result<Vec<RunId>> {
+    let ids = Vec::from_iter(ids.take(RUNS_AT_ONCE));
+    if ids.is_empty() {
+        return Ok(ids);
+    }
+    let lots = by_attempts(db, &ids).await?;
+    Ok(lots.into_iter().next().unwrap_or_default())
+}
+
 /// Divides runs, in their order, into lots that may each be read at once.
 async fn by_attempts(db: &impl Db, ids: &[RunId]) -> Result<Vec<Vec<RunId>>> {
     let counts: Vec<(i64, i64)> = attempt::Entity::find()

@@ -15,9 +15,10 @@ use crate::disk::Disk;
 use crate::sql::LONGEST_TURN;
 
 /// The tables in which a staged edit may insert, change and delete rows.
-const CHANGEABLE: [&str; 15] = [
+const CHANGEABLE: [&str; 18] = [
     "account",
     "calendar",
+    "channel",
     "dependency",
     "earlier_task",
     "edit",
@@ -29,11 +30,13 @@ const CHANGEABLE: [&str; 15] = [
     "job_failure",
     "job_success",
     "job_timing",
+    "receiver",
     "run_total",
     "script_version",
+    "sign_in_rules",
 ];
 /// In these it may only insert. Their views then need no `UNION`, with which queries could not keep to their indexes.
-const APPEND_ONLY: [&str; 2] = ["audit", "run"];
+const APPEND_ONLY: [&str; 3] = ["audit", "outbox", "run"];
 
 /// The table `undo` has one row, the mark, while an edit is open.
 pub(super) const MARK_OPEN: &str = "INSERT INTO undo VALUES (1)";

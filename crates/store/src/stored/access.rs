@@ -1,13 +1,13 @@
 //! The stored forms of rights and sign-ins.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use onbeat_model::Role;
-use onbeat_records::GrantRecord;
+use onbeat_model::{DirectoryKind, GroupId, Role, Time};
+use onbeat_records::{CodeTries, DirectoryRecord, GrantRecord, SignInRuleRecord};
 use serde::{Deserialize, Serialize};
 use tower_sessions::cookie::time::OffsetDateTime;
 
-use super::form::stored_as;
+use super::form::{self, stored_as};
 
 /// A value in the map `account.grants`, whose keys are the ids of groups.
 #[derive(Serialize, Deserialize)]
@@ -22,3 +22,37 @@ stored_as!(GrantRecord => StoredGrantRecord);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SignIn(pub HashMap<String, serde_json::Value>, pub OffsetDateTime);
 stored_as!(SignIn => SignIn);
+
+/// The column `account.directory`.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "DirectoryRecord")]
+struct StoredDirectoryRecord {
+    kind: DirectoryKind,
+    issuer: String,
+    subject: String,
+    groups: Vec<String>,
+    confirmed_at: Time,
+    valid_until: Option<Time>,
+}
+stored_as!(DirectoryRecord => StoredDirectoryRecord);
+
+/// The column `account.totp_tries`.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "CodeTries")]
+struct StoredCodeTries {
+    last_step: u64,
+    wrong: u32,
+    last_try_at: Time,
+}
+stored_as!(CodeTries => StoredCodeTries);
+
+/// An entry of the list `sign_in_rules.rules`.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "SignInRuleRecord")]
+struct StoredSignInRuleRecord {
+    directory_group: String,
+    admin: bool,
+    #[serde(with = "form")]
+    grants: BTreeMap<GroupId, GrantRecord>,
+}
+stored_as!(SignInRuleRecord => StoredSignInRuleRecord);

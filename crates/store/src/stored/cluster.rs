@@ -23,6 +23,8 @@ struct StoredContact {
     zone_rules: String,
     url: String,
     key: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    secret_key_id: Option<String>,
     #[serde(with = "ts_milliseconds")]
     joined_at: Time,
 }

@@ -34,6 +34,12 @@ impl Cause {
         Self(format!("{column} {defect} near byte {}", error.column()))
     }
 
+    pub(crate) fn undecryptable(column: &str) -> Self {
+        Self(format!(
+            "{column} is damaged, or encrypted with a key that this server lacks"
+        ))
+    }
+
     pub(super) fn time_out_of_range() -> Self {
         Self("a time is out of range".to_owned())
     }

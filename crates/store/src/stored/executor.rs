@@ -1,5 +1,8 @@
 //! The stored forms of executors.
 
+use onbeat_model::Labels;
+use onbeat_records::ExecutorLabels;
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use chrono::serde::{ts_milliseconds, ts_milliseconds_option};
@@ -20,6 +23,27 @@ struct StoredListing {
     token: String,
 }
 stored_as!(Listing => StoredListing);
+
+/// The column `executor_group.facts`, which is null while all of this has its default.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct GroupFacts {
+    pub copy_logs: bool,
+    #[serde(with = "form")]
+    pub executor_labels: BTreeMap<String, ExecutorLabels>,
+}
+
+stored_as!(GroupFacts => GroupFacts);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ExecutorLabels")]
+struct StoredExecutorLabels {
+    labels: Labels,
+    #[serde(rename = "reserved")]
+    is_reserved: bool,
+}
+
+stored_as!(ExecutorLabels => StoredExecutorLabels);
 
 /// The column `executor.facts`.
 #[derive(Serialize, Deserialize)]
@@ -74,6 +98,12 @@ struct StoredCapabilities {
     queues: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     items: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    secrets: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    labels: Labels,
+    #[serde(default, skip_serializing_if = "is_default")]
+    reserved: bool,
 }
 stored_as!(Capabilities => StoredCapabilities);
 

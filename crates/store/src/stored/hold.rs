@@ -15,6 +15,8 @@ struct StoredHoldRecord {
     id: HoldId,
     #[serde(with = "form")]
     scope: HoldScope,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tag: Option<String>,
     from: Time,
     until: Option<Time>,
     catch_up: Option<CatchUp>,

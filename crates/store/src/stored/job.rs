@@ -1,5 +1,7 @@
 //! The stored forms of a job's definition and of its scripts.
 
+use super::run::is_default;
+use onbeat_model::{Canary, Labels, Names, Priority};
 use onbeat_model::{FanOut, Tolerance};
 use std::collections::BTreeMap;
 
@@ -54,6 +56,16 @@ struct StoredJobSpec {
     fan_out: Option<Box<FanOut>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     timer_concurrency: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tags: Names,
+    #[serde(default, skip_serializing_if = "is_default")]
+    secrets: Names,
+    #[serde(default, skip_serializing_if = "is_default")]
+    labels: Labels,
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
+    canary: Option<Box<Canary>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    priority: Priority,
     retention: Option<Span>,
     failure_retention: Option<Span>,
     #[serde(with = "form")]
@@ -74,6 +86,15 @@ struct StoredFanOut {
 }
 
 stored_as!(FanOut => StoredFanOut);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Canary")]
+struct StoredCanary {
+    labels: Labels,
+    share: u32,
+}
+
+stored_as!(Canary => StoredCanary);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Tolerance", rename_all = "snake_case")]

@@ -11,7 +11,7 @@ mod calendar;
 mod cluster;
 mod column;
 mod delivery;
-mod executor;
+pub(crate) mod executor;
 mod form;
 mod hold;
 mod import;

@@ -37,6 +37,17 @@ enum StoredReason {
         language: Option<ScriptLanguage>,
     },
     NoExecutorForItems,
+    NoExecutorWithLabel {
+        label: String,
+    },
+    AllReserved,
+    NamedExecutorAway {
+        executors: Vec<String>,
+    },
+    NoExecutorForSecrets,
+    SecretMissing {
+        name: String,
+    },
     ScriptsNotAllowed,
     LinkLost,
     Unreachable,

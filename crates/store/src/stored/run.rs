@@ -3,6 +3,7 @@
 //! The JSON leaves out what has its usual value, and counts times in milliseconds from the run's
 //! scheduled time. The forms borrow from their records, so writing a run copies nothing.
 
+use onbeat_model::{Names, TraceParent};
 use std::sync::Arc;
 
 use onbeat_records::{FanOutFacts, FiredTimer};
@@ -66,6 +67,10 @@ struct StoredRunFacts<'a> {
     timer: Option<Cow<'a, FiredTimer>>,
     #[serde(default, skip_serializing_if = "Option::is_none", with = "form")]
     fan_out: Option<Cow<'a, FanOutFacts>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    executors: Names,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    traceparent: Option<String>,
 }
 
 pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
@@ -88,6 +93,8 @@ pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
         backfill,
         timer,
         fan_out,
+        executors,
+        trace,
     } = facts;
     to_json(&StoredRunFacts {
         trigger: *trigger,
@@ -108,6 +115,8 @@ pub(crate) fn encode_run_facts(facts: &RunFacts, scheduled_at: Time) -> String {
         backfill: *backfill,
         timer: timer.as_deref().map(Cow::Borrowed),
         fan_out: fan_out.as_deref().map(Cow::Borrowed),
+        executors: executors.clone(),
+        traceparent: trace.as_ref().map(ToString::to_string),
     })
 }
 
@@ -131,6 +140,8 @@ pub(crate) fn decode_run_facts(json: &str, scheduled_at: Time) -> Decoded<RunFac
         backfill,
         timer,
         fan_out,
+        executors,
+        traceparent,
     } = from_json("facts", json)?;
     Ok(RunFacts {
         trigger,
@@ -151,6 +162,11 @@ pub(crate) fn decode_run_facts(json: &str, scheduled_at: Time) -> Decoded<RunFac
         backfill,
         timer: timer.map(|timer| Box::new(timer.into_owned())),
         fan_out: fan_out.map(|fan_out| Box::new(fan_out.into_owned())),
+        executors,
+        trace: traceparent
+            .as_deref()
+            .and_then(TraceParent::parse)
+            .map(Box::new),
     })
 }
 

@@ -49,6 +49,7 @@ async fn an_update_changes_every_field_of_one_account() {
         )]
         .into(),
         revision: 2,
+        ..AccountRecord::administrator("", String::new())
     };
     accounts::update(db, &changed).await.unwrap();
 

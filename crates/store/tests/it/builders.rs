@@ -40,6 +40,8 @@ pub fn only(groups: &[GroupId]) -> GroupScope {
 
 pub fn group(name: &str) -> GroupRecord {
     GroupRecord {
+        copy_logs: false,
+        executor_labels: Default::default(),
         id: GroupId(0),
         name: name.to_owned(),
         title: String::new(),
@@ -135,6 +137,8 @@ pub fn run(job: JobId, group: GroupId, second: i64, state: RunState) -> RunRecor
         segment: 0,
         idempotency_key: None,
         facts: RunFacts {
+            executors: Default::default(),
+            trace: None,
             fan_out: None,
             timer: None,
             trigger: Trigger::Schedule,
@@ -296,6 +300,7 @@ pub fn audit_entry(second: i64, action: Action, subject: &str) -> AuditEntry {
 
 pub fn contact(name: &str) -> Contact {
     Contact {
+        secret_key_id: None,
         name: name.to_owned(),
         version: "1.2.3".to_owned(),
         zone_rules: "2026f".to_owned(),

@@ -27,6 +27,8 @@ async fn an_update_changes_every_field_of_one_group() {
     let db = store.db();
     let other = add_group(db, "other").await;
     let changed = GroupRecord {
+        copy_logs: true,
+        executor_labels: [("http://10.0.0.1:9999/".into(), Default::default())].into(),
         id: add_group(db, "billing").await.id,
         name: "Money".to_owned(),
         title: AWKWARD_TEXT.to_owned(),

@@ -18,6 +18,7 @@ async fn an_executor_announces_itself_and_two_of_one_name_differ() {
     let expected = Hello {
         queues: true,
         items: true,
+        secrets: true,
         protocol: VERSION,
         group: GROUP.into(),
         name: "web 1".into(),

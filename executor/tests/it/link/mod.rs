@@ -7,5 +7,6 @@ mod fan_out;
 mod handlers;
 mod logs;
 mod queue;
+pub mod secrets;
 pub mod server;
 mod timers;

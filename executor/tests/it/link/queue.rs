@@ -13,6 +13,7 @@ fn starting_in(time_left: Duration, order: Order) -> Order {
     let start = Start {
         at: time_left.as_millis() as i64,
         in_us: time_left.as_micros() as u64,
+        priority: 0,
     };
     Order {
         start: Some(start),

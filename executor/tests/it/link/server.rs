@@ -7,7 +7,7 @@ use futures_util::{SinkExt, StreamExt};
 use onbeat_executor::{Builder, Executor};
 use onbeat_protocol::link::{
     Call, ErrorCode, FromExecutor, FromServer, Hello, Item, MAX_BATCH, MAX_REQUEST, Order, Outcome,
-    PATH, PING_INTERVAL, Reply, Standing, Task,
+    PATH, PING_INTERVAL, Reply, Secrets, Standing, Task,
 };
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -113,6 +113,8 @@ pub fn order(attempt: i64, task: Task, params: &str) -> Order {
         start: None,
         work_key: None,
         lists_items: false,
+        traceparent: None,
+        secrets: Secrets::default(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use onbeat_model::{Applied, Change, Effect, JsonText};
+use onbeat_model::{Applied, Change, DefinitionKind, Effect, JsonText};
 use similar::{DiffOp, TextDiff};
 
 use crate::cli::{defaults, output, yaml};
@@ -75,7 +75,11 @@ fn diff(change: &Change) -> anyhow::Result<String> {
     let after = as_yaml(&change.after)?;
     // The server sends no secret, so a change that does not show is that of a secret.
     if before == after {
-        return Ok("  (the value of a secret header)\n".to_owned());
+        return Ok(match change.kind {
+            DefinitionKind::Channel => "  (its URL or its secret)\n",
+            _ => "  (the value of a secret header)\n",
+        }
+        .to_owned());
     }
     let diff = TextDiff::configure()
         .timeout(DIFF_TIMEOUT)

@@ -1,23 +1,56 @@
-//! `--secret`: fills in the value of a secret header from an environment variable.
+//! `--secret`: fills in a secret header, or a channel's URL or signing secret, from an environment variable.
 //!
 //! The command line names the variable, so that a file can never read the environment.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use onbeat_model::{Definitions, HttpDraft, JobDraft, Step, name_key};
 
 /// `argument` has the form `GROUP/JOB:HEADER=VARIABLE`. The header may follow its task, as in `fan_out.task.Authorization`.
+/// A name without a group is a channel's, as in `ops:url=VARIABLE`.
 pub fn fill_in(definitions: &mut Definitions, argument: &str) -> anyhow::Result<()> {
     let parts = argument
         .rsplit_once('=')
         .and_then(|(target, variable)| Some((target.rsplit_once(':')?, variable)));
     let ((path, header), variable) =
-        parts.context("Write --secret as in billing/ping:Authorization=PING_TOKEN.")?;
+        parts.context("Write --secret as in billing/ping:Authorization=PING_TOKEN or, for a channel, ops:url=OPS_URL.")?;
     // The error does not name the variable, in case the secret itself was given.
     let value = std::env::var(variable).ok().filter(|value| !value.trim().is_empty()).with_context(|| {
-        format!(
-            "The variable that --secret names for {path}:{header} is not set. Give its name, without a $."
-        )
+        let (target, _) = argument.split_once('=').unwrap_or_default();
+format!("The variable that --secret names for {target} is not set. Give its name, without a $.")
     })?;
+    if path.contains('/') {
+        fill_in_header(definitions, path, header, value)
+    } else {
+        fill_in_channel(definitions, path, header, value)
+    }
+}
+
+fn fill_in_channel(
+    definitions: &mut Definitions,
+    name: &str,
+    field: &str,
+    value: String,
+) -> anyhow::Result<()> {
+    let mut channels = definitions.channels.iter_mut();
+    let channel = channels
+        .find(|channel| name_key(&channel.name) == name_key(name))
+        .with_context(|| {
+            format!("--secret: the files have no channel {name:?}. A job is named as group/name.")
+        })?;
+    match name_key(field).as_str() {
+        "url" => channel.url = Some(value),
+        "secret" => channel.secret = Some(value),
+        _ => bail!("--secret: a channel has `url` and `secret`, as in {name}:url=VARIABLE."),
+    }
+    Ok(())
+}
+
+fn fill_in_header(
+    definitions: &mut Definitions,
+    path: &str,
+    header: &str,
+    value: String,
+) -> anyhow::Result<()> {
     let mut jobs = definitions.jobs.iter_mut();
     let job = jobs.find(|job| {
         name_key(&format!("{}/{}", job.group.trim(), job.name.trim())) == name_key(path)

@@ -67,16 +67,15 @@ impl Crontab {
         if self.allow_scripts {
             groups.push(GroupDefinition {
                 name: self.group.clone(),
-                title: None,
                 scripts: Some(true),
-                max_concurrent: None,
+                ..GroupDefinition::default()
             });
         }
 
         let definitions = Definitions {
-            calendars: Vec::new(),
             jobs,
             groups,
+            ..Definitions::default()
         };
         let options = ApplyOptions {
             dry_run: self.dry_run,

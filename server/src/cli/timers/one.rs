@@ -77,6 +77,12 @@ impl Set {
     pub async fn run(self) -> anyhow::Result<()> {
         let client = self.connection.open()?;
         let job = lookup::find_job(&client, &self.job).await?;
+        if !job.spec.enabled {
+            output::notice(format_args!(
+                "{} is stopped, so its timers wait. `onbeat start` starts it.",
+                job.spec.path()
+            ));
+        }
         if let Some(path) = self.file {
             let flags = file::Flags {
                 zone: self.zone,

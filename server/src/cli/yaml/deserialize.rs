@@ -150,6 +150,20 @@ impl<'de> Deserializer<'de> for &'de Node {
         visitor.visit_newtype_struct(self)
     }
 
+    /// An enum in a definition is one word, in any letter case.
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, ValueError> {
+        let word = self.normalized();
+        let known = variants
+            .iter()
+            .find(|known| known.eq_ignore_ascii_case(&word));
+        visitor.visit_enum(known.copied().unwrap_or(&word).into_deserializer())
+    }
+
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ValueError> {
         match self.normalized().as_str() {
             "true" | "yes" | "on" => visitor.visit_bool(true),
@@ -177,6 +191,6 @@ impl<'de> Deserializer<'de> for &'de Node {
     as_integer!(deserialize_i32 deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
 
     serde::forward_to_deserialize_any! {
-        i8 i16 f32 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map enum identifier ignored_any
+        i8 i16 f32 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map identifier ignored_any
     }
 }

@@ -16,8 +16,10 @@ mod node;
 mod parse;
 #[cfg(test)]
 mod tests;
+mod variables;
 mod write;
 
 pub use node::{Content, Node};
 pub use parse::parse;
+pub use variables::Variables;
 pub use write::write;

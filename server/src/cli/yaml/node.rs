@@ -5,6 +5,8 @@ use std::rc::Rc;
 /// A node is cheap to clone, so that an alias copies nothing.
 #[derive(Clone)]
 pub struct Node {
+    /// The number of the file that the node is from. An overlay makes a tree of several files' nodes.
+    pub file: usize,
     /// The line at which the node begins or, for a value in a map, the line of its key.
     pub line: usize,
     pub content: Content,
@@ -19,20 +21,33 @@ pub enum Content {
 }
 
 impl Node {
+    /// The entries of a map. Any other node has none.
+    pub fn fields(&self) -> &[(Rc<str>, Node)] {
+        match &self.content {
+            Content::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// Returns a map that stands where this node does.
+    pub fn with_fields(&self, fields: Vec<(Rc<str>, Node)>) -> Node {
+        Node {
+            content: Content::Map(fields.into()),
+            ..*self
+        }
+    }
+
     /// Returns the scalar under a key, if this node is a map that has one there.
     pub fn text_of(&self, key: &str) -> Option<&str> {
-        let Content::Map(entries) = &self.content else {
-            return None;
-        };
-        let (_, value) = entries.iter().find(|(other, _)| &**other == key)?;
+        let (_, value) = self.fields().iter().find(|(other, _)| &**other == key)?;
         match &value.content {
             Content::Text(text) => Some(text),
             _ => None,
         }
     }
 
-    /// Returns the line of a field such as `after[1].job` or, if the field is absent, that of its nearest ancestor.
-    pub fn line_of(&self, field: &str) -> usize {
+    /// Returns a field such as `after[1].job` or, if the field is absent, its nearest ancestor.
+    pub fn nearest(&self, field: &str) -> &Node {
         let field = field.trim_start_matches('.');
         let inner = match &self.content {
             Content::List(items) => field.strip_prefix('[').and_then(|rest| {
@@ -45,6 +60,6 @@ impl Node {
             }),
             _ => None,
         };
-        inner.map_or(self.line, |(node, rest)| node.line_of(rest))
+        inner.map_or(self, |(node, rest)| node.nearest(rest))
     }
 }

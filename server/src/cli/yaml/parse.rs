@@ -1,4 +1,5 @@
-//! Builds nodes from the events of the YAML parser. It resolves aliases and merge keys, and limits what they expand to.
+//! Builds nodes from the events of the YAML parser. It resolves aliases, merge keys and variables, and limits what they
+//! expand to.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -6,6 +7,7 @@ use std::rc::Rc;
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, Tag};
 
 use super::node::{Content, Node};
+use super::variables::{FILL_TAG, Variables, WHOLE_TAG};
 use crate::rest::definitions::MAX_DEFINITIONS;
 
 const MAX_DEPTH: usize = 32;
@@ -35,7 +37,7 @@ impl ParseError {
 }
 
 pub struct Parsed {
-    /// The documents that are not empty. There are none after an error that stops parsing.
+    /// The documents that are not empty. There are none after an error that stops parsing, or one about a variable.
     pub documents: Vec<Node>,
     pub errors: Vec<ParseError>,
 }
@@ -46,10 +48,16 @@ struct Measured {
     node: Node,
     size: usize,
     height: usize,
+    /// Whether this is a scalar that variables were filled into.
+    is_filled: bool,
 }
 
 struct Builder<'a, E> {
     text: &'a str,
+    file: usize,
+    variables: &'a Variables,
+    /// Without a variable's value, whatever else is said about the documents could mislead.
+    has_variable_error: bool,
     events: E,
     anchors: HashMap<usize, Measured>,
     /// The total size of the nodes that aliases have stood for so far.
@@ -58,15 +66,23 @@ struct Builder<'a, E> {
     errors: Vec<ParseError>,
 }
 
-pub fn parse(text: &str) -> Parsed {
+/// `file` is the number that the nodes get as their [`Node::file`].
+pub fn parse(text: &str, file: usize, variables: &Variables) -> Parsed {
     let mut builder = Builder {
         text,
+        file,
+        variables,
+        has_variable_error: false,
         events: Parser::new_from_str(text),
         anchors: HashMap::new(),
         aliased_size: 0,
         errors: Vec::new(),
     };
     match builder.children(0) {
+        Ok(_) if builder.has_variable_error => Parsed {
+            documents: Vec::new(),
+            errors: builder.errors,
+        },
         Ok(documents) => Parsed {
             documents: documents
                 .into_iter()
@@ -89,17 +105,24 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         while let Some(event) = self.events.next() {
             let (event, span) = event.map_err(|error| syntax_error(self.text, &error))?;
             let line = span.start.line();
-            if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
-                let message = format!(
-                    "YAML takes {} for a tag. Put the value in quotes.",
-                    tag.original()
-                );
-                self.errors.push(ParseError::new(line, message));
-            }
+            let own_tag = event.tag().filter(|tag| !tag.is_yaml_core_schema());
+            let own_tag = own_tag.map(Tag::original);
+            let filled = self.fill_in(line, &event, own_tag.as_deref());
             let child = match &event {
                 Event::Scalar {
                     value, style, tag, ..
-                } => scalar(line, value, *style, tag.as_deref()),
+                } => {
+                    let content = match &filled {
+                        Some(text) => Content::Text(text.as_str().into()),
+                        None => scalar(value, *style, tag.as_deref()),
+                    };
+                    Measured {
+                        node: self.node(line, content),
+                        size: filled.as_deref().unwrap_or(value).len() + SCALAR_OVERHEAD,
+                        height: 0,
+                        is_filled: filled.is_some(),
+                    }
+                }
                 Event::Alias { anchor_id, .. } => self.alias(line, *anchor_id)?,
                 Event::SequenceStart { .. } | Event::MappingStart { .. } => {
                     self.collection(line, &event, depth)?
@@ -119,6 +142,47 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         Ok(children)
     }
 
+    /// Returns the text of a scalar whose tag asks for variables. Any other tag that is not YAML's own is an error.
+    fn fill_in(&mut self, line: usize, event: &Event, tag: Option<&str>) -> Option<String> {
+        let variables = self.variables;
+        let outcome = match (event, tag) {
+            (Event::Scalar { value, .. }, Some(WHOLE_TAG)) => {
+                let value = variables.value(value).map_err(|error| vec![error]);
+                value.map(|value| Some(value.to_owned()))
+            }
+            (Event::Scalar { value, .. }, Some(FILL_TAG)) => variables.fill(value).map(Some),
+            (Event::Scalar { value, .. }, None) => {
+                let checked = variables.check_untagged(value);
+                checked.map(|()| None).map_err(|error| vec![error])
+            }
+            (_, Some(tag @ (WHOLE_TAG | FILL_TAG))) => Err(vec![format!(
+                "{tag} goes before one value, not before a list or a map."
+            )]),
+            (_, Some(tag)) => {
+                let message = format!("YAML takes {tag} for a tag. Put the value in quotes.");
+                self.errors.push(ParseError::new(line, message));
+                Ok(None)
+            }
+            (_, None) => Ok(None),
+        };
+        outcome.unwrap_or_else(|messages| {
+            self.has_variable_error = true;
+            let errors = messages
+                .into_iter()
+                .map(|message| ParseError::new(line, message));
+            self.errors.extend(errors);
+            None
+        })
+    }
+
+    fn node(&self, line: usize, content: Content) -> Node {
+        Node {
+            file: self.file,
+            line,
+            content,
+        }
+    }
+
     /// Reads the list or map that the event `start` opens.
     fn collection(
         &mut self,
@@ -132,15 +196,23 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         let children = self.children(depth + 1)?;
         let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
         let height = 1 + children.iter().map(|child| child.height).max().unwrap_or(0);
+        let is_map = matches!(start, Event::MappingStart { .. });
+        if is_map && let Some(key) = children.iter().step_by(2).find(|key| key.is_filled) {
+            return Err(ParseError::new(
+                key.node.line,
+                "A variable cannot be a key.",
+            ));
+        }
         let nodes = children.into_iter().map(|child| child.node);
         let content = match start {
             Event::SequenceStart { .. } => Content::List(nodes.collect()),
             _ => self.map(nodes)?,
         };
         Ok(Measured {
-            node: Node { line, content },
+            node: self.node(line, content),
             size,
             height,
+            is_filled: false,
         })
     }
 
@@ -167,7 +239,7 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         let mut entries = Vec::new();
         let mut merges = Vec::new();
         let mut key_lines = HashMap::new();
-        while let Some(Node { line, content }) = nodes.next()
+        while let Some(Node { line, content, .. }) = nodes.next()
             && let Some(value) = nodes.next()
         {
             let Content::Text(key) = content else {
@@ -179,8 +251,7 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
                 let message = format!("{key}: This is given twice; see line {earlier_line}.");
                 self.errors.push(ParseError::new(line, message));
             } else if &*key != "<<" {
-                let content = value.content;
-                entries.push((key, Node { line, content }));
+                entries.push((key, Node { line, ..value }));
             } else if let Content::List(maps) = &value.content {
                 merges.extend(maps.iter().cloned());
             } else {
@@ -189,7 +260,7 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
         }
 
         let mut keys: HashSet<Rc<str>> = key_lines.into_keys().collect();
-        for Node { line, content } in merges {
+        for Node { line, content, .. } in merges {
             let Content::Map(merged) = content else {
                 return Err(ParseError::new(line, "Only maps can be merged with <<."));
             };
@@ -204,18 +275,13 @@ impl<'a, E: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Builder<'a, E
     }
 }
 
-fn scalar(line: usize, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Measured {
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Content {
     let is_null =
         style.is_plain() && tag.is_none() && matches!(text, "" | "~" | "null" | "Null" | "NULL");
-    let content = if is_null {
+    if is_null {
         Content::Null
     } else {
         Content::Text(text.into())
-    };
-    Measured {
-        node: Node { line, content },
-        size: text.len() + SCALAR_OVERHEAD,
-        height: 0,
     }
 }
 

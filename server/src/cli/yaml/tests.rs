@@ -10,7 +10,7 @@ use super::*;
 use crate::cli::defaults::strip_job;
 
 fn job(text: &str) -> Result<JobDraft, String> {
-    let parsed = parse(text);
+    let parsed = parse(text, 0, &Variables::default());
     if let Some(error) = parsed.errors.first() {
         return Err(format!("{}: {}", error.line, error.message));
     }
@@ -18,7 +18,7 @@ fn job(text: &str) -> Result<JobDraft, String> {
     node.deserialize().map_err(|error| {
         format!(
             "{}: {}: {}",
-            node.line_of(&error.field),
+            node.nearest(&error.field).line,
             error.field,
             error.detail
         )
@@ -42,7 +42,7 @@ fn any_text_reads_back_as_it_was_written() {
             json!({"a": text, "b": [text, "x"], "c": [{"d": text, "e": {&text: text}}], "f": text});
         let yaml = write(&value).unwrap();
 
-        let parsed = parse(&yaml);
+        let parsed = parse(&yaml, 0, &Variables::default());
 
         assert_eq!(parsed.errors, [], "{yaml}");
         assert_eq!(

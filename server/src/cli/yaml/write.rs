@@ -6,10 +6,10 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_saphyr::{DoubleQuoted, FlowSeq, LitStr, SerializeError};
 
-/// Other keys follow in alphabetical order. `groups` is last so that an export that was cut short cannot prune.
-const KEY_ORDER: &str = "calendars jobs groups group name title description owner enabled schedule cron every delay at \
-    zone start end task language method url headers secret_headers job from weekdays params route shards shard_params \
-    fan_out then";
+/// Other keys follow in alphabetical order. `groups` is the last list, so that an export that was cut short cannot prune.
+const KEY_ORDER: &str = "calendars channels sign_in_rules jobs directory_group group name kind title description owner \
+    enabled schedule cron every delay at zone start end task language method url headers secret_headers job from weekdays \
+    params route shards shard_params fan_out then groups";
 /// A list is written on one line if what stands between its brackets takes at most this many bytes.
 const MAX_INLINE_LIST_BYTES: usize = 80;
 /// A reader of YAML 1.1 takes these words, in any letter case, for booleans or null.

@@ -49,7 +49,9 @@ async fn an_export_applies_to_another_installation_and_a_second_apply_changes_no
 
     assert_eq!(
         other.export().await,
-        format!("{FILE}  - name: so-that-ids-differ\n    max_concurrent: 0\n    scripts: false\n")
+        format!(
+            "{FILE}  - name: so-that-ids-differ\n    copy_logs: false\n    max_concurrent: 0\n    scripts: false\n"
+        )
     );
     let before = state(&other).await;
     assert!(

@@ -42,8 +42,10 @@ jobs:
 groups:
   - name: billing
     title: Billing
+    copy_logs: false
     max_concurrent: 0
     scripts: true
   - name: local
+    copy_logs: false
     max_concurrent: 0
     scripts: false

@@ -1,13 +1,16 @@
 //! The command line, against a server of the test's own.
 
 mod apply;
+mod channels;
 mod commands;
 mod crontab;
+mod environments;
 mod file_errors;
 mod holidays;
 mod import;
 mod keyed_work;
 pub mod program;
+mod targeting;
 mod waiting;
 
 use tokio::process::Command;
@@ -25,11 +28,7 @@ async fn the_commands_of_the_command_lines_page_work() {
 #[tokio::test]
 async fn the_commands_of_the_page_on_jobs_as_code_work() {
     let reader = docs::Reader::start().await;
-    assert!(
-        !reader
-            .follow("jobs-as-code.md")
-            .await
-            .contains("Bearer 1234")
-    );
-    assert_eq!(reader.server.items("/jobs").await.len(), 2);
+    let printed = reader.follow("jobs-as-code.md").await;
+    assert!(!printed.contains("Bearer 1234") && !printed.contains("robot-key"));
+    assert_eq!(reader.server.items("/jobs").await.len(), 3);
 }

@@ -38,10 +38,12 @@ mod anywhere;
 mod failover;
 mod faults;
 mod keyed_work;
+mod keys;
 mod moving;
 mod nights;
 mod opening;
 mod outages;
+mod priorities;
 mod scenarios;
 mod tls;
 

@@ -32,6 +32,8 @@ SAMPLES = {
     "zone": ZONES,
     "cron": CRONS,
     "version": [1, 2],
+    "tag": ["nightly"],
+    "labels": [{"zone": "sh"}],
     "executor": [MOCK],
     "task": [{"handler": "work"}, {"script": {"language": "shell", "source": "true"}}, {"http": {"url": MOCK}}],
     "schedule": [{"cron": cron, "zone": zone} for cron in CRONS for zone in ZONES]

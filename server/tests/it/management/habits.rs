@@ -53,11 +53,11 @@ async fn no_request_can_offer_an_address_to_call() {
     let id = script.add("nightly", json!({})).await;
     let trigger = json!({"id": id, "addressList": bait.address});
     script
-        .refused("/jobinfo/trigger", trigger.clone(), "calls no address")
+        .refused("/jobinfo/trigger", trigger.clone(), "no executor named")
         .await;
     assert_refused(
         &with_token(&server, API_TOKEN, "", "/api/triggerJob", trigger).await,
-        "calls no address",
+        "no executor named",
     );
     assert!(server.items("/runs").await.is_empty());
 

@@ -33,16 +33,15 @@ pub fn validate(inputs: JobInputs) -> Vec<FieldError> {
     let repeats = maps.into_iter().filter_map(|(path, rows)| {
         Some(InputError::Repeated.at(format!("{path}.{}", rows.repeated()?)))
     });
-    // The fan-out as a whole has no field, and the route is the only setting that rules it out.
+    // A fan-out or a canary as a whole has no field, and the route is the only setting that rules either out.
     let broadcast_at_route = |error: FieldError| match error.field.as_str() {
-        "fan_out" => InputError::Excludes {
-            setting: "fan_out".to_owned(),
-        }
-        .at("route"),
+        setting @ ("fan_out" | "canary") => InputError::excludes(setting).at("route"),
         _ => error,
     };
-    errors
-        .into_iter()
+    inputs
+        .targeting
+        .errors()
+        .chain(errors)
         .map(blank_cadence_as_required)
         .map(broadcast_at_route)
         .chain(repeats)
@@ -58,6 +57,7 @@ pub fn assign_to_fields(error: ApiError, kind: ScheduleKind) -> ApiError {
     let assign = |error: FieldError| match error.cause {
         InputError::NeverFires => error.cause.at(kind.path()),
         InputError::ScriptsNotAllowed | InputError::BuiltIn => error.cause.at("group"),
+        InputError::SecretNotListed { .. } => error.cause.at("secrets"),
         _ => error,
     };
     OperationError::Invalid(errors.into_iter().map(assign).collect()).into()
@@ -73,6 +73,13 @@ mod tests {
             (InputError::NeverFires, "schedule", "schedule.at"),
             (InputError::ScriptsNotAllowed, "task.script", "group"),
             (InputError::BuiltIn, "task", "group"),
+            (
+                InputError::SecretNotListed {
+                    name: "KEY".to_owned(),
+                },
+                "fan_out.task.http",
+                "secrets",
+            ),
             (InputError::Taken, "name", "name"),
         ] {
             let refused = |path| ApiError::Refused(error.clone().at(path).into());

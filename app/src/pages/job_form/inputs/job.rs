@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use onbeat_model::{
     JobDraft, Join, Outcome, PairingDraft, ParentDraft, Route, ShardParamsDraft, Span, SpanDraft,
-    Step,
+    Step, list_entries,
 };
 use serde::de::IgnoredAny;
 
 use super::alarm::AlarmInputs;
 use super::fan_out::FanOutInputs;
 use super::schedule::ScheduleInputs;
+use super::targeting::TargetingInputs;
 use super::task::TaskInputs;
 use super::text_input::{
     TextInput, input_from, input_from_optional, input_from_span, read_keyword,
@@ -26,10 +27,14 @@ pub struct JobInputs {
     pub name: TextInput,
     pub description: TextInput,
     pub owner: TextInput,
+    pub tags: TextInput,
     pub enabled: RwSignal<bool>,
     pub schedule: ScheduleInputs,
     pub task: TaskInputs,
     pub params: TextInput,
+    pub secrets: RwSignal<Vec<String>>,
+    pub targeting: TargetingInputs,
+    pub priority: TextInput,
     pub route: TextInput,
     pub shards: TextInput,
     pub shard_params: Pairs,
@@ -60,10 +65,15 @@ impl JobInputs {
             name,
             description,
             owner,
+            tags,
             enabled,
             schedule,
             task,
             params,
+            secrets,
+            labels,
+            canary,
+            priority,
             route,
             shards,
             shard_params,
@@ -109,10 +119,14 @@ impl JobInputs {
             name: RwSignal::new(name),
             description: RwSignal::new(description),
             owner: RwSignal::new(owner),
+            tags: RwSignal::new(tags.join(", ")),
             enabled: RwSignal::new(enabled.unwrap_or(true)),
             schedule: ScheduleInputs::new(schedule),
             task: TaskInputs::new(task),
             params: RwSignal::new(params),
+            secrets: RwSignal::new(secrets),
+            targeting: TargetingInputs::new(labels, canary),
+            priority: input_from(priority),
             route: input_from(route),
             shards: input_from_optional(shards),
             shard_params: Pairs::new(shard_params),
@@ -152,6 +166,11 @@ impl JobInputs {
         }
     }
 
+    /// Whoever decides what a task does could have it give its secrets away, so that takes the right to scripts.
+    pub fn locks_tasks(self, may_script: bool) -> bool {
+        !may_script && !self.secrets.read().is_empty()
+    }
+
     pub fn is_broadcast(self) -> bool {
         read_keyword::<Route>(self.route) == Route::Broadcast
     }
@@ -176,10 +195,14 @@ impl JobInputs {
             name,
             description,
             owner,
+            tags,
             enabled,
             schedule,
             task,
             params,
+            secrets,
+            targeting,
+            priority,
             route,
             shards,
             shard_params,
@@ -209,10 +232,15 @@ impl JobInputs {
             name: name.get(),
             description: description.get(),
             owner: owner.get(),
+            tags: list_entries(&tags.read()).map(str::to_owned).collect(),
             enabled: Some(enabled.get()),
             schedule: schedule.draft(),
             task: task.draft(),
             params: params.get(),
+            secrets: secrets.get(),
+            labels: targeting.labels(),
+            canary: targeting.canary(),
+            priority: read_keyword(priority),
             route: read_keyword(route),
             shards: read_optional_number(shards).filter(|_| is_broadcast),
             shard_params: is_broadcast
@@ -286,6 +314,7 @@ mod tests {
                 "retries": 3, "retry_delay": 5, "retry_backoff": "exponential", "period": "month",
                 "after": ["billing/load", {"job": "bank", "offset": "-1mo"}, {"job": "rates", "on": "either", "offset": "+6h"}],
                 "join": "all", "retention": "3d", "description": "Collects", "owner": "ops",
+                "tags": ["nightly", "账务"], "labels": {"zone": "sh", "gpu": "yes"}, "priority": "high", "secrets": ["DB", "api_key"],
                 "alarm": {"email": ["a@example.com", "b@example.com"], "channels": ["ops"], "pause_after": 3,
                     "expected_duration": 60, "success_within": "25h", "remind_every": 0},
             });
@@ -306,7 +335,7 @@ mod tests {
     }
 
     #[test]
-    fn an_untouched_form_and_a_merge_keep_a_fan_out() {
+    fn an_untouched_form_and_a_merge_keep_a_fan_out_and_a_canary() {
         let script = json!({"script": {"language": "python", "source": "print(1)\n"}});
         let http = json!({"http": {
             "method": "PUT", "url": "https://example.com/${shard.params}", "headers": {"Accept": "text/plain"},
@@ -319,6 +348,7 @@ mod tests {
         ] {
             let job = json!({
                 "group": "geo", "name": "sync", "task": {"handler": "list"}, "fan_out": fan_out, "timer_concurrency": 7,
+                "canary": {"labels": {"track": "next"}, "share": 0},
             });
             let spec = from_value::<JobDraft>(job).unwrap().validate().unwrap();
             Owner::new().with(|| {

@@ -79,6 +79,7 @@ const GENERAL: &[Setting] = settings! {
     "name": name;
     "description": description;
     "owner": owner;
+    "tags": tags;
     "enabled": enabled;
     "schedule": schedule.kind, schedule.cron, schedule.every, schedule.delay, schedule.at;
     "schedule.zone": schedule.zone;
@@ -87,6 +88,10 @@ const GENERAL: &[Setting] = settings! {
     "schedule.spread": schedule.spread;
     "schedule.calendar": schedule.calendar;
     "params": params;
+    "secrets": secrets;
+    "labels": targeting.labels;
+    "canary": targeting.canary_labels, targeting.canary_share;
+    "priority": priority;
     "route": route;
     "shards": shards;
     "shard_params": shard_params;

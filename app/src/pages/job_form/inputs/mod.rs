@@ -6,6 +6,7 @@ mod fan_out;
 mod job;
 mod merge;
 mod schedule;
+mod targeting;
 mod task;
 mod text_input;
 
@@ -13,4 +14,5 @@ pub use self::errors::{assign_to_fields, validate};
 pub use self::job::JobInputs;
 pub use self::merge::{Setting, merge};
 pub use self::schedule::ScheduleKind;
+pub use self::targeting::TargetingInputs;
 pub use self::task::{TaskInputs, TaskKind};

@@ -52,7 +52,7 @@ pub(crate) struct Executor {
     /// The executor has deregistered, hung up or been expelled, and has not been back since.
     pub has_left: bool,
     /// The logs to copy when the executor is back.
-    pub uncopied_logs: Vec<LogKey>,
+    pub uncopied_logs: Vec<crate::LogCopy>,
     /// When the executor last registered or lost its link, or became known to this process.
     heartbeat_at: Time,
     /// How many calls have failed since the executor last accepted a run.
@@ -186,9 +186,7 @@ impl Executor {
         match &self.target.offer {
             Some(capabilities) => {
                 // Timers and items beyond their share wait in the executor's queue, where other runs pass them.
-                let passed = self
-                    .backlog_load
-                    .saturating_sub(backlog_share(capabilities.capacity));
+                let passed = self.backlog_load.saturating_sub(self.backlog_share());
                 self.load.saturating_sub(passed)
                     >= capabilities.capacity.saturating_add(self.extra_room)
                     || self.full_until.is_some()
@@ -197,18 +195,22 @@ impl Executor {
         }
     }
 
+    /// How much of a linked executor's capacity timers and items may use.
+    fn backlog_share(&self) -> u32 {
+        backlog_share(self.target.offer.as_ref().map_or(1, |offer| offer.capacity))
+    }
+
     /// Whether a linked executor has room for a timer or an item.
     pub fn has_room_for_backlog(&self) -> bool {
-        let share = backlog_share(self.target.offer.as_ref().map_or(1, |offer| offer.capacity));
-        self.load < share.saturating_add(self.backlog_extra_room.min(self.extra_room))
+        self.load
+            < self
+                .backlog_share()
+                .saturating_add(self.backlog_extra_room.min(self.extra_room))
             && self.full_until.is_none()
     }
 
     pub fn has_full_backlog_share(&self) -> bool {
-        self.target
-            .offer
-            .as_ref()
-            .is_some_and(|offer| self.backlog_load >= backlog_share(offer.capacity))
+        self.backlog_load >= self.backlog_share()
     }
 
     /// Whether a waiting job can be given room now.
@@ -231,7 +233,7 @@ impl Executor {
         self.target.offer.as_ref().is_some_and(|offer| {
             self.load
                 > if is_keyed {
-                    backlog_share(offer.capacity)
+                    self.backlog_share()
                 } else {
                     offer.capacity
                 }

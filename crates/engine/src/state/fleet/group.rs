@@ -7,19 +7,21 @@ use std::sync::Arc;
 use onbeat_model::{Address, DrainEnd, JobId, Reason, Time};
 use onbeat_records::{GroupRecord, Target};
 
-use super::candidates::{CandidateCache, Candidates, Requirement};
+use super::candidates::{self, CandidateCache, Candidates};
 use super::executor::Executor;
+use super::job_queue::JobQueue;
+use super::requirement::{Ability, Requirement};
+use super::secrets::GroupSecrets;
 use crate::state::QueuedPermit;
-
-/// The most handlers that the reason for an unknown handler lists.
-const MAX_LISTED_HANDLERS: usize = 100;
+use onbeat_model::{ExecutorState, InputError, Labels, Names, Subject, list_entries};
 
 pub(crate) struct Group {
     pub record: GroupRecord,
+    pub secrets: GroupSecrets,
     pub executors: BTreeMap<Address, Executor>,
     /// The live executors: hand-entered ones in the order typed, registered ones sorted as text.
     pub live: Vec<Address>,
-    /// A number that changes whenever `live` does.
+    /// A number that changes whenever `live` does, or the labels of listening executors.
     pub live_version: u64,
     candidates: RefCell<CandidateCache>,
     /// The linked executors that are full or have queued jobs.
@@ -31,7 +33,7 @@ pub(crate) struct Group {
     /// The pending timers of all servers, as last read, with those that this engine has added since.
     pub pending_timers: u64,
     /// The jobs that wait for a permit on a single server. A cluster's queue is in the database.
-    pub permit_queue: VecDeque<JobId>,
+    pub permit_queue: JobQueue,
     /// The front of a cluster's queue. An entry only ever moves forward there, so an old copy errs on the safe side.
     pub known_cluster_queue: VecDeque<QueuedPermit>,
 }
@@ -40,6 +42,7 @@ impl Group {
     pub fn new(record: GroupRecord) -> Self {
         Self {
             record,
+            secrets: GroupSecrets::default(),
             executors: BTreeMap::new(),
             live: Vec::new(),
             live_version: 0,
@@ -48,7 +51,7 @@ impl Group {
             jobs_awaiting_executor: BTreeSet::new(),
             permits_in_use: 0,
             pending_timers: 0,
-            permit_queue: VecDeque::new(),
+            permit_queue: JobQueue::default(),
             known_cluster_queue: VecDeque::new(),
         }
     }
@@ -129,22 +132,81 @@ impl Group {
         *self.candidates.get_mut() = CandidateCache::default();
     }
 
-    pub(super) fn candidates(&self, requirement: Requirement) -> Arc<Candidates> {
-        let is_capable = |address: &&Address| {
-            self.executors
-                .get(*address)
-                .is_some_and(|executor| requirement.is_met_by(&executor.target))
+    /// Finds the executors that a trigger names: one, or several in a list. A name stands for any process that has it.
+    pub fn find_named(&self, text: &str, job_labels: &Labels) -> Result<Names, InputError> {
+        let is_one = self.executors_called(text).next().is_some();
+        let entries = if is_one {
+            vec![text]
+        } else {
+            list_entries(text).collect()
         };
-        let find = || self.live.iter().filter(is_capable).cloned().collect();
+        let mut names = Vec::new();
+        for entry in entries {
+            let refusal = |executor: &Executor| match self
+                .record
+                .labels_of(&executor.target)
+                .0
+                .first_lacking(job_labels)
+            {
+                Some(label) => Some(InputError::LacksLabel { label }),
+                None => executor.drained_until.map(|_| InputError::ExecutorDrained),
+            };
+            let called = Vec::from_iter(self.executors_called(entry));
+            let Some(executor) = called
+                .iter()
+                .min_by_key(|executor| refusal(executor).is_some())
+            else {
+                let name = entry.to_owned();
+                return Err(InputError::Unknown {
+                    subject: Subject::Executor,
+                    name,
+                });
+            };
+            if let Some(refusal) = refusal(executor) {
+                return Err(refusal);
+            }
+            let address = &executor.target.address;
+            let is_one_process = address.is_same_executor(&Address::from_stored(entry));
+            names.push(
+                if is_one_process {
+                    address.as_str()
+                } else {
+                    address.stable_part()
+                }
+                .to_owned(),
+            );
+        }
+        if names.is_empty() {
+            return Err(InputError::Required);
+        }
+        Ok(names.into())
+    }
+
+    fn executors_called(&self, name: &str) -> impl Iterator<Item = &Executor> {
+        let executors = self.executors.values();
+        executors.filter(move |executor| {
+            executor.state != ExecutorState::Gone && executor.target.address.is_called(name)
+        })
+    }
+
+    fn live_targets(&self) -> impl Iterator<Item = &Target> {
+        let live = self
+            .live
+            .iter()
+            .filter_map(|address| self.executors.get(address));
+        live.map(|executor| &*executor.target)
+    }
+
+    pub(super) fn candidates(&self, requirement: Requirement) -> Arc<Candidates> {
         self.candidates
             .borrow_mut()
-            .get_or_insert_with(requirement, find)
+            .get_or_find(requirement, &self.record, self.live_targets())
     }
 
     pub(super) fn unrunnable_reason(&self, requirement: Requirement) -> Option<Reason> {
         if matches!(
-            requirement,
-            Requirement::Script(_) | Requirement::ListingScript(_)
+            requirement.ability,
+            Ability::Script(_) | Ability::ListingScript(_)
         ) && !self.record.scripts
         {
             return Some(Reason::ScriptsNotAllowed);
@@ -153,47 +215,14 @@ impl Group {
             return None;
         }
         // A capable executor that is known but not live may be on its way back.
-
         let may_return = self
             .executors
             .values()
-            .any(|executor| requirement.is_met_by(&executor.target));
+            .any(|executor| requirement.is_met_by(&self.record, &executor.target));
         (!may_return).then(|| self.no_candidate_reason(requirement))
     }
 
     pub(super) fn no_candidate_reason(&self, requirement: Requirement) -> Reason {
-        if self.live.is_empty() {
-            return Reason::NoExecutor;
-        }
-        match requirement {
-            Requirement::Handler(_) => Reason::UnknownHandler {
-                known: self
-                    .live_handlers()
-                    .into_iter()
-                    .take(MAX_LISTED_HANDLERS)
-                    .cloned()
-                    .collect(),
-            },
-            Requirement::Script(language) => Reason::NoExecutorFor {
-                language: Some(language),
-            },
-            Requirement::ListingScript(language)
-                if self.candidates(Requirement::Script(language)).is_empty() =>
-            {
-                Reason::NoExecutorFor {
-                    language: Some(language),
-                }
-            }
-            Requirement::ListingScript(_) => Reason::NoExecutorForItems,
-            Requirement::Http => Reason::NoExecutorFor { language: None },
-        }
-    }
-
-    fn live_handlers(&self) -> BTreeSet<&String> {
-        self.live
-            .iter()
-            .filter_map(|address| self.executors.get(address)?.target.offer.as_ref())
-            .flat_map(|capabilities| &capabilities.handlers)
-            .collect()
+        candidates::why_none(requirement, &self.record, self.live_targets().collect())
     }
 }

@@ -1,9 +1,12 @@
 //! All groups and their executors: which executors are live, and which jobs wait for them.
 
+use onbeat_records::{JobRecord, RunRecord};
 mod candidates;
 mod executor;
 mod group;
 mod job_queue;
+mod requirement;
+mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -11,10 +14,11 @@ use std::sync::Arc;
 use onbeat_model::{Address, GroupId, JobId, Reason, Time};
 
 use self::candidates::Candidates;
-pub(crate) use self::candidates::Requirement;
 pub(crate) use self::executor::{Executor, GONE_RETENTION, LINK_RECONNECT_TIMEOUT, Maintenance};
 pub(crate) use self::group::Group;
-pub(crate) use self::job_queue::Priority;
+pub(crate) use self::requirement::Requirement;
+
+pub(crate) use self::job_queue::Turn;
 
 #[derive(Default)]
 pub(crate) struct Fleet {
@@ -44,11 +48,17 @@ impl Fleet {
         self.group_mut(group)?.executors.get_mut(address)
     }
 
-    pub fn is_live(&self, group: GroupId, address: &Address) -> bool {
-        self.executor(group, address).is_some_and(Executor::is_live)
+    /// Whether an executor that was chosen earlier is live, and may still have the run. Labels and secrets may have changed.
+    pub fn may_keep(&self, run: &RunRecord, job: &JobRecord, address: &Address) -> bool {
+        self.group(run.group).is_some_and(|group| {
+            group.executors.get(address).is_some_and(|executor| {
+                executor.is_live()
+                    && Requirement::of_run(run, job).allows(&group.record, &executor.target)
+            })
+        })
     }
 
-    /// A number that changes whenever the group's list of live executors does.
+    /// A number that changes whenever the group's list of live executors does, or their labels.
     pub fn live_version(&self, group: GroupId) -> Option<u64> {
         self.group(group).map(|group| group.live_version)
     }
@@ -89,14 +99,14 @@ impl Fleet {
         !self.ready_executors.is_empty()
     }
 
-    /// Takes the job that has waited longest at some executor which now has free capacity.
-    pub fn dequeue_job(&mut self) -> Option<(JobId, Priority)> {
+    /// Takes the job whose turn it is at some executor which now has free capacity.
+    pub fn dequeue_job(&mut self, now: Time) -> Option<(JobId, Turn)> {
         let (group, address) = self.ready_executors.first()?.clone();
         let job =
             self.executor_mut(group, &address)
-                .and_then(|executor| match executor.queue.pop() {
-                    Some(job) => Some((job, Priority::Dequeued)),
-                    None => Some((executor.backlog_queue.pop()?, Priority::BacklogDequeued)),
+                .and_then(|executor| match executor.queue.pop(now) {
+                    Some(job) => Some((job, Turn::Dequeued)),
+                    None => Some((executor.backlog_queue.pop(now)?, Turn::BacklogDequeued)),
                 });
         self.load_changed(group, &address);
         job

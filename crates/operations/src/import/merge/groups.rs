@@ -134,6 +134,8 @@ fn replace(context: &mut Context<'_>, old: &GroupRecord, planned: PlannedGroup) 
     };
     let mut group = GroupRecord::from_spec(planned.spec, old.id, token, &[]);
     group.scripts |= old.scripts;
+    group.copy_logs = old.copy_logs;
+    group.executor_labels.clone_from(&old.executor_labels);
     group
 }
 

@@ -103,6 +103,7 @@ fn plan_group(
         scripts: false,
         tokenless: token.is_empty(),
         max_concurrent: None,
+        copy_logs: false,
     };
     Ok(PlannedGroup {
         xxl_id: row.id,
@@ -160,6 +161,7 @@ impl PlannedGroups {
             scripts: false,
             tokenless: false,
             max_concurrent: None,
+            copy_logs: false,
         };
         let position = self.all.len();
         self.placeholders.insert(xxl_id, position);

@@ -122,6 +122,8 @@ fn run_of(source: &Source, row: &LogRow) -> Result<RunRecord, &'static str> {
         idempotency_key: Some(RunRecord::imported_key(row.id)),
         facts: RunFacts {
             fan_out: None,
+            executors: Default::default(),
+            trace: None,
             timer: None,
             trigger,
             zone: source.zone,

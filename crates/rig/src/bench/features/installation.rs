@@ -2,6 +2,7 @@
 //!
 //! Each hundred jobs come with a group, an executor, a calendar, a user, a hold, a silence, five alarms, five chains
 //! and over a hundred runs with logs. They also have a thousand pending timers, and a run with a hundred items.
+//! Every job has two tags, and every group a secret and a rule for company sign-in.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -64,6 +65,8 @@ pub struct Installation {
     fan_outs: Vec<i64>,
     random: StdRng,
     draws: usize,
+    /// A port of this machine on which nothing listens.
+    unused_port: u16,
     /// The files that the command line reads.
     files: TempDir,
     _executors: Vec<Executor>,
@@ -127,6 +130,9 @@ impl Installation {
                 json!({"job": job(FAILING), "duration": "1d"}),
             )
             .await?;
+            let secret = format!("/groups/{}/secrets/DB_PASSWORD", group_ids[group]);
+            api.call::<Value>("PUT", &secret, json!({"value": onbeat.site.token}))
+                .await?;
             let with_executors = api.get(&format!("/groups/{}", group_ids[group])).await?;
             addresses.push(with_executors["executors"][0]["address"].to_string());
             let of_join = api
@@ -143,6 +149,12 @@ impl Installation {
         }
         await_runs(api, runs).await?;
 
+        api.call::<Value>(
+            "PUT",
+            "/sign-in/rules",
+            json!({"rules": sign_in_rules(group_ids.len(), None)}),
+        )
+        .await?;
         let alarms = api.all::<Identified>("/alarms?").await?;
         let in_each_group = |position| job_ids.iter().skip(position).step_by(JOBS_IN_A_GROUP);
         let left_out = HashSet::<_>::from_iter(in_each_group(HELD).chain(in_each_group(FAN_OUT)));
@@ -160,6 +172,7 @@ impl Installation {
             fan_outs,
             random: StdRng::seed_from_u64(SEED),
             draws: 0,
+            unused_port: onbeat_rig::free_port(),
             files: write_files(&definitions)?,
             _executors: executors,
         })
@@ -189,11 +202,21 @@ impl Installation {
             ("group", group_name(group)),
             ("group-id", self.groups[group].to_string()),
             ("calendar", calendar_name(group)),
+            ("tag", tag_name(group)),
             ("user", self.users[group].to_string()),
             ("hold", self.holds[group].to_string()),
             ("executor", self.addresses[group].clone()),
             ("job", self.jobs[plain].to_string()),
             ("job-name", job_name(plain)),
+            ("batch", format!("batch={plain}")),
+            (
+                "unused-url",
+                format!("http://127.0.0.1:{}/", self.unused_port),
+            ),
+            (
+                "new-rules",
+                sign_in_rules(self.groups.len(), Some(format!("new-{}", self.draws))).to_string(),
+            ),
             (
                 "busy-job",
                 self.jobs[group * JOBS_IN_A_GROUP + PLAIN].to_string(),
@@ -227,6 +250,8 @@ impl Installation {
             ("jobs-file", file("jobs.yaml")),
             ("crontab-file", file("crontab")),
             ("holidays-file", file("holidays.ics")),
+            ("secret-file", file("secret")),
+            ("overlay-file", file("overlay.yaml")),
         ];
         Inputs(BTreeMap::from(inputs))
     }
@@ -244,6 +269,11 @@ fn calendar_name(group: usize) -> String {
     format!("office-{group}")
 }
 
+/// All jobs of one group have this tag.
+fn tag_name(group: usize) -> String {
+    format!("project-{group}")
+}
+
 fn job_name(job: usize) -> String {
     format!("{}-{job}", WORDS[job / 3 % WORDS.len()])
 }
@@ -252,6 +282,13 @@ fn job_name(job: usize) -> String {
 fn timers(prefix: &str) -> Value {
     let timer = |index| json!({"key": format!("{prefix}-{index}"), "in": 86_400 + 60 * index});
     (0..TIMERS_IN_A_GROUP).map(timer).collect()
+}
+
+/// Gives a rule for each group, and one more if that is named.
+fn sign_in_rules(groups: usize, further: Option<String>) -> Value {
+    let rule = |directory_group, group| json!({"directory_group": directory_group, "grants": [{"group": group_name(group), "role": "editor"}]});
+    let of_groups = (0..groups).map(|group| rule(group_name(group), group));
+    of_groups.chain(further.map(|name| rule(name, 0))).collect()
 }
 
 fn daily_schedule(job: usize) -> Value {
@@ -267,6 +304,7 @@ fn definitions(jobs: usize, schedule: Option<&dyn Fn(usize) -> Value>) -> Value 
             "group": group_name(index / JOBS_IN_A_GROUP),
             "name": job_name(index),
             "owner": format!("user-{}", index / JOBS_IN_A_GROUP),
+            "tags": ["nightly", tag_name(index / JOBS_IN_A_GROUP)],
             "task": {"handler": if index % POSITIONS == FAILING { "fail" } else { "work" }},
             "params": format!("day=${{scheduled:yyyy-MM-dd}},batch={index}"),
         });
@@ -367,6 +405,12 @@ fn write_files(definitions: &Value) -> anyhow::Result<TempDir> {
     let files = [
         ("jobs.yaml", serde_json::to_string_pretty(definitions)?),
         ("crontab", (0..100).map(entry).collect()),
+        ("secret", "a password from a file".to_owned()),
+        (
+            "overlay.yaml",
+            json!({"jobs": [{"group": group_name(0), "name": job_name(PLAIN), "retries": 7}]})
+                .to_string(),
+        ),
         (
             "holidays.ics",
             format!("BEGIN:VCALENDAR\r\nVERSION:2.0\r\n{events}END:VCALENDAR\r\n"),

@@ -55,6 +55,8 @@ impl Admin for World {
 
     fn trigger_with(&mut self, job: JobId, params: &str) -> RunId {
         let request = TriggerRequest {
+            executor: None,
+            traceparent: None,
             params: Some(params.to_owned()),
             idempotency_key: None,
             scheduled_at: None,

@@ -109,6 +109,7 @@ impl Backend for DatabaseBackend {
                 &clock,
                 &CLIENT,
                 self.runtime.handle(),
+                None,
             );
             let Membership { id, engine } = supervisor.join(ENGINE_SEED).await.unwrap();
             self.process = Some(Process {

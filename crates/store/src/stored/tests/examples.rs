@@ -100,6 +100,11 @@ pub(crate) fn jobs() -> Vec<JobSpec> {
         JobSpec {
             fan_out: None,
             timer_concurrency: None,
+            tags: Names::default(),
+            secrets: Names::default(),
+            labels: Labels::NONE,
+            canary: None,
+            priority: Priority::Normal,
             group: String::new(),
             name: "settle".into(),
             description: String::new(),
@@ -130,6 +135,11 @@ pub(crate) fn jobs() -> Vec<JobSpec> {
         JobSpec {
             fan_out: None,
             timer_concurrency: None,
+            tags: Names::default(),
+            secrets: Names::default(),
+            labels: Labels::NONE,
+            canary: None,
+            priority: Priority::Normal,
             group: "billing".into(),
             name: "Report".into(),
             description: "日报".into(),
@@ -191,6 +201,41 @@ pub(super) fn fan_out_jobs() -> Vec<JobSpec> {
             Tolerance::PerMillion(15_000),
         ),
     ]
+}
+
+pub(super) fn targeted_job() -> JobSpec {
+    JobSpec {
+        tags: vec!["oracle".to_owned(), "夜间".to_owned()].into(),
+        secrets: vec!["KEY".to_owned()].into(),
+        labels: Labels::parse("zone=sh").unwrap(),
+        canary: Some(Box::new(Canary {
+            labels: Labels::parse("track=canary").unwrap(),
+            share: 10,
+        })),
+        priority: Priority::High,
+        ..jobs().remove(0)
+    }
+}
+
+pub(super) fn labelled_executor() -> ExecutorRecord {
+    let mut executor = executors().remove(1);
+    let offer = executor.target.offer.as_mut().unwrap();
+    offer.secrets = true;
+    offer.labels = Labels::parse("zone=sh").unwrap();
+    offer.reserved = true;
+    executor
+}
+
+pub(super) fn targeted_run() -> RunFacts {
+    RunFacts {
+        executors: vec!["link://worker".to_owned()].into(),
+        trace: Some(Box::new(TraceParent {
+            trace_id: 1,
+            span_id: 2,
+            is_sampled: true,
+        })),
+        ..run_facts().remove(0)
+    }
 }
 
 pub(super) fn timers() -> Vec<TimerFacts> {
@@ -328,6 +373,15 @@ pub(super) fn reasons() -> Vec<Reason> {
             tolerated: 1,
         },
         Reason::TimerExpired,
+        Reason::NoExecutorWithLabel {
+            label: "zone=sh".into(),
+        },
+        Reason::AllReserved,
+        Reason::NamedExecutorAway {
+            executors: vec!["link://worker".into()],
+        },
+        Reason::NoExecutorForSecrets,
+        Reason::SecretMissing { name: "KEY".into() },
     ]
 }
 
@@ -355,6 +409,8 @@ pub(super) fn phases() -> Vec<Phase> {
 
 pub(crate) fn run_facts() -> Vec<RunFacts> {
     let minimal = RunFacts {
+        executors: Default::default(),
+        trace: None,
         fan_out: None,
         timer: None,
         trigger: Trigger::Schedule,
@@ -377,6 +433,8 @@ pub(crate) fn run_facts() -> Vec<RunFacts> {
     vec![
         minimal.clone(),
         RunFacts {
+            executors: Default::default(),
+            trace: None,
             fan_out: None,
             timer: None,
             trigger: Trigger::Parent,
@@ -553,6 +611,7 @@ pub(super) fn holds() -> Vec<HoldRecord> {
     let hold = |scope| HoldRecord {
         id: HoldId(1),
         scope,
+        tag: None,
         from: Time::UNIX_EPOCH,
         until: None,
         catch_up: None,
@@ -569,6 +628,10 @@ pub(super) fn holds() -> Vec<HoldRecord> {
             catch_up: Some(CatchUp::Latest),
             released: Some((Time::UNIX_EPOCH, "admin".into())),
             last_restored_run: Some(RunId(4)),
+            ..hold(HoldScope::Everything)
+        },
+        HoldRecord {
+            tag: Some("oracle".into()),
             ..hold(HoldScope::Everything)
         },
     ]
@@ -638,6 +701,9 @@ pub(crate) fn executors() -> Vec<ExecutorRecord> {
                     http: true,
                     capacity: 8,
                     queues: false,
+                    secrets: false,
+                    labels: Labels::NONE,
+                    reserved: false,
                 }),
             },
             state: ExecutorState::Unreachable,
@@ -884,6 +950,7 @@ pub(super) fn delivery_failures() -> Vec<DeliveryFailure> {
 
 pub(crate) fn contact() -> Contact {
     Contact {
+        secret_key_id: None,
         name: "one".into(),
         version: "0.1.0".into(),
         zone_rules: String::new(),

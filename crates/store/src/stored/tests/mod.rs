@@ -75,6 +75,20 @@ fn check_variants<T: Form>(form: &str, probe: &str) {
 fn every_record_is_written_and_read_as_its_golden_file_has_it() {
     check("job", &examples::jobs());
     check("fan_out_job", &examples::fan_out_jobs());
+    check("targeted_job", &[examples::targeted_job()]);
+    check("labelled_executor", &[examples::labelled_executor()]);
+    let labelled = ExecutorLabels {
+        labels: Labels::parse("zone=sh").unwrap(),
+        is_reserved: true,
+    };
+    let executor_labels = [("http://10.0.0.1:9999/".into(), labelled)].into();
+    check(
+        "group_facts",
+        &[super::executor::GroupFacts {
+            copy_logs: true,
+            executor_labels,
+        }],
+    );
     check(
         "job_secrets",
         &[
@@ -118,12 +132,49 @@ fn every_record_is_written_and_read_as_its_golden_file_has_it() {
         zone_rules: "2026f".into(),
         ..examples::contact()
     };
-    check("member_contact", &[examples::contact(), with_zone_rules]);
+    let with_key = Contact {
+        secret_key_id: Some("ab12".into()),
+        ..examples::contact()
+    };
+    check(
+        "member_contact",
+        &[examples::contact(), with_zone_rules, with_key],
+    );
     check("member_health", &examples::healths());
     check("obstacle", &examples::obstacles());
     check("diagnosis", &diagnoses());
     check("edit", &examples::edits());
     check("grants", &examples::grants());
+    let directory = onbeat_records::DirectoryRecord {
+        kind: onbeat_model::DirectoryKind::Oidc,
+        issuer: "https://id.example.com".into(),
+        subject: "7".into(),
+        groups: vec!["ops".into()],
+        confirmed_at: onbeat_model::Time::UNIX_EPOCH,
+        valid_until: Some(onbeat_model::Time::UNIX_EPOCH),
+    };
+    let disowned = onbeat_records::DirectoryRecord {
+        kind: onbeat_model::DirectoryKind::Ldap,
+        valid_until: None,
+        ..directory.clone()
+    };
+    check("directory", &[directory, disowned]);
+    check(
+        "totp_tries",
+        &[onbeat_records::CodeTries {
+            last_step: 5,
+            wrong: 2,
+            last_try_at: onbeat_model::Time::UNIX_EPOCH,
+        }],
+    );
+    let rules = examples::grants()
+        .into_iter()
+        .map(|grants| onbeat_records::SignInRuleRecord {
+            directory_group: "ops".into(),
+            admin: grants.is_empty(),
+            grants,
+        });
+    check("sign_in_rule", &Vec::from_iter(rules));
     check("token_groups", &[None, Some(vec![GroupId(2)])]);
     let expiry = OffsetDateTime::from_unix_timestamp(1_800_000_000).unwrap();
     check(
@@ -171,7 +222,10 @@ fn every_mark_of_an_import_is_written_and_read_as_its_golden_file_has_it() {
 #[test]
 fn runs_and_attempts_are_written_and_read_as_their_golden_files_have_them() {
     let mut written = Vec::new();
-    for facts in examples::run_facts() {
+    for facts in examples::run_facts()
+        .into_iter()
+        .chain([examples::targeted_run()])
+    {
         let json = encode_run_facts(&facts, at(0));
         assert_eq!(
             format!("{:?}", decode_run_facts(&json, at(0)).unwrap()),
@@ -283,7 +337,7 @@ fn every_stored_word_is_in_the_golden_file() {
     }
     let mut lines = words_of!(
         Action AlarmEnd Backoff CatchUp ChannelKind Choice Day Door DrainEnd ExecutorState ItemState Join Method Misfire Outcome
-        Overlap OverlapScope Role Route RunState Scope ScriptLanguage ServerState TimerState Trigger
+        Overlap OverlapScope Priority Role Route RunState Scope ScriptLanguage ServerState TimerState Trigger
     );
     for language in [
         Language::English,
